@@ -1,0 +1,3 @@
+"""Fuzz campaigns against the planner."""
+
+__all__: list[str] = []

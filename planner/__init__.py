@@ -1,0 +1,1 @@
+"""Plans repeating query workloads at the least modelled cost."""

@@ -1,0 +1,110 @@
+"""Shapes of expressions, from the facts about their sources."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import isfinite, prod
+
+from planner.cardinality.selectivity import selection_shape
+from planner.cardinality.shape import Shape
+from planner.cardinality.sign import non_negative
+from planner.ir import operators as op
+from planner.ir.expr import Expr, ValueType, walk
+from planner.ir.facts import Facts
+from planner.ir.selection import Grouping, Many, Matching
+from planner.ir.time import SECOND
+
+DISTINCT_VALUES = 10.0
+"""How many different values `count_values` is taken to find in a group."""
+
+_BUCKETS = Grouping(("le",), without=True)
+
+
+class Estimator:
+    """Gives each expression its shape, and remembers it."""
+
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._shapes: dict[Expr, Shape] = {}
+
+    def shape(self, expr: Expr) -> Shape:
+        shapes = self._shapes
+        if expr not in shapes:
+            for each in walk(expr, known=shapes):
+                shapes[each] = self._estimate(each, [shapes[child] for child in each.inputs])
+        return shapes[expr]
+
+    def _estimate(self, expr: Expr, inputs: Sequence[Shape]) -> Shape:
+        match operator := expr.operator:
+            case op.Scan(selection):
+                return selection_shape(selection, self._facts)
+            case op.Constant(value):
+                return Shape(non_negative=not isinstance(value, str) and value >= 0)
+            case op.Steps(step):
+                return replace(inputs[0], samples_per_second=SECOND / step)
+            case op.SummaryAgg(_, Grouping() as grouping):
+                return inputs[0].grouped(grouping)
+            case op.Function() | op.Aggregate() | op.Binary():
+                parameters = {name: n for each in inputs for name, n in each.parameters.items()}
+                bindings = prod(each.bindings for each in inputs)
+                return replace(
+                    _series(expr, inputs),
+                    non_negative=non_negative(operator, [each.non_negative for each in inputs]),
+                    parameters=parameters,
+                    bindings=min(bindings, prod(parameters.values())),
+                )
+            case _:
+                return inputs[0]
+
+
+def _series(expr: Expr, inputs: Sequence[Shape]) -> Shape:
+    vectors = [
+        shape
+        for shape, each in zip(inputs, expr.inputs, strict=True)
+        if each.type is not ValueType.SCALAR
+    ]
+    if expr.type is ValueType.SCALAR or not vectors:
+        return Shape()
+    first = vectors[0]
+    match expr.operator:
+        case op.Function("absent" | "absent_over_time"):
+            return Shape()
+        case op.Function("histogram_quantile" | "histogram_fraction"):
+            return first.grouped(_BUCKETS)
+        case op.Function("histogram_quantiles", (_, str(label), *quantiles)):
+            return _with_label(first.grouped(_BUCKETS), label, len(quantiles))
+        case op.Function("label_replace" | "label_join", (_, str(label), _, str(source), *_)):
+            return replace(first, labels={**first.labels, label: first.distinct(source)})
+        case op.Aggregate("topk" | "bottomk" | "limitk", grouping, (float(k), _)) if isfinite(k):
+            return replace(first, series=min(first.series, k * first.grouped(grouping).series))
+        case op.Aggregate("limit_ratio", _, (float(ratio), _)) if isfinite(ratio):
+            return replace(first, series=first.series * min(1.0, abs(ratio)))
+        case op.Aggregate("topk" | "bottomk" | "limitk" | "limit_ratio"):
+            return first
+        case op.Aggregate("count_values", grouping, (str(label), _)):
+            counted = _with_label(first.grouped(grouping), label, DISTINCT_VALUES)
+            return replace(counted, series=min(first.series, counted.series))
+        case op.Aggregate(_, grouping):
+            return first.grouped(grouping)
+        case op.Binary(name, _, Matching() as matching):
+            return _matched(name, matching, *vectors)
+        case _:
+            return first
+
+
+def _with_label(shape: Shape, label: str, distinct: float) -> Shape:
+    return replace(shape, series=shape.series * distinct, labels={**shape.labels, label: distinct})
+
+
+def _matched(name: str, matching: Matching, left: Shape, right: Shape) -> Shape:
+    """Filters are taken to pass everything, so an alert is priced as if it were firing."""
+    if name == "or":
+        larger = max(left, right, key=lambda shape: shape.series)
+        return replace(larger, series=left.series + right.series)
+    if name in op.SET_OPERATORS:
+        return left
+    if matching.many:
+        many, one = (left, right) if matching.many is Many.LEFT else (right, left)
+        included = {label: one.distinct(label) for label in matching.include}
+        return replace(many, labels={**many.labels, **included})
+    # The match is one to one, so the key tells each side's series apart.
+    return replace(left.grouped(matching.key), series=min(left.series, right.series))

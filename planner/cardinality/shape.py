@@ -1,0 +1,44 @@
+"""The estimated size of a result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from math import prod
+
+from planner.ir.selection import NAME_LABEL, Grouping, Parameter
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """A result's size, for one value of each dashboard variable in it."""
+
+    series: float = 1.0
+    labels: Mapping[str, float] = field(default_factory=dict)
+    other_labels: float = 1.0
+    """Distinct values of any label that `labels` does not list."""
+    samples_per_second: float = 0.0
+    """For each series, where the result is a stream or a window on one."""
+    non_negative: bool = False
+    parameters: Mapping[Parameter, float] = field(default_factory=dict)
+    """How many values each unbound variable can take."""
+    bindings: float = 1.0
+    """How many combinations of those values select anything."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "series", max(1.0, self.series))
+
+    def distinct(self, label: str) -> float:
+        default = 1.0 if label == NAME_LABEL else self.other_labels
+        return max(1.0, min(self.series, self.labels.get(label, default)))
+
+    def grouped(self, grouping: Grouping) -> Shape:
+        """One series for each group. Labels are taken to be independent."""
+        named = prod(map(self.distinct, grouping.labels))
+        if not grouping.without:
+            labels = {label: self.distinct(label) for label in grouping.labels}
+            return replace(self, series=min(self.series, named), labels=labels, other_labels=1.0)
+        labels = {**self.labels, **dict.fromkeys(grouping.labels, 1.0)}
+        # There are at least as many groups as any one remaining label has values.
+        series = max([self.series / named, *labels.values()])
+        return replace(self, series=min(self.series, series), labels=labels)

@@ -1,0 +1,91 @@
+"""Which results cannot be negative. Error contracts rest on this, so it never guesses."""
+
+from collections.abc import Sequence
+
+from planner.ir import operators as op
+
+_ALWAYS = frozenset(
+    [
+        "abs",
+        "absent",
+        "absent_over_time",
+        "changes",
+        "count",
+        "count_over_time",
+        "count_values",
+        "exp",
+        "group",
+        "mad_over_time",
+        "present_over_time",
+        "resets",
+        "stddev",
+        "stddev_over_time",
+        "stdvar",
+        "stdvar_over_time",
+    ]
+)
+_IF_ALL_ARGUMENTS_ARE = frozenset(
+    [
+        "+",
+        "*",
+        "or",
+        "avg",
+        "avg_over_time",
+        "bottomk",
+        "ceil",
+        "clamp",
+        "clamp_max",
+        "first_over_time",
+        "floor",
+        "increase",
+        "irate",
+        "label_join",
+        "label_replace",
+        "last_over_time",
+        "limitk",
+        "max",
+        "max_over_time",
+        "min",
+        "min_over_time",
+        "rate",
+        "scalar",
+        "sort",
+        "sort_by_label",
+        "sort_by_label_desc",
+        "sort_desc",
+        "sqrt",
+        "sum",
+        "sum_over_time",
+        "topk",
+        "vector",
+    ]
+)
+
+
+def non_negative(operator: op.Function | op.Aggregate | op.Binary, inputs: Sequence[bool]) -> bool:
+    """Whether the operator's values are all at least zero (or NaN), given that of its inputs."""
+    rest = iter(inputs)
+    signs = [
+        next(rest) if each is None else isinstance(each, str) or each >= 0
+        for each in operator.arguments
+    ]
+    match operator:
+        case op.Binary(returns_bool=True):
+            return True
+        case op.Binary(matching=m) if m and min(m.fill_left or 0, m.fill_right or 0) < 0:
+            return False
+        case op.Binary("and" | "unless"):
+            return signs[0]
+        case op.Binary("/", (_, divisor)):
+            # A divisor of -0.0 passes for non-negative, and gives -Inf.
+            return all(signs) and repr(divisor) != "-0.0"
+        case _ if operator.name in op.COMPARISONS:
+            return all(inputs)
+        case _ if operator.name in ("quantile", "quantile_over_time"):
+            return all(signs) and operator.arguments[0] is not None
+        case op.Function("clamp_min"):
+            return any(signs)
+        case _:
+            return operator.name in _ALWAYS or (
+                operator.name in _IF_ALL_ARGUMENTS_ARE and all(signs)
+            )

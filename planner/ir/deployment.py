@@ -1,0 +1,33 @@
+"""What the system that runs a plan can do, and what its work costs."""
+
+from dataclasses import dataclass, field
+
+from planner.ir.time import MINUTE
+
+
+@dataclass(frozen=True, slots=True)
+class UnitCosts:
+    """Prices in CPU milliseconds. `docs/cost.md` says where each default comes from."""
+
+    read_sample: float = 80e-6
+    open_series: float = 10e-3
+    process_value: float = 10e-6
+    sort_comparison: float = 2e-6
+    kll_update: float = 47e-6
+    ddsketch_update: float = 20e-6
+    merge_item: float = 5e-6
+    keep_byte_second: float = 1.25e-7
+    ingestion_weight: float = 1.0
+    """A factor on ingestion-time CPU, not a price."""
+
+
+@dataclass(frozen=True, slots=True)
+class Deployment:
+    raw_retained: bool = True
+    ingestion: bool = True
+    keep_results: bool = True
+    families: frozenset[str] | None = None
+    """The sketch families on offer. None is all of them."""
+    evaluation_interval: int = MINUTE
+    lookback: int = 5 * MINUTE
+    unit_costs: UnitCosts = field(default_factory=UnitCosts)

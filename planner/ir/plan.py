@@ -1,0 +1,110 @@
+"""A plan: a DAG of computations, each placed in a context, with one root for each query."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from planner.ir import operators as op
+from planner.ir.expr import Expr
+from planner.ir.schedule import Context
+from planner.ir.time import ANY_TIME, Demand, Grid
+from planner.ir.workload import Workload
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Size:
+    """A sketch's parameters, θ. Only its family knows what `parameter` means."""
+
+    family: str
+    parameter: float
+
+
+@dataclass(frozen=True, slots=True)
+class Computation:
+    """One way to get `result`: an operator over the results `operands`.
+
+    A sketch state has a `size`. A store, and a merge of panes, has a `layout` (ω): the ends of
+    the panes, or the kept steps.
+    """
+
+    result: Expr
+    operator: op.Operator
+    operands: tuple[Expr, ...]
+    size: Size | None = None
+    layout: Grid | None = None
+
+    @staticmethod
+    def direct(result: Expr, size: Size | None = None, layout: Grid | None = None) -> Computation:
+        """The result computed as it is written."""
+        return Computation(result, result.operator, result.inputs, size, layout)
+
+    @property
+    def is_store(self) -> bool:
+        return isinstance(self.operator, op.Store)
+
+
+class Timing(StrEnum):
+    QUERY = "QueryTime"
+    INGESTION = "IngestionTime"
+
+
+class Lifetime(StrEnum):
+    NONE = "None"
+    ONE_EVALUATION = "OneEvaluation(Memory)"
+    ACROSS_EVALUATIONS = "AcrossEvaluations(Memory)"
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """When a computation runs, how long its output lives, and what each run produces."""
+
+    timing: Timing
+    lifetime: Lifetime
+    context: Context
+    demand: Demand
+
+
+def input_demand(computation: Computation, demand: Demand) -> Demand:
+    """What a computation that runs under `demand` needs from each of its inputs."""
+    match computation.operator:
+        case op.Range(window) | op.Latest(window) | op.SummaryMerge(window):
+            return demand.through(window)
+        case op.Steps(step):
+            return Demand(Grid(step), demand.near, demand.far, demand.at)
+        case op.Panes():
+            return Demand(ANY_TIME, 0, demand.grid.step)
+        case _:
+            return demand
+
+
+def reach(reader: Computation, placement: Placement) -> int:
+    """How far back from now a reader needs its store to go."""
+    return input_demand(reader, placement.demand).far + placement.context.lag
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    computation: Computation
+    placement: Placement
+    inputs: tuple[int, ...] = ()
+    """For each operand, the index of the node that produces it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Nodes come after their inputs. `roots` maps each query's id to its node."""
+
+    workload: Workload
+    nodes: tuple[Node, ...]
+    roots: Mapping[str, int]
+
+    def retention(self) -> dict[int, int]:
+        """How long each store keeps an entry: as far back as its furthest reader needs."""
+        kept = {index: 0 for index, node in enumerate(self.nodes) if node.computation.is_store}
+        for node in self.nodes:
+            for index in node.inputs:
+                if index in kept:
+                    kept[index] = max(kept[index], reach(node.computation, node.placement))
+        return kept

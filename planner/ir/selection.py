@@ -1,0 +1,147 @@
+"""Which series a query reads, and how it groups and matches them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+NAME_LABEL = "__name__"
+
+
+def quote(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def spell_name(name: str) -> str:
+    return name if re.fullmatch(r"[a-zA-Z_:][a-zA-Z0-9_:]*", name) else quote(name)
+
+
+def spell_labels(labels: Iterable[str]) -> str:
+    return f"({', '.join(map(spell_name, labels))})"
+
+
+class MatchOp(StrEnum):
+    EQUAL = "="
+    NOT_EQUAL = "!="
+    REGEX = "=~"
+    NOT_REGEX = "!~"
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Parameter:
+    """A dashboard variable that nothing binds. It equals only itself."""
+
+    dashboard: str
+    name: str
+    selects_all: bool = False
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Matcher:
+    """A test on one label. Where it has `parameters`, `value` spells each as `${name}`."""
+
+    label: str
+    op: MatchOp
+    value: str
+    parameters: tuple[Parameter, ...] = ()
+
+    def matches(self, value: str) -> bool:
+        """Test a label's value. An absent label has the empty value."""
+        if self.op in (MatchOp.EQUAL, MatchOp.NOT_EQUAL):
+            return (value == self.value) == (self.op is MatchOp.EQUAL)
+        return (_anchored(self.value)(value) is not None) == (self.op is MatchOp.REGEX)
+
+    def __str__(self) -> str:
+        return f"{spell_name(self.label)}{self.op}{quote(self.value)}"
+
+
+@lru_cache(maxsize=4096)
+def _anchored(pattern: str) -> Callable[[str], object]:
+    import re2
+
+    options = re2.Options()
+    options.dot_nl = True
+    options.log_errors = False
+    fullmatch: Callable[[str], object] = re2.compile(pattern, options).fullmatch
+    return fullmatch
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The series of `metric` that pass every matcher, and every matcher of one of `any_of`.
+
+    `metric` is None where the query names no single metric. Order and repeats do not matter.
+    """
+
+    metric: str | None
+    matchers: tuple[Matcher, ...] = ()
+    any_of: tuple[tuple[Matcher, ...], ...] = ()
+    datasource: str = ""
+
+    def __post_init__(self) -> None:
+        branches = {tuple(sorted(set(branch))) for branch in self.any_of}
+        object.__setattr__(self, "matchers", tuple(sorted(set(self.matchers))))
+        object.__setattr__(self, "any_of", tuple(sorted(branches)))
+
+    def __str__(self) -> str:
+        name = spell_name(self.metric) if self.metric is not None else ""
+        quoted = [name] if name.startswith('"') else []
+        branches = (
+            ",".join([*quoted, *map(str, self.matchers + branch)]) for branch in self.any_of or [()]
+        )
+        inside = " or ".join(branches)
+        text = ("" if quoted else name) + (f"{{{inside}}}" if inside else "")
+        return f"{spell_name(self.datasource)}::{text}" if self.datasource else text
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    """`by (labels)` or `without (labels)`. The default puts everything in one group."""
+
+    labels: tuple[str, ...] = ()
+    without: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "labels", tuple(sorted(set(self.labels))))
+
+    def __str__(self) -> str:
+        return f"{'without' if self.without else 'by'} {spell_labels(self.labels)}"
+
+
+ONE_GROUP = Grouping()
+EVERY_LABEL = Grouping(without=True)
+
+
+class Many(StrEnum):
+    """The side of a vector match that may have several series for one key."""
+
+    LEFT = "group_left"
+    RIGHT = "group_right"
+
+
+@dataclass(frozen=True, slots=True)
+class Matching:
+    """How two vectors pair up. `key` is `on` as a grouping by, and `ignoring` as one without."""
+
+    key: Grouping = EVERY_LABEL
+    many: Many | None = None
+    include: tuple[str, ...] = ()
+    fill_left: float | None = None
+    fill_right: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "include", tuple(sorted(set(self.include))))
+
+    def __str__(self) -> str:
+        text = ""
+        if self.many or self.key != EVERY_LABEL:
+            text += f" {'ignoring' if self.key.without else 'on'} {spell_labels(self.key.labels)}"
+        if self.many:
+            text += f" {self.many} {spell_labels(self.include)}"
+        for side, fill in (("left", self.fill_left), ("right", self.fill_right)):
+            text += "" if fill is None else f" fill_{side}({fill!r})"
+        return text

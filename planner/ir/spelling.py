@@ -1,0 +1,82 @@
+"""Operators and expressions as text for people. Identity never depends on it."""
+
+from collections.abc import Sequence
+
+from planner.ir import operators as op
+from planner.ir.selection import ONE_GROUP, quote
+from planner.ir.time import format_duration
+
+
+def spell(operator: op.Operator, inputs: Sequence[str]) -> str:
+    """The operator over its inputs' texts, close to how PromQL would write it."""
+    match operator:
+        case op.Scan(selection):
+            return str(selection)
+        case op.Steps(step):
+            return f"steps({inputs[0]}, {format_duration(step)})"
+        case op.Range(window):
+            return f"{inputs[0]}{window}"
+        case op.Latest(window, timestamps):
+            selector = inputs[0] + window.modifiers
+            return f"timestamp({selector})" if timestamps else selector
+        case op.Constant(value):
+            return _literal(value)
+        case op.Function(name, arguments):
+            return f"{name}({', '.join(_fill(arguments, inputs))})"
+        case op.Aggregate(name, grouping, arguments):
+            head = name if grouping == ONE_GROUP else f"{name} {grouping} "
+            return f"{head}({', '.join(_fill(arguments, inputs))})"
+        case op.Binary(name, arguments, matching, returns_bool):
+            left, right = _fill(arguments, inputs)
+            return f"{left} {name}{' bool' if returns_bool else ''}{matching or ''} {right}"
+        case op.SummaryAgg(summary, keys):
+            return f"{summary} state{f' {keys}' if keys else ''} of {inputs[0]}"
+        case op.Panes(summary):
+            return f"{summary} panes of {inputs[0]}"
+        case op.KeptSteps():
+            return f"kept steps of {inputs[0]}"
+        case (
+            op.SummaryMerge() | op.FinalizeExactAccumulator() | op.SummaryEstimate() | op.ReadKept()
+        ):
+            return f"{describe(operator)} of {inputs[0]}"
+
+
+def describe(operator: op.Operator) -> str:
+    """The operator alone: its kind, then its parameters, with `_` for each input.
+
+    >>> describe(op.Function("quantile_over_time", (0.5, None)))
+    'Function(quantile_over_time(0.5, _))'
+    """
+    match operator:
+        case op.Steps(step):
+            detail = format_duration(step)
+        case op.Range(window) | op.SummaryMerge(window):
+            detail = str(window)
+        case op.Latest(window, timestamps):
+            detail = f"{window}{', timestamps' if timestamps else ''}"
+        case op.SummaryAgg(summary, keys):
+            detail = f"{summary} {keys}" if keys else str(summary)
+        case op.Panes(summary):
+            detail = str(summary)
+        case op.FinalizeExactAccumulator(statistic) | op.SummaryEstimate(statistic):
+            detail = (
+                _blank(statistic) if not isinstance(statistic, op.Latest) else describe(statistic)
+            )
+        case op.KeptSteps() | op.ReadKept():
+            return type(operator).__name__
+        case _:
+            detail = _blank(operator)
+    return f"{type(operator).__name__}({detail})"
+
+
+def _blank(operator: op.Operator) -> str:
+    return spell(operator, "_" * len(getattr(operator, "arguments", ())))
+
+
+def _fill(arguments: Sequence[op.Argument], inputs: Sequence[str]) -> list[str]:
+    rest = iter(inputs)
+    return [next(rest) if argument is None else _literal(argument) for argument in arguments]
+
+
+def _literal(value: float | str) -> str:
+    return quote(value) if isinstance(value, str) else repr(value).removesuffix(".0")

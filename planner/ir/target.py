@@ -1,0 +1,34 @@
+"""Accuracy targets."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Metric(StrEnum):
+    RANK = "rank"
+    RELATIVE = "relative"
+    ABSOLUTE = "absolute"
+    FREQUENCY = "frequency"
+
+
+class Scope(StrEnum):
+    PER_VALUE = "per_value"
+    WHOLE_RESULT = "whole_result"
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """An error that a query tolerates. A query with no target must be exact."""
+
+    max_error: float
+    failure_probability: float = 0.01
+    metric: Metric | None = None
+    scope: Scope = Scope.PER_VALUE
+
+    def accepts(self, metric: Metric) -> bool:
+        return self.metric in (None, metric)
+
+    def __str__(self) -> str:
+        scope = "for the whole result" if self.scope is Scope.WHOLE_RESULT else "per value"
+        metric = self.metric or "any"
+        return f"{metric} error ≤ {self.max_error:g}, δ ≤ {self.failure_probability:g} {scope}"

@@ -1,0 +1,153 @@
+"""Durations, grids and windows. All time is in whole milliseconds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from math import gcd
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+
+def format_duration(duration: int) -> str:
+    """Spell a duration as PromQL does.
+
+    >>> format_duration(90_500), format_duration(-HOUR), format_duration(0)
+    ('1m30s500ms', '-1h', '0s')
+    """
+    text, rest = "", abs(duration)
+    for unit, length in (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", SECOND), ("ms", 1)):
+        count, rest = divmod(rest, length)
+        text += f"{count}{unit}" if count else ""
+    return ("-" if duration < 0 else "") + (text or "0s")
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Grid:
+    """The times `offset + k * step`, counted from the epoch or from an undeclared phase.
+
+    `anchor` names the context whose phase that is. Nothing is known of how two anchors relate.
+    """
+
+    step: int
+    offset: int = 0
+    anchor: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "offset", self.offset % self.step)
+
+    def contains(self, other: Grid) -> bool:
+        """Whether every time of `other` is one of ours.
+
+        >>> Grid(30).contains(Grid(60, 30)), Grid(30).contains(Grid(60, 10))
+        (True, False)
+        """
+        return self.step == 1 or (
+            self.anchor == other.anchor
+            and other.step % self.step == 0
+            and other.offset % self.step == self.offset
+        )
+
+    def join(self, other: Grid) -> Grid:
+        """The coarsest grid that contains both."""
+        if self.anchor != other.anchor:
+            return ANY_TIME
+        step = gcd(self.step, other.step, self.offset - other.offset)
+        return Grid(step, self.offset, self.anchor) if step > 1 else ANY_TIME
+
+    def __str__(self) -> str:
+        offset = f" +{self.offset}ms" if self.offset else ""
+        anchor = f" from the phase of [{self.anchor}]" if self.anchor else ""
+        return f"{self.step}ms{offset}{anchor}"
+
+
+ANY_TIME = Grid(1)
+
+
+class Bound(StrEnum):
+    """`@ start()` and `@ end()`: the first and last step of an evaluation."""
+
+    START = "start()"
+    END = "end()"
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """At time t, the samples in (t - offset - length, t - offset]. `at` takes the place of t."""
+
+    length: int
+    offset: int = 0
+    at: int | Bound | None = None
+
+    @property
+    def trails(self) -> bool:
+        """Whether the window follows t and is complete at t, so that its result may be kept."""
+        return self.at is None and self.offset >= 0
+
+    def edges(self, times: Grid) -> Grid:
+        """The coarsest grid that holds both ends of the window, at each of `times`."""
+        step = gcd(times.step, self.length)
+        return Grid(step, times.offset - self.offset, times.anchor) if step > 1 else ANY_TIME
+
+    @property
+    def modifiers(self) -> str:
+        offset = f" offset {format_duration(self.offset)}" if self.offset else ""
+        at = f"{self.at / SECOND:.3f}" if isinstance(self.at, int) else self.at
+        return offset + (f" @ {at}" if at else "")
+
+    def __str__(self) -> str:
+        return f"[{format_duration(self.length)}]{self.modifiers}"
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    """What one run must produce: the times of `grid` in (end - far, end - near].
+
+    `end` is the evaluation's last step, or `at` beneath a subquery with `@`. The default is that
+    one step. A stream of samples is demanded on `ANY_TIME`.
+    """
+
+    grid: Grid
+    near: int = 0
+    far: int = 1
+    at: int | Bound | None = None
+
+    @property
+    def span(self) -> int:
+        return self.far - self.near
+
+    @property
+    def steps(self) -> int:
+        """The most steps that a run can have."""
+        return -(-self.span // self.grid.step)
+
+    def covers(self, other: Demand) -> bool:
+        return (
+            self.at == other.at
+            and self.near <= other.near
+            and self.far >= other.far
+            and self.grid.contains(other.grid)
+        )
+
+    def through(self, window: Window) -> Demand:
+        """The stretch of a stream that `window` reads over all of our steps.
+
+        >>> Demand(Grid(60)).through(Window(300, offset=20)).far
+        320
+        """
+        reach = window.offset + window.length
+        if window.at is not None:
+            return Demand(ANY_TIME, window.offset, reach, window.at)
+        return Demand(ANY_TIME, self.near + window.offset, self.far - 1 + reach, self.at)
+
+    def __str__(self) -> str:
+        shift = Window(self.span, self.near, self.at).modifiers
+        if self.span == 1:
+            return f"1 step{shift}"
+        if self.grid == ANY_TIME:
+            return f"{format_duration(self.span)} of samples{shift}"
+        length = format_duration(self.span - (self.span % self.grid.step == 1))
+        return f"{self.steps} steps of {format_duration(self.grid.step)} over {length}{shift}"

@@ -1,0 +1,66 @@
+"""A workload, as the planner takes it: lowered queries, resolved facts and a deployment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from planner.ir.deployment import Deployment
+from planner.ir.expr import Expr
+from planner.ir.facts import Facts
+from planner.ir.schedule import Schedule
+from planner.ir.target import Target
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    file: str
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    id: str
+    text: str
+    expr: Expr
+    schedule: Schedule
+    target: Target | None = None
+    origin: Origin | None = None
+    title: str | None = None
+    """What its owner calls it, where the id does not say: a panel's title."""
+
+
+@dataclass(frozen=True, slots=True)
+class SkippedQuery:
+    id: str
+    text: str
+    reason_code: str
+    reason: str
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Assumption:
+    """Facts that no file gave, and the metrics (or dashboards) that they were assumed for."""
+
+    facts: str
+    subjects: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """What reading the files left behind. It is reported, and never affects a plan."""
+
+    skipped: tuple[SkippedQuery, ...] = ()
+    not_queries: Mapping[str, int] = field(default_factory=dict)
+    """Counts, by kind, of targets that are hidden, empty or in another language."""
+    warnings: tuple[str, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
+    declared: Mapping[str, object] = field(default_factory=dict)
+    """The facts and settings that files gave, as JSON, without the planner's defaults."""
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    queries: tuple[Query, ...]
+    facts: Facts = field(default_factory=Facts)
+    deployment: Deployment = field(default_factory=Deployment)
+    provenance: Provenance = field(default_factory=Provenance)
