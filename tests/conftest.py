@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def unavailable(reason):
+    """Skip a test that lacks something from outside the project. In CI that is a failure."""
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def real_files():
+    """The folder of public rule files, dashboards and conformance scripts."""
+    folder = Path(os.environ.get("PLANNER_REAL_FILES", ROOT.parent / "shared" / "real"))
+    if not folder.is_dir():
+        unavailable(f"{folder} is absent; set PLANNER_REAL_FILES to the folder of real files")
+    return folder
