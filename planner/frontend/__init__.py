@@ -1,0 +1,5 @@
+"""Query languages, lowered to expressions."""
+
+from planner.frontend.refusal import QueryError, Refusal
+
+__all__ = ["QueryError", "Refusal"]

@@ -1,0 +1,5 @@
+"""The PromQL front end."""
+
+from planner.frontend.promql.lowering import lower
+
+__all__ = ["lower"]

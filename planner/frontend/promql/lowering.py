@@ -1,0 +1,247 @@
+"""From PromQL text to an expression."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from types import MappingProxyType
+from typing import TypeAlias
+
+import promql_parser as ast
+
+from planner.frontend.promql import selectors
+from planner.frontend.promql.literals import fold
+from planner.frontend.promql.parsing import ALIASES, parse
+from planner.frontend.promql.prescan import Prescan, prescan
+from planner.frontend.refusal import QueryError, Refusal, quoting
+from planner.ir import operators as op
+from planner.ir.expr import Expr, ValueType, postorder
+from planner.ir.selection import ONE_GROUP, Grouping, Many, Matching, Parameter
+from planner.ir.time import MINUTE, SECOND, Bound, Window
+
+_Value: TypeAlias = Expr | float | str
+
+_DATE_FUNCTIONS = frozenset(
+    {"minute", "hour", "day_of_week", "day_of_month", "day_of_year"}
+    | {"days_in_month", "month", "year"}
+)
+
+
+def lower(
+    text: str,
+    *,
+    lookback: int = 5 * MINUTE,
+    evaluation_interval: int = MINUTE,
+    offset: int = 0,
+    datasource: str = "",
+    parameters: Mapping[str, Parameter] = MappingProxyType({}),
+) -> Expr:
+    """Lower a query, or raise `QueryError`.
+
+    `evaluation_interval` is the step of a subquery that gives none. `offset` moves the whole
+    evaluation into the past, as a rule group's `query_offset` does. `${name}` in a matcher's
+    value stands for `parameters[name]`, if there is one.
+
+    >>> lower("sum(rate(x{b='2', a='1'}[300s])) > 1 - 0.75", offset=MINUTE)
+    <vector sum(rate(x{a="1",b="2"}[5m] offset 1m)) > 0.25>
+    """
+    with quoting(text):
+        scan = prescan(text)
+        lowering = _Lowering(scan, lookback, evaluation_interval, offset, datasource, parameters)
+        root = _Visit(parse(scan), offset)
+        values: dict[_Visit, _Value] = {}
+        for visit in postorder([root], _Visit.expand):
+            values[visit] = lowering.value(visit, [values[each] for each in visit.children])
+    value = values[root]
+    return value if isinstance(value, Expr) else Expr(op.Constant(value))
+
+
+@dataclass(eq=False, slots=True)
+class _Visit:
+    """A node, and how far the evaluation's offset moves it. Inside a subquery, it does not."""
+
+    node: ast.Expr
+    shift: int
+    children: list[_Visit] = field(default_factory=list)
+
+    def expand(self) -> list[_Visit]:
+        shift = self.shift
+        match self.node:
+            case ast.BinaryExpr(lhs=left, rhs=right):
+                nodes = [left, right]
+            case ast.AggregateExpr(param=parameter, expr=vector):
+                nodes = [vector] if parameter is None else [parameter, vector]
+            case ast.Call(func=function, args=arguments):
+                nodes = arguments[:1] if function.name == "info" else arguments
+            case ast.UnaryExpr(expr=inner) | ast.ParenExpr(expr=inner):
+                nodes = [inner]
+            case ast.SubqueryExpr(expr=inner):
+                nodes, shift = [inner], 0
+            case _:
+                nodes = []
+        self.children = [_Visit(node, shift) for node in nodes]
+        return self.children
+
+
+@dataclass(frozen=True, slots=True)
+class _Lowering:
+    scan: Prescan
+    lookback: int
+    evaluation_interval: int
+    offset: int
+    datasource: str
+    parameters: Mapping[str, Parameter]
+
+    def value(self, visit: _Visit, values: list[_Value]) -> _Value:
+        arguments, inputs = _split(values)
+        match node := visit.node:
+            case ast.NumberLiteral():
+                return float(node.val)
+            case ast.StringLiteral():
+                return self.scan.value(node.val)
+            case ast.ParenExpr():
+                return values[0]
+            case ast.UnaryExpr():
+                return -values[0] if isinstance(values[0], float) else _call(op.NEGATE, *values)
+            case ast.VectorSelector():
+                window = self._window(self.lookback, node, visit.shift)
+                return Expr(op.Latest(window), (self._stream(self._branches(node)),))
+            case ast.MatrixSelector(vector_selector=selector):
+                window = self._window(_length(node.range), selector, visit.shift)
+                return Expr(op.Range(window), (self._stream(self._branches(selector)),))
+            case ast.SubqueryExpr():
+                step = self.evaluation_interval if node.step is None else _length(node.step)
+                window = self._window(_length(node.range), node, visit.shift)
+                return Expr(op.Range(window), (Expr(op.Steps(step), inputs),))
+            case ast.AggregateExpr():
+                return Expr(op.Aggregate(str(node.op), self._grouping(node), arguments), inputs)
+            case ast.BinaryExpr():
+                return self._binary(node, *values)
+            case ast.Call():
+                return self._function(node, values, visit.shift)
+            case _:
+                raise QueryError(Refusal.SYNTAX, f"{type(node).__name__} is not supported")
+
+    def _branches(self, node: ast.VectorSelector) -> selectors.Branches:
+        return selectors.branches_of(node, self.scan, self.parameters)
+
+    def _stream(self, branches: selectors.Branches) -> Expr:
+        return Expr(op.Scan(selectors.selection_of(branches, self.datasource)))
+
+    def _window(
+        self, length: int, node: ast.VectorSelector | ast.SubqueryExpr, shift: int
+    ) -> Window:
+        offset = _milliseconds(node.offset)
+        if node.at is None:
+            return Window(length, offset + shift)
+        if node.at.at is not None:
+            return Window(length, offset, self.scan.times[round(node.at.at.timestamp())])
+        # `start()` and `end()` move with the evaluation, however deep they lie.
+        bound = Bound.START if node.at.type == ast.AtModifierType.Start else Bound.END
+        return Window(length, offset + self.offset, bound)
+
+    def _labels(self, labels: Sequence[str] | None) -> tuple[str, ...]:
+        return tuple(map(self.scan.value, labels or ()))
+
+    def _grouping(self, node: ast.AggregateExpr) -> Grouping:
+        if node.modifier is None:
+            return ONE_GROUP
+        without = node.modifier.type == ast.AggModifierType.Without
+        return Grouping(self._labels(node.modifier.labels), without)
+
+    def _binary(self, node: ast.BinaryExpr, left: _Value, right: _Value) -> _Value:
+        name, modifier = str(node.op), node.modifier
+        if isinstance(left, float) and isinstance(right, float):
+            return fold(name, left, right)
+        (first, second), inputs = _split([left, right])
+        vectors = sum(each.type is ValueType.VECTOR for each in inputs)
+        matching = self._matching(modifier) if vectors == 2 else None
+        returns_bool = modifier is not None and modifier.return_bool
+        return Expr(op.Binary(name, (first, second), matching, returns_bool), inputs)
+
+    def _matching(self, modifier: ast.BinModifier | None) -> Matching:
+        if modifier is None:
+            return Matching()
+        labels = modifier.matching
+        on = labels is not None and labels.type == ast.LabelModifierType.Include
+        key = Grouping(self._labels(labels.labels if labels else ()), without=not on)
+        many = None
+        if modifier.card == ast.VectorMatchCardinality.ManyToOne:
+            many = Many.LEFT
+        elif modifier.card == ast.VectorMatchCardinality.OneToMany:
+            many = Many.RIGHT
+        fill = modifier.fill_values
+        return Matching(key, many, self._labels(modifier.group_labels), fill.lhs, fill.rhs)
+
+    def _function(self, node: ast.Call, values: list[_Value], shift: int) -> _Value:
+        name = ALIASES.get(node.func.name, node.func.name)
+        match name, values:
+            case "pi", _:
+                return math.pi
+            case "timestamp", [Expr(op.Latest(window, timestamps=False), inputs)]:
+                return Expr(op.Latest(window, timestamps=True), inputs)
+            case "absent" | "absent_over_time", _ if selector := _selector(node.args[0]):
+                return _call(name, *values, *selectors.absent_labels(self._branches(selector)))
+            case "info", _:
+                return _call(name, *values, self._info_series(node, shift))
+            # The rest see the time of the step, which an offset on windows does not move.
+            case "time" | "timestamp", _:
+                return _earlier(_call(name, *values), shift)
+            case "start" | "end", _:
+                return _earlier(_call(name), self.offset)
+            case "predict_linear", [samples, ahead]:
+                return _call(name, samples, _earlier(ahead, shift))
+            case _, [] if shift and name in _DATE_FUNCTIONS:
+                return _call(name, _call("vector", _earlier(_call("time"), shift)))
+            case _:
+                return _call(name, *values)
+
+    def _info_series(self, node: ast.Call, shift: int) -> Expr:
+        match node.args[1:]:
+            case []:
+                branches: selectors.Branches = [[]]
+            case [ast.VectorSelector() as selector]:
+                branches = self._branches(selector)
+            case _:
+                raise QueryError(Refusal.SYNTAX, "info's second argument must be {label matchers}")
+        stream = self._stream(selectors.info_branches(branches))
+        return Expr(op.Latest(Window(self.lookback, shift)), (stream,))
+
+
+def _split(values: Sequence[_Value]) -> tuple[tuple[op.Argument, ...], tuple[Expr, ...]]:
+    """An operator's arguments and its inputs."""
+    arguments = tuple(None if isinstance(each, Expr) else each for each in values)
+    return arguments, tuple(each for each in values if isinstance(each, Expr))
+
+
+def _call(name: str, *values: _Value) -> Expr:
+    arguments, inputs = _split(values)
+    return Expr(op.Function(name, arguments), inputs)
+
+
+def _earlier(seconds: _Value, shift: int) -> _Value:
+    if not shift:
+        return seconds
+    if isinstance(seconds, Expr):
+        return Expr(op.Binary("-", (None, shift / SECOND)), (seconds,))
+    return float(seconds) - shift / SECOND
+
+
+def _selector(node: ast.Expr) -> ast.VectorSelector | None:
+    while isinstance(node, ast.ParenExpr):
+        node = node.expr
+    if isinstance(node, ast.MatrixSelector):
+        return node.vector_selector
+    return node if isinstance(node, ast.VectorSelector) else None
+
+
+def _milliseconds(duration: timedelta | None) -> int:
+    return round(duration / timedelta(milliseconds=1)) if duration else 0
+
+
+def _length(duration: timedelta | None) -> int:
+    if (length := _milliseconds(duration)) <= 0:
+        raise QueryError(Refusal.SYNTAX, "a range or a step must be at least 1ms")
+    return length

@@ -1,0 +1,97 @@
+"""From the parser's selectors to selections."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import promql_parser as ast
+
+from planner.frontend.promql.prescan import Prescan
+from planner.frontend.refusal import QueryError, Refusal
+from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Parameter, Selection
+
+Branches: TypeAlias = Sequence[Sequence[Matcher]]
+"""A selector's matchers as written, with its name among them: one list for each side of `or`."""
+
+_OPS = (
+    (ast.MatchOp.Equal, MatchOp.EQUAL),
+    (ast.MatchOp.NotEqual, MatchOp.NOT_EQUAL),
+    (ast.MatchOp.Re, MatchOp.REGEX),
+    (ast.MatchOp.NotRe, MatchOp.NOT_REGEX),
+)
+
+
+def branches_of(
+    node: ast.VectorSelector, scan: Prescan, parameters: Mapping[str, Parameter]
+) -> Branches:
+    name = [] if node.name is None else [Matcher(NAME_LABEL, MatchOp.EQUAL, node.name)]
+    common = node.matchers.matchers
+    return [
+        name + [_matcher(each, scan, parameters) for each in common + branch]
+        for branch in node.matchers.or_matchers or [[]]
+    ]
+
+
+def _matcher(node: ast.Matcher, scan: Prescan, parameters: Mapping[str, Parameter]) -> Matcher:
+    import re2
+
+    names = re.findall(r"\$\{([^${}]+)\}", scan.written(node.value))
+    used = tuple(sorted({parameters[name] for name in names if name in parameters}))
+    op = next(ours for theirs, ours in _OPS if theirs == node.op)
+    matcher = Matcher(scan.value(node.name), op, scan.value(node.value), used)
+    try:
+        if not used:
+            matcher.matches("")
+    except re2.error as error:
+        problem = error.args[0].decode(errors="replace")[:100]
+        cause = f"the regular expression for {matcher.label} is invalid ({problem})"
+        raise QueryError(Refusal.SYNTAX, cause) from None
+    return matcher
+
+
+def selection_of(branches: Branches, datasource: str) -> Selection:
+    for branch in branches:
+        if all(not each.parameters and each.matches("") for each in branch):
+            cause = "a selector needs a metric name, or a matcher that the empty value fails"
+            raise QueryError(Refusal.SYNTAX, cause)
+    common = set(branches[0]).intersection(*branches)
+    rest = [tuple(set(branch) - common) for branch in branches]
+    names = [
+        each
+        for each in common
+        if (each.label, each.op) == (NAME_LABEL, MatchOp.EQUAL)
+        and each.value
+        and not each.parameters
+    ]
+    name = names[0] if len(names) == 1 else None
+    return Selection(
+        name.value if name else None,
+        tuple(each for each in common if each != name),
+        tuple(rest) if all(rest) else (),
+        datasource,
+    )
+
+
+def info_branches(branches: Branches) -> Branches:
+    """What `info` reads: `target_info`, unless its matchers pick other metrics."""
+    default = Matcher(NAME_LABEL, MatchOp.EQUAL, "target_info")
+    return [
+        branch if any(each.label == NAME_LABEL for each in branch) else [default, *branch]
+        for branch in branches
+    ]
+
+
+def absent_labels(branches: Branches) -> list[str]:
+    """The names and values of the labels that `absent` gives for a selector.
+
+    A label is kept if its first `=` is also its last matcher, so the written order counts.
+    """
+    labels: dict[str, str] = {}
+    seen = {NAME_LABEL}
+    for matcher in branches[0] if len(branches) == 1 else ():
+        if matcher.op is MatchOp.EQUAL and matcher.label not in seen:
+            labels[matcher.label] = matcher.value
+            seen.add(matcher.label)
+        else:
+            labels.pop(matcher.label, None)
+    return [text for label in sorted(labels.items()) if label[1] for text in label]
