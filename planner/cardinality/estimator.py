@@ -33,6 +33,14 @@ class Estimator:
                 shapes[each] = self._estimate(each, [shapes[child] for child in each.inputs])
         return shapes[expr]
 
+    def values_folded(self, expr: Expr) -> float:
+        """How many input values go into one value of a range function or an aggregation."""
+        values = next((e for e in expr.inputs if e.type is ValueType.MATRIX), expr.inputs[-1])
+        shape = self.shape(values)
+        if isinstance(values.operator, op.Range):
+            return max(1.0, shape.samples_per_second * values.operator.window.length / SECOND)
+        return max(1.0, shape.series / self.shape(expr).series)
+
     def _estimate(self, expr: Expr, inputs: Sequence[Shape]) -> Shape:
         match operator := expr.operator:
             case op.Scan(selection):
