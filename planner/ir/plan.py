@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import TypeVar
 
 from planner.ir import operators as op
-from planner.ir.expr import Expr
+from planner.ir.expr import Expr, postorder
 from planner.ir.schedule import Context
 from planner.ir.time import ANY_TIME, Demand, Grid
 from planner.ir.workload import Workload
@@ -79,9 +81,11 @@ def input_demand(computation: Computation, demand: Demand) -> Demand:
             return demand
 
 
-def reach(reader: Computation, placement: Placement) -> int:
-    """How far back from now a reader needs its store to go."""
-    return input_demand(reader, placement.demand).far + placement.context.lag
+def reach(reader: Computation, placement: Placement, store: Computation) -> int:
+    """How far back from now a reader needs a store to go, rounded up to whole entries."""
+    assert store.layout is not None
+    needed = input_demand(reader, placement.demand).far + placement.context.lag
+    return needed + -needed % store.layout.step
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,11 +104,44 @@ class Plan:
     nodes: tuple[Node, ...]
     roots: Mapping[str, int]
 
+    def readers(self) -> list[list[str]]:
+        """For each node, the ids of the queries that depend on it, sorted."""
+        readers: list[list[str]] = [[] for _ in self.nodes]
+        for query in sorted(self.roots):
+            for index in postorder([self.roots[query]], lambda each: self.nodes[each].inputs):
+                readers[index].append(query)
+        return readers
+
     def retention(self) -> dict[int, int]:
         """How long each store keeps an entry: as far back as its furthest reader needs."""
         kept = {index: 0 for index, node in enumerate(self.nodes) if node.computation.is_store}
         for node in self.nodes:
             for index in node.inputs:
                 if index in kept:
-                    kept[index] = max(kept[index], reach(node.computation, node.placement))
+                    needed = reach(node.computation, node.placement, self.nodes[index].computation)
+                    kept[index] = max(kept[index], needed)
         return kept
+
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def assemble(
+    workload: Workload,
+    nodes: Mapping[Key, tuple[Computation, Placement, Sequence[Key]]],
+    roots: Mapping[str, Key],
+) -> Plan:
+    """A plan from keyed nodes, given inputs first.
+
+    A query-time result lives for one evaluation exactly when it has several consumers.
+    """
+    index = {key: position for position, key in enumerate(nodes)}
+    readers = Counter(key for _, _, inputs in nodes.values() for key in inputs)
+    readers.update(roots.values())
+    built = []
+    for key, (computation, placement, inputs) in nodes.items():
+        if placement.timing is Timing.QUERY and not computation.is_store:
+            lifetime = Lifetime.ONE_EVALUATION if readers[key] > 1 else Lifetime.NONE
+            placement = replace(placement, lifetime=lifetime)
+        built.append(Node(computation, placement, tuple(index[each] for each in inputs)))
+    return Plan(workload, tuple(built), {query: index[key] for query, key in roots.items()})

@@ -3,6 +3,7 @@
 from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.operators import Accumulator
+from planner.ir.time import Window
 
 _OVER_TIME = {
     "sum_over_time": Accumulator.SUM,
@@ -73,3 +74,11 @@ def state_of(statistic: Expr, summary: op.Summary) -> Expr:
             return Expr(op.SummaryAgg(summary, grouping), (values,))
         case _:
             return Expr(op.SummaryAgg(summary), (values,))
+
+
+def window_of(statistic: Expr) -> Window | None:
+    """The window that a statistic is taken over. There is none across series."""
+    if isinstance(statistic.operator, op.Latest):
+        return statistic.operator.window
+    ranges = (each.operator for each in statistic.inputs if isinstance(each.operator, op.Range))
+    return next((each.window for each in ranges), None)

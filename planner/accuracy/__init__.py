@@ -1,0 +1,1 @@
+"""How error passes through operators, and whether a plan meets its targets."""

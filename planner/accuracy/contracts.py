@@ -1,0 +1,77 @@
+"""Error contracts. Error passes through an operator only where this file says so."""
+
+from dataclasses import dataclass
+
+from planner.cardinality import Estimator
+from planner.ir import operators as op
+from planner.ir.expr import ValueType
+from planner.ir.operators import Accumulator
+from planner.ir.plan import Computation
+from planner.ir.statistics import accumulator_for
+from planner.ir.target import Metric
+
+_NONE = frozenset[Metric]()
+_RELATIVE = frozenset({Metric.RELATIVE})
+_ANY = frozenset(Metric)
+
+_KEEP_VALUES = frozenset(
+    {"label_join", "label_replace", "scalar", "sort_by_label", "sort_by_label_desc", "vector"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Contract:
+    carries: tuple[frozenset[Metric], ...]
+    """For each input, the metrics whose error survives. Any other input must be exact."""
+    adds: bool = False
+    """Whether the inputs' errors add. Otherwise the larger one holds."""
+    divisor: int | None = None
+    """The input whose error is turned upside down."""
+    fan_in: float = 1.0
+    """How many values of an input can spoil one output value."""
+
+
+def contract(computation: Computation, estimator: Estimator) -> Contract:
+    count = len(computation.operands)
+    match operator := computation.operator:
+        case op.Steps() | op.Range() | op.KeptSteps() | op.ReadKept():
+            return Contract((_ANY,))
+        case op.FinalizeExactAccumulator():
+            return Contract((_ANY,))  # The accumulator has already had its say.
+        case op.Function(name) if name in _KEEP_VALUES:
+            return Contract((_ANY,) * count)
+        case op.Binary("and" | "unless"):
+            return Contract((_ANY, _NONE))
+        case op.Binary("or"):
+            return Contract((_ANY, _ANY))
+        case op.Function("abs" | op.NEGATE):
+            return Contract((_RELATIVE,))
+        case op.Binary("*"):
+            return Contract((_RELATIVE,) * count, adds=True)
+        case op.Binary("/", (_, right)):
+            divisor = count - 1 if right is None else None
+            return Contract((_RELATIVE,) * count, adds=True, divisor=divisor)
+        case op.Binary("+") if estimator.shape(computation.result).non_negative:
+            return Contract((_RELATIVE,) * count)
+        case op.SummaryAgg(summary) | op.Panes(summary):
+            return _fold(summary, computation, estimator)
+        case op.SummaryMerge():
+            panes = computation.operands[0].operator
+            assert isinstance(panes, op.Panes)
+            return _fold(panes.summary, computation, estimator)
+        case _:
+            return _fold(accumulator_for(operator), computation, estimator)
+
+
+def _fold(summary: op.Summary | None, computation: Computation, estimator: Estimator) -> Contract:
+    """A statistic has the same contract whether or not it goes through its accumulator."""
+    if summary is Accumulator.LAST:
+        return Contract((_ANY,))
+    if summary in (Accumulator.MIN, Accumulator.MAX) or (
+        summary in (Accumulator.SUM, Accumulator.AVG)
+        and estimator.shape(computation.operands[0]).non_negative
+    ):
+        if computation.result.type is ValueType.STORE:
+            return Contract((_RELATIVE,))  # The merge counts the whole window's values.
+        return Contract((_RELATIVE,), fan_in=estimator.values_folded(computation.result))
+    return Contract((_NONE,) * len(computation.operands))

@@ -1,0 +1,53 @@
+"""An error bound, in a form that composes linearly."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import expm1, log1p
+
+from planner.ir.plan import Size
+from planner.ir.target import Metric
+from planner.summaries import FAMILIES
+
+SLACK = 1e-9
+"""Relative room for rounding, when a bound is held against a budget."""
+
+
+@dataclass(frozen=True, slots=True)
+class Error:
+    """How far above and below the truth an estimate may lie.
+
+    A relative error is carried as logarithms, so that products and ratios add.
+    """
+
+    metric: Metric
+    up: float
+    down: float
+
+    @staticmethod
+    def of(metric: Metric, error: float) -> Error:
+        if metric is Metric.RELATIVE:
+            return Error(metric, log1p(error), -log1p(-error))
+        return Error(metric, error, error)
+
+    @property
+    def bound(self) -> float:
+        """The least ε that this error is within.
+
+        >>> round(Error.of(Metric.RELATIVE, 0.01).inverted().bound, 6)  # 1 / 0.99 - 1
+        0.010101
+        """
+        if self.metric is Metric.RELATIVE:
+            return max(expm1(min(self.up, 700)), -expm1(-self.down))
+        return max(self.up, self.down)
+
+    def inverted(self) -> Error:
+        return Error(self.metric, self.down, self.up)
+
+    def within(self, max_error: float) -> bool:
+        return self.bound <= max_error * (1 + SLACK)
+
+
+def sketch_error(size: Size, failure_probability: float) -> Error:
+    family = FAMILIES[size.family]
+    return Error.of(family.metric, family.error(size.parameter, failure_probability))

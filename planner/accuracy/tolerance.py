@@ -1,0 +1,58 @@
+"""What a query's target allows of each estimate in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from planner.accuracy.contracts import contract
+from planner.cardinality import Estimator
+from planner.ir.expr import Expr, postorder, walk
+from planner.ir.plan import Computation
+from planner.ir.target import Metric, Scope
+from planner.ir.workload import Query
+from planner.summaries import FAMILIES
+
+
+def result_values(query: Query, estimator: Estimator) -> float:
+    """How many values the target's failure probability must cover at once."""
+    if query.target and query.target.scope is Scope.WHOLE_RESULT:
+        return estimator.shape(query.expr).series * query.schedule.demand.steps
+    return 1.0
+
+
+def failure_allowance(query: Query, estimator: Estimator) -> float:
+    """The δ at which each random estimate's guarantee is stated.
+
+    The query's δ is split evenly over every estimate that could reach one of its values. The
+    split depends on the query alone, so the search and the checker state the same errors.
+    """
+    estimates: dict[Expr, float] = {}
+    for expr in walk(query.expr):
+        terms = contract(Computation.direct(expr), estimator)
+        carried = (
+            estimates[e] for e, metrics in zip(expr.inputs, terms.carries, strict=True) if metrics
+        )
+        random = any(
+            family.random and family.answers(expr.operator) for family in FAMILIES.values()
+        )
+        estimates[expr] = 1.0 if random else terms.fan_in * sum(carried)
+    whole = query.target.failure_probability if query.target else 0.01
+    return whole / (max(1.0, estimates[query.expr]) * result_values(query, estimator))
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """A place where a query uses a result. `blocker` is the operator that stops the error."""
+
+    result: Expr
+    blocker: Expr | None
+
+
+def uses(query: Query, metric: Metric, estimator: Estimator) -> Iterator[Use]:
+    """Every subexpression, and whether an error of `metric` in it can reach the root."""
+
+    def below(use: Use) -> Iterator[Use]:
+        terms = contract(Computation.direct(use.result), estimator)
+        for operand, metrics in zip(use.result.inputs, terms.carries, strict=True):
+            yield Use(operand, use.blocker if metric in metrics else use.result)
+
+    return postorder([Use(query.expr, None)], below)

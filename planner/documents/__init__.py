@@ -1,0 +1,1 @@
+"""The summary and the stage document: everything that reports, snapshots and diffs may know."""

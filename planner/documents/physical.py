@@ -1,0 +1,143 @@
+"""The stage document's physical half: Stages 2 and 3."""
+
+from collections import defaultdict
+from math import fsum
+
+from planner.cost.plan_cost import node_costs
+from planner.documents import schema
+from planner.documents.logical import group_id, logical_properties
+from planner.documents.summary import accepted, status_of
+from planner.ir.plan import Placement, input_demand
+from planner.ir.spelling import describe
+from planner.physical.space import Selection, Space, logical_rejection, placement_rejection
+from planner.selection.select import Outcome, Selected
+from planner.summaries import spell_size
+
+
+def _id(number: int) -> str:
+    return f"C{number + 1}"
+
+
+def _head(space: Space, number: int, placement: Placement | None = None) -> schema.PhysicalHead:
+    each = space.candidates[number]
+    placement = placement or each.placement
+    return {
+        "id": _id(number),
+        "group": group_id(space.memo, each.computation.result),
+        "index_in_group": each.logical.index,
+        "operator": describe(each.computation.operator),
+        "properties": {
+            **logical_properties(each.computation),
+            "timing": placement.timing.value,
+            "lifetime": placement.lifetime.value,
+            "context": str(placement.context),
+            "demand": str(placement.demand),
+            "error_metric": each.metric.value if each.metric else None,
+        },
+    }
+
+
+def stage2(space: Space, selection: Selection | None) -> schema.Stage2:
+    by_group = defaultdict(list)
+    for number in space.producers:
+        by_group[space.candidates[number].computation.result].append(number)
+    chosen = {n: selection.inputs[n] for n in selection.reached()} if selection else {}
+
+    def edge(number: int, position: int, producer: int) -> schema.Edge:
+        consumer, offered = space.candidates[number], space.candidates[producer]
+        logical = logical_rejection(consumer, position, offered)
+        physical = placement_rejection(consumer, offered)
+        rejection = logical or physical
+        return {
+            "producer": _id(producer),
+            "satisfies_logical_requirement": logical is None,
+            "satisfies_physical_requirement": physical is None,
+            "rejection": rejection.value if rejection else None,
+            "selected": number in chosen and chosen[number][position] == producer,
+        }
+
+    def inputs(number: int) -> list[schema.Input]:
+        each = space.candidates[number]
+        floor = each.logical.floor
+        return [
+            {
+                "requirement": {
+                    "group": group_id(space.memo, operand),
+                    "floor": spell_size(floor) if floor else None,
+                    "error_metric": metric.value if (metric := each.tolerates[position]) else None,
+                    "demand": str(input_demand(each.computation, each.placement.demand)),
+                },
+                "edges": [edge(number, position, producer) for producer in by_group[operand]],
+            }
+            for position, operand in enumerate(each.computation.operands)
+        ]
+
+    return {
+        "physical_candidates": [{**_head(space, n), "inputs": inputs(n)} for n in space.producers],
+        "pruned_candidates": [
+            {**_head(space, number), "reason": pruned.reason.value}
+            for number, pruned in space.pruned.items()
+        ],
+    }
+
+
+def stage3(space: Space, outcome: Outcome) -> schema.Stage3:
+    selected = outcome.selected
+    found = selected.found if selected else None
+    return {
+        "selected_dag": _dag(space, selected) if selected else None,
+        "cost": _cost(selected) if selected else None,
+        "accepted": {q: accepted(each) for q, each in selected.accuracy.items()}
+        if selected
+        else {},
+        "search": {
+            "method": outcome.method.value,
+            "status": status_of(outcome),
+            "objective": found.objective if found else None,
+            "candidates": len(space.producers) - len(outcome.pruned),
+            "components": found.components if found else 0,
+            "solver_calls": found.solves if found else 0,
+            "variables": found.variables if found else 0,
+            "plans_tried": found.plans_tried if found else 0,
+            "seconds": outcome.seconds,
+        },
+        "pruned_candidates": [
+            {
+                "id": _id(number),
+                "reason": each.reason.value,
+                "dominated_by": None if each.dominated_by is None else _id(each.dominated_by),
+            }
+            for number, each in outcome.pruned.items()
+        ],
+    }
+
+
+def _dag(space: Space, selected: Selected) -> schema.SelectedDag:
+    plan, numbers = selected.plan, selected.found.selection.reached()
+    retention, readers = plan.retention(), plan.readers()
+    return {
+        "nodes": [
+            {
+                **_head(space, numbers[index], node.placement),
+                "children": [_id(numbers[each]) for each in node.inputs],
+                "origin": space.candidates[numbers[index]].logical.origin,
+                "retention_ms": retention.get(index),
+                "queries": readers[index],
+            }
+            for index, node in enumerate(plan.nodes)
+        ],
+        "roots": {query.id: _id(numbers[plan.roots[query.id]]) for query in plan.workload.queries},
+    }
+
+
+def _cost(selected: Selected) -> schema.Cost:
+    costs = node_costs(selected.plan)
+    return {
+        "total": selected.cost,
+        "cpu": fsum(each.cpu for each in costs),
+        "memory": fsum(each.memory for each in costs),
+        "per_node": {
+            _id(number): {"total": each.total, "cpu": each.cpu, "memory": each.memory}
+            for number, each in zip(selected.found.selection.reached(), costs, strict=True)
+        },
+    }

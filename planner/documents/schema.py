@@ -1,0 +1,287 @@
+"""The shapes of the documents. The published JSON Schemas are generated from these."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+SUMMARY_FORMAT: Literal["planner-summary/v1"] = "planner-summary/v1"
+STAGES_FORMAT: Literal["asap-stage-pipeline/v2"] = "asap-stage-pipeline/v2"
+
+
+class Place(TypedDict):
+    file: str
+    line: int | None
+
+
+class Accepted(TypedDict):
+    """What a plan guarantees of a query's result."""
+
+    kind: Literal["exact", "bounded", "unbounded"]
+    metric: str | None
+    max_error: float | None
+    failure_probability: float | None
+    problem: str | None
+    """Why the target is missed, which only --ignore-accuracy-guarantees allows."""
+
+
+class QuerySummary(TypedDict):
+    id: str
+    status: Literal["planned", "skipped", "infeasible"]
+    reason: str | None
+    reason_code: str | None
+    baseline_cost_per_second: float | None
+    cost_per_second: float | None
+    """Its share of the plan: each node's cost is split evenly among the queries that read it."""
+    accepted: Accepted | None
+    text: str
+    title: str | None
+    schedule: str | None
+    target: str | None
+    origin: Place | None
+
+
+class Shared(TypedDict):
+    result: str
+    queries: list[str]
+
+
+class Kept(TypedDict):
+    result: str
+    timing: str
+    parameters: str | None
+    step_ms: int
+    retention_ms: int
+    bytes: float
+    queries: list[str]
+
+
+class Assumed(TypedDict):
+    facts: str
+    subjects: list[str]
+
+
+class Summary(TypedDict):
+    """Costs are modelled, per second, where 1 is one CPU millisecond."""
+
+    format: Literal["planner-summary/v1"]
+    status: Literal["optimal", "feasible", "infeasible"]
+    cost_per_second: float | None
+    baseline_cost_per_second: float | None
+    lower_bound: float | None
+    gap: float | None
+    node_count: int
+    sketches: list[str]
+    rules_used: list[str]
+    bounds_hit: list[str]
+    accuracy_ignored: bool
+    queries: list[QuerySummary]
+    not_queries: dict[str, int]
+    shared: list[Shared]
+    kept: list[Kept]
+    assumed: list[Assumed]
+    declared: dict[str, Any]
+    """The facts and settings that the files gave."""
+    warnings: list[str]
+
+
+class LogicalNode(TypedDict):
+    id: str
+    operator: str
+    children: list[str]
+
+
+class LogicalQuery(TypedDict):
+    id: str
+    text: str
+    schedule: str
+    target: str
+
+
+class Stage0(TypedDict):
+    nodes: list[LogicalNode]
+    roots: dict[str, str]
+    queries: list[LogicalQuery]
+
+
+class LogicalProperties(TypedDict):
+    parameters: str | None
+    window_layout: str | None
+
+
+class MemoCandidate(TypedDict):
+    id: int
+    """Its index in its group."""
+    operator: str
+    children: list[str]
+    origin: str
+    added: bool
+    fused_groups: list[str]
+    logical_properties: LogicalProperties
+    input_requirements: list[str | None]
+    """For each input, its parameter floor."""
+
+
+class MemoGroup(TypedDict):
+    id: str
+    operator: str
+    children: list[str]
+    parents: list[str]
+    queries: list[str]
+    roots_of: list[str]
+    candidates: list[MemoCandidate]
+
+
+class MemoStep(TypedDict):
+    name: Literal["stage0", "pass1", "pass2"]
+    groups: list[MemoGroup]
+
+
+class Enumeration(TypedDict):
+    count: int | str
+    """From 1e300 up it is text in scientific notation, since no JSON reader could hold it."""
+    complete: bool
+    choices: list[dict[str, int]]
+    """Each gives a candidate for every group that has more than one way."""
+
+
+class MemoDocument(TypedDict):
+    steps: list[MemoStep]
+    enumeration: Enumeration
+    selected_candidates: dict[str, list[int]]
+
+
+class PrunedLogical(TypedDict):
+    group: str
+    index_in_group: int
+    operator: str
+    children: list[str]
+    origin: str
+    logical_properties: LogicalProperties
+    reason: str
+    detail: str
+
+
+class WorkloadNode(LogicalNode):
+    index_in_group: int
+    logical_properties: LogicalProperties
+
+
+class WorkloadCandidate(TypedDict):
+    nodes: list[WorkloadNode]
+    roots: dict[str, str]
+
+
+class Stage1(TypedDict):
+    pruned_candidates: list[PrunedLogical]
+    bounds_hit: list[str]
+    candidates: NotRequired[list[WorkloadCandidate]]
+    capped: NotRequired[bool]
+
+
+class PhysicalProperties(LogicalProperties):
+    timing: str
+    lifetime: str
+    context: str
+    demand: str
+    error_metric: str | None
+
+
+class Edge(TypedDict):
+    producer: str
+    satisfies_logical_requirement: bool
+    satisfies_physical_requirement: bool
+    rejection: str | None
+    selected: bool
+
+
+class Requirement(TypedDict):
+    group: str
+    floor: str | None
+    error_metric: str | None
+    demand: str
+
+
+class Input(TypedDict):
+    requirement: Requirement
+    edges: list[Edge]
+
+
+class PhysicalHead(TypedDict):
+    id: str
+    group: str
+    index_in_group: int
+    operator: str
+    properties: PhysicalProperties
+
+
+class Physical(PhysicalHead):
+    inputs: list[Input]
+
+
+class PrunedPhysical(PhysicalHead):
+    reason: str
+
+
+class Stage2(TypedDict):
+    physical_candidates: list[Physical]
+    pruned_candidates: list[PrunedPhysical]
+
+
+class SelectedNode(PhysicalHead):
+    children: list[str]
+    origin: str
+    retention_ms: int | None
+    queries: list[str]
+
+
+class SelectedDag(TypedDict):
+    nodes: list[SelectedNode]
+    roots: dict[str, str]
+
+
+class CostOfNode(TypedDict):
+    total: float
+    cpu: float
+    memory: float
+
+
+class Cost(CostOfNode):
+    per_node: dict[str, CostOfNode]
+
+
+class SearchRecord(TypedDict):
+    method: Literal["milp", "exhaustive"]
+    status: Literal["optimal", "feasible", "infeasible"]
+    objective: float | None
+    candidates: int
+    components: int
+    solver_calls: int
+    variables: int
+    plans_tried: int
+    seconds: float
+
+
+class PrunedInSelection(TypedDict):
+    id: str
+    reason: str
+    dominated_by: str | None
+
+
+class Stage3(TypedDict):
+    selected_dag: SelectedDag | None
+    cost: Cost | None
+    accepted: dict[str, Accepted]
+    search: SearchRecord
+    pruned_candidates: list[PrunedInSelection]
+
+
+class StageDocument(TypedDict):
+    """Every stage that ran. Groups are G1, G2, ...; physical candidates are C1, C2, ..."""
+
+    format: Literal["asap-stage-pipeline/v2"]
+    stage0_logical: Stage0
+    memo: NotRequired[MemoDocument]
+    stage1_logical_asap_optimization: NotRequired[Stage1]
+    stage2_physical_asap_optimization: NotRequired[Stage2]
+    stage3_plan_selection: NotRequired[Stage3]
+    summary: NotRequired[Summary]

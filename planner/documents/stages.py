@@ -1,0 +1,33 @@
+"""The stage document."""
+
+from planner.documents import logical, physical
+from planner.documents.schema import STAGES_FORMAT, StageDocument
+from planner.documents.summary import summarize
+from planner.pipeline import Planning
+
+MAX_ENUMERATED = 200
+
+
+def stage_document(
+    run: Planning,
+    *,
+    memo: bool = True,
+    max_enumerated: int = MAX_ENUMERATED,
+    max_candidates: int | None = None,
+) -> StageDocument:
+    document: StageDocument = {
+        "format": STAGES_FORMAT,
+        "stage0_logical": logical.stage0(run.memos[0]),
+    }
+    if memo:
+        document["memo"] = logical.memo_document(run, max_enumerated)
+    if len(run.memos) > 1:
+        document["stage1_logical_asap_optimization"] = logical.stage1(run, max_candidates)
+    if run.space:
+        selected = run.outcome.selected if run.outcome else None
+        selection = selected.found.selection if selected else None
+        document["stage2_physical_asap_optimization"] = physical.stage2(run.space, selection)
+    if run.space and run.outcome:
+        document["stage3_plan_selection"] = physical.stage3(run.space, run.outcome)
+        document["summary"] = summarize(run)
+    return document

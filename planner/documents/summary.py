@@ -1,0 +1,189 @@
+"""The summary of a finished planning run."""
+
+from collections import defaultdict
+from math import fsum
+from typing import Literal
+
+from planner.accuracy.check import Verdict
+from planner.cost.plan_cost import node_costs, plan_cost
+from planner.documents.schema import (
+    SUMMARY_FORMAT,
+    Accepted,
+    Kept,
+    Place,
+    QuerySummary,
+    Shared,
+    Summary,
+)
+from planner.ir.plan import Plan
+from planner.ir.workload import Origin, Query, SkippedQuery
+from planner.memo.memo import AS_WRITTEN
+from planner.physical.baseline import baseline_plan
+from planner.pipeline import Planning
+from planner.selection.select import Outcome
+from planner.summaries import spell_size
+
+
+def status_of(outcome: Outcome) -> Literal["optimal", "feasible", "infeasible"]:
+    if outcome.selected is None:
+        return "infeasible"
+    return "optimal" if outcome.selected.found.optimal else "feasible"
+
+
+def accepted(verdict: Verdict) -> Accepted:
+    guarantee = verdict.guarantee
+    error = guarantee.error if guarantee else None
+    return {
+        "kind": "unbounded" if guarantee is None else "bounded" if error else "exact",
+        "metric": error.metric.value if error else None,
+        "max_error": None if guarantee is None else error.bound if error else 0.0,
+        "failure_probability": guarantee.failure_probability if guarantee else None,
+        "problem": verdict.problem,
+    }
+
+
+def spell_target(query: Query) -> str:
+    return str(query.target or "exact")
+
+
+def summarize(run: Planning) -> Summary:
+    """`run` must have reached Stage 3."""
+    workload, outcome, provenance = run.workload, run.outcome, run.workload.provenance
+    assert outcome is not None
+    assert run.space is not None
+    queries = {
+        query.id: _planned(query, plan_cost(baseline_plan(query, workload)))
+        for query in workload.queries
+    }
+    for name, why in outcome.infeasible.items():
+        queries[name].update(
+            {"status": "infeasible", "reason": why.reason, "reason_code": why.obstacle.value}
+        )
+    summary: Summary = {
+        "format": SUMMARY_FORMAT,
+        "status": status_of(outcome),
+        "cost_per_second": None,
+        "baseline_cost_per_second": None,
+        "lower_bound": None,
+        "gap": None,
+        "node_count": 0,
+        "sketches": [],
+        "rules_used": [],
+        "bounds_hit": run.bounds_hit,
+        "accuracy_ignored": run.options.ignore_accuracy_guarantees,
+        "queries": [*queries.values(), *map(_skipped, provenance.skipped)],
+        "not_queries": dict(provenance.not_queries),
+        "shared": [],
+        "kept": [],
+        "assumed": [
+            {"facts": a.facts, "subjects": list(a.subjects)} for a in provenance.assumptions
+        ],
+        "declared": dict(provenance.declared),
+        "warnings": list(provenance.warnings),
+    }
+    if (selected := outcome.selected) is None:
+        return summary
+
+    plan, cost = selected.plan, selected.cost
+    readers = plan.readers()
+    shares = defaultdict(list)
+    for node_cost, names in zip(node_costs(plan), readers, strict=True):
+        for name in names:
+            shares[name].append(node_cost.total / len(names))
+    for name, query in queries.items():
+        query["cost_per_second"] = fsum(shares[name])
+        query["accepted"] = accepted(selected.accuracy[name])
+
+    bound = cost if selected.found.optimal else min(cost, selected.found.lower_bound)
+    origins = {run.space.candidates[n].logical.origin for n in selected.found.selection.reached()}
+    sizes = {node.computation.size for node in plan.nodes if node.computation.size}
+    summary.update(
+        {
+            "cost_per_second": cost,
+            "baseline_cost_per_second": fsum(
+                each["baseline_cost_per_second"] or 0.0 for each in queries.values()
+            ),
+            "lower_bound": bound,
+            "gap": 1 - bound / cost if cost else 0.0,
+            "node_count": len(plan.nodes),
+            "sketches": [spell_size(size) for size in sorted(sizes)],
+            "rules_used": sorted(origins - {AS_WRITTEN}),
+            "shared": _shared(plan, readers),
+            "kept": _kept(plan, readers),
+        }
+    )
+    return summary
+
+
+def _place(origin: Origin | None) -> Place | None:
+    return {"file": origin.file, "line": origin.line} if origin else None
+
+
+def _planned(query: Query, baseline: float) -> QuerySummary:
+    return {
+        "id": query.id,
+        "status": "planned",
+        "reason": None,
+        "reason_code": None,
+        "baseline_cost_per_second": baseline,
+        "cost_per_second": None,
+        "accepted": None,
+        "text": query.text,
+        "title": query.title,
+        "schedule": str(query.schedule),
+        "target": spell_target(query),
+        "origin": _place(query.origin),
+    }
+
+
+def _skipped(query: SkippedQuery) -> QuerySummary:
+    return {
+        "id": query.id,
+        "status": "skipped",
+        "reason": query.reason,
+        "reason_code": str(query.reason_code),
+        "baseline_cost_per_second": None,
+        "cost_per_second": None,
+        "accepted": None,
+        "text": query.text,
+        "title": None,
+        "schedule": None,
+        "target": None,
+        "origin": _place(query.origin),
+    }
+
+
+def _shared(plan: Plan, readers: list[list[str]]) -> list[Shared]:
+    """The nodes where queries meet. What lies beneath one is shared too, and is not listed."""
+    beneath = {
+        each
+        for index, node in enumerate(plan.nodes)
+        for each in node.inputs
+        if len(readers[each]) == len(readers[index])
+    }
+    shared: list[Shared] = [
+        {"result": node.computation.result.text, "queries": readers[index]}
+        for index, node in enumerate(plan.nodes)
+        if len(readers[index]) > 1 and index not in beneath and node.computation.result.reads_data
+    ]
+    return sorted(shared, key=lambda each: (-len(each["queries"]), each["result"], each["queries"]))
+
+
+def _kept(plan: Plan, readers: list[list[str]]) -> list[Kept]:
+    costs = node_costs(plan)
+    kept: list[Kept] = []
+    for index, retention in plan.retention().items():
+        store, placement = plan.nodes[index].computation, plan.nodes[index].placement
+        step = placement.demand.grid.step
+        kept.append(
+            {
+                "result": store.result.text,
+                "timing": placement.timing.value,
+                "parameters": spell_size(store.size) if store.size else None,
+                "step_ms": step,
+                "retention_ms": retention,
+                "bytes": costs[index].kept_bytes,
+                "queries": readers[index],
+            }
+        )
+    return sorted(kept, key=lambda each: (-each["bytes"], each["result"], each["queries"]))

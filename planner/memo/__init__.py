@@ -1,0 +1,1 @@
+"""The memo: groups of equal results, and the candidates that compute each."""

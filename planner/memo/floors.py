@@ -1,0 +1,118 @@
+"""Floors and the metric rule: which sketches, at which sizes, some query could use."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from planner.accuracy.error import sketch_error
+from planner.accuracy.tolerance import Use, failure_allowance, uses
+from planner.cardinality import Estimator
+from planner.ir import operators as op
+from planner.ir.expr import Expr
+from planner.ir.plan import Computation, Size
+from planner.ir.reasons import PruneReason
+from planner.ir.spelling import describe
+from planner.ir.workload import Query
+from planner.memo.memo import Candidate, Memo
+from planner.summaries import FAMILIES, size_rank, spell_size
+from planner.summaries.family import Family
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    reason: PruneReason
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class PrunedCandidate:
+    candidate: Candidate
+    refusal: Refusal
+
+
+def estimate_family(computation: Computation) -> Family | None:
+    """The family that an estimate reads. Any other computation has none."""
+    match computation.operator, computation.operands:
+        case op.SummaryEstimate(), (Expr(op.SummaryAgg(op.Sketch(name))),):
+            return FAMILIES[name]
+        case _:
+            return None
+
+
+def floor_for(query: Query, use: Use, family: Family, estimator: Estimator) -> Size | Refusal:
+    """The smallest size whose error, by itself, is within the query's target."""
+    target = query.target
+    if target is None:
+        return Refusal(PruneReason.EXACT_TARGET, "the target is exact")
+    if not target.accepts(family.metric):
+        detail = f"{family.name} bounds {family.metric} error, and the target is {target.metric}"
+        return Refusal(PruneReason.METRIC_MISMATCH, detail)
+    if use.blocker is not None:
+        detail = f"{family.metric} error does not survive {describe(use.blocker.operator)}"
+        return Refusal(PruneReason.NO_CONTRACT, detail)
+    if family.needs_non_negative and not estimator.shape(use.result.inputs[-1]).non_negative:
+        detail = f"{family.name} needs a source that is declared non_negative"
+        return Refusal(PruneReason.SIGN_UNKNOWN, detail)
+    allowance = failure_allowance(query, estimator)
+    for size in family.sizes:
+        if (error := sketch_error(size, allowance)).within(target.max_error):
+            return size
+    detail = f"the largest size, {spell_size(size)}, has {family.metric} error {error.bound:.4g}"
+    return Refusal(PruneReason.TARGET_TOO_TIGHT, detail)
+
+
+def set_floors(memo: Memo, *, ignore_accuracy: bool) -> tuple[Memo, list[PrunedCandidate]]:
+    """Give each estimate the floor of its loosest query, and prune what no query can use."""
+    verdicts = _verdicts(memo, ignore_accuracy)
+    floors: dict[Expr, Size] = {}
+    for estimate, verdict in verdicts.items():
+        if isinstance(verdict, Size):
+            (state,) = estimate.operands
+            floors[state] = min(floors.get(state, verdict), verdict, key=size_rank)
+    pruned = []
+
+    def revise(candidate: Candidate) -> Candidate | None:
+        computation = candidate.computation
+        verdict, floor = verdicts.get(computation), floors.get(computation.result)
+        if computation.size and floor is None:
+            verdict = Refusal(PruneReason.UNREACHABLE, "no estimate is left to read it")
+        elif computation.size and floor and size_rank(computation.size) < size_rank(floor):
+            verdict = Refusal(PruneReason.BELOW_FLOOR, f"the lowest floor is {spell_size(floor)}")
+        if isinstance(verdict, Refusal):
+            pruned.append(PrunedCandidate(candidate, verdict))
+            return None
+        return replace(candidate, floor=verdict) if verdict else candidate
+
+    return memo.revised(revise), pruned
+
+
+def _verdicts(memo: Memo, ignore_accuracy: bool) -> dict[Computation, Size | Refusal]:
+    workload = memo.workload
+    estimator = Estimator(workload.facts)
+    estimates: dict[str, dict[Expr, Computation]] = defaultdict(dict)
+    for candidate in memo.candidates():
+        if family := estimate_family(candidate.computation):
+            estimates[family.name][candidate.computation.result] = candidate.computation
+
+    verdicts: dict[Computation, Size | Refusal] = {}
+    for name, offered in estimates.items():
+        family, available = FAMILIES[name], workload.deployment.families
+        if available is not None and name not in available:
+            refusal = Refusal(PruneReason.FAMILY_UNAVAILABLE, f"deployment.families lacks {name}")
+            verdicts |= dict.fromkeys(offered.values(), refusal)
+        elif ignore_accuracy:
+            verdicts |= dict.fromkeys(offered.values(), family.sizes[0])
+        else:
+            found: dict[Computation, list[Size | Refusal]] = defaultdict(list)
+            for query in workload.queries:
+                for use in uses(query, family.metric, estimator):
+                    if use.result in offered:
+                        found[offered[use.result]].append(floor_for(query, use, family, estimator))
+            verdicts |= {estimate: min(each, key=_loosest) for estimate, each in found.items()}
+    return verdicts
+
+
+def _loosest(verdict: Size | Refusal) -> tuple[int, int, str]:
+    """The smallest size first, then the refusal of the query that came closest."""
+    if isinstance(verdict, Size):
+        return 0, size_rank(verdict), ""
+    return 1, -list(PruneReason).index(verdict.reason), verdict.detail

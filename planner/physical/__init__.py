@@ -1,0 +1,1 @@
+"""Stage 2: timings, lifetimes and demands, and the edges between physical candidates."""

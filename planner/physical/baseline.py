@@ -1,0 +1,32 @@
+"""The baseline: a query by itself, as written, over raw data."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from planner.ir.expr import Expr, walk
+from planner.ir.plan import Computation, Lifetime, Placement, Plan, Timing, assemble, input_demand
+from planner.ir.time import Demand
+from planner.ir.workload import Query, Workload
+
+
+def baseline_plan(query: Query, workload: Workload) -> Plan:
+    """The cheapest plan that uses no rule: a repeated subexpression is still computed once."""
+    exprs = list(walk(query.expr))
+    asked: dict[Expr, list[Demand]] = defaultdict(list)
+    asked[query.expr].append(query.schedule.demand)
+    for expr in reversed(exprs):
+        demands = list(dict.fromkeys(asked[expr]))
+        asked[expr] = [a for a in demands if not any(b != a and b.covers(a) for b in demands)]
+        for operand in expr.inputs:
+            asked[operand] += [input_demand(Computation.direct(expr), each) for each in asked[expr]]
+
+    nodes = {}
+    for expr in exprs:
+        computation = Computation.direct(expr)
+        for demand in asked[expr]:
+            needed = input_demand(computation, demand)
+            inputs = [(e, next(d for d in asked[e] if d.covers(needed))) for e in expr.inputs]
+            placement = Placement(Timing.QUERY, Lifetime.NONE, query.schedule, demand)
+            nodes[expr, demand] = (computation, placement, inputs)
+    alone = Workload((query,), workload.facts, replace(workload.deployment, raw_retained=True))
+    return assemble(alone, nodes, {query.id: (query.expr, query.schedule.demand)})

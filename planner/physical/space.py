@@ -1,0 +1,126 @@
+"""The physical search space: candidates, and who may produce each of their inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from planner.ir import operators as op
+from planner.ir.expr import postorder
+from planner.ir.plan import Computation, Placement, Plan, assemble
+from planner.ir.reasons import PruneReason
+from planner.ir.target import Metric
+from planner.ir.workload import Workload
+from planner.memo.memo import Candidate, Memo
+from planner.summaries import size_rank
+from planner.validation.edges import Rejection, physical_rejection, state_rejection
+
+
+@dataclass(frozen=True, slots=True)
+class PhysicalCandidate:
+    """A candidate in its place.
+
+    `metric` is the kind of error that its output may have, or None if it is exact. A candidate
+    has one variant for each, so a query that must be exact never forces another to be.
+    """
+
+    logical: Candidate
+    placement: Placement
+    metric: Metric | None
+    tolerates: tuple[Metric | None, ...]
+    """For each input, the kind of error that it may have."""
+
+    @property
+    def computation(self) -> Computation:
+        return self.logical.computation
+
+
+def logical_rejection(
+    consumer: PhysicalCandidate, position: int, producer: PhysicalCandidate
+) -> Rejection | None:
+    floor, size = consumer.logical.floor, producer.computation.size
+    if floor and size and size_rank(size) < size_rank(floor):
+        return Rejection.BELOW_FLOOR
+    if producer.metric not in (None, consumer.tolerates[position]):
+        return Rejection.METRIC_NOT_CARRIED
+    return state_rejection(consumer.computation, producer.computation)
+
+
+def placement_rejection(
+    consumer: PhysicalCandidate, producer: PhysicalCandidate
+) -> Rejection | None:
+    reader, writer = consumer.computation, producer.computation
+    if rejection := physical_rejection(reader, consumer.placement, writer, producer.placement):
+        return rejection
+    if isinstance(reader.operator, op.KeptSteps) and isinstance(writer.operator, op.ReadKept):
+        return Rejection.CYCLE
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class Pruned:
+    reason: PruneReason
+    dominated_by: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """A root for each query, and a producer for each input of whatever those reach."""
+
+    roots: Mapping[str, int]
+    inputs: Mapping[int, Sequence[int]]
+
+    def reached(self) -> list[int]:
+        return sorted(postorder(self.roots.values(), self.inputs.__getitem__))
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    """Candidates go by their place in `candidates`. Every producer comes before its consumers."""
+
+    memo: Memo
+    candidates: Sequence[PhysicalCandidate]
+    producers: Mapping[int, tuple[tuple[int, ...], ...]]
+    """For each candidate that is not pruned, in order: the admissible producers of each input."""
+    roots: Mapping[str, tuple[int, ...]]
+    pruned: Mapping[int, Pruned]
+    """What the stage that made this space removed."""
+
+    def below(self, number: int) -> Iterator[int]:
+        for producers in self.producers[number]:
+            yield from producers
+
+    def reachable(self, roots: Iterable[int]) -> list[int]:
+        return sorted(postorder(roots, self.below))
+
+    def without(self, pruned: Mapping[int, Pruned]) -> Space:
+        """The space less these, whatever needs them, and whatever only they needed."""
+        gone = dict(pruned)
+        live = {}
+        for number, inputs in self.producers.items():
+            if number not in gone:
+                left = tuple(
+                    tuple(each for each in options if each not in gone) for options in inputs
+                )
+                if all(left):
+                    live[number] = left
+                else:
+                    gone[number] = Pruned(PruneReason.NO_PRODUCER)
+        roots = {
+            query: tuple(each for each in options if each not in gone)
+            for query, options in self.roots.items()
+        }
+        rest = Space(self.memo, self.candidates, live, roots, {})
+        reached = rest.reachable(each for options in roots.values() for each in options)
+        gone |= dict.fromkeys(live.keys() - set(reached), Pruned(PruneReason.UNREACHABLE))
+        producers = {number: live[number] for number in reached}
+        return Space(self.memo, self.candidates, producers, roots, dict(sorted(gone.items())))
+
+    def plan(self, selection: Selection, workload: Workload) -> Plan:
+        """The plan's nodes are in the order of `selection.reached()`."""
+        nodes = {
+            number: (each.computation, each.placement, selection.inputs[number])
+            for number in selection.reached()
+            for each in [self.candidates[number]]
+        }
+        return assemble(workload, nodes, selection.roots)

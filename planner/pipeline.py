@@ -1,0 +1,96 @@
+"""The stages, in order. Each is a pure function of the one before."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from planner.ir.workload import Workload
+from planner.memo.floors import PrunedCandidate, set_floors
+from planner.memo.memo import Memo, hash_cons
+from planner.physical.expand import expand
+from planner.physical.space import Space
+from planner.rules import apply_rules, choose_rules
+from planner.selection.select import Outcome, Search, select
+
+
+class Stage(StrEnum):
+    STAGE0 = "stage0"
+    PASS1 = "stage1_pass1"
+    PASS2 = "stage1_pass2"
+    STAGE2 = "stage2"
+    STAGE3 = "stage3"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The flags of `planner plan` that affect a plan. `time_limit` is in seconds."""
+
+    only_rules: Sequence[str] | None = None
+    disabled_rules: Sequence[str] = ()
+    run_until: Stage = Stage.STAGE3
+    search: Search = Search.MILP
+    time_limit: float = 60.0
+    align_phases: bool = False
+    ignore_accuracy_guarantees: bool = False
+
+
+@dataclass
+class Planning:
+    """What each stage gave, as far as they ran."""
+
+    workload: Workload
+    options: Options
+    memos: list[Memo] = field(default_factory=list)
+    pruned: list[PrunedCandidate] = field(default_factory=list)
+    bounds_hit: list[str] = field(default_factory=list)
+    space: Space | None = None
+    outcome: Outcome | None = None
+
+
+def run_stages(
+    workload: Workload,
+    options: Options,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Planning:
+    rules = choose_rules(options.only_rules, options.disabled_rules)
+    ignore_accuracy = options.ignore_accuracy_guarantees
+    workload = _aligned(workload) if options.align_phases else workload
+    run = Planning(workload, options)
+
+    run.memos.append(hash_cons(workload))
+    if options.run_until == Stage.STAGE0:
+        return run
+
+    memo, _ = apply_rules(run.memos[-1], (rule for rule in rules if rule.stage == "pass1"))
+    run.memos.append(memo)
+    if options.run_until == Stage.PASS1:
+        return run
+
+    memo, run.pruned = set_floors(memo, ignore_accuracy=ignore_accuracy)
+    memo, run.bounds_hit = apply_rules(memo, (rule for rule in rules if rule.stage == "pass2"))
+    run.memos.append(memo)
+    if options.run_until == Stage.PASS2:
+        return run
+
+    run.space = expand(memo, ignore_accuracy=ignore_accuracy)
+    if options.run_until == Stage.STAGE2:
+        return run
+
+    run.outcome = select(
+        run.space,
+        method=Search(options.search),
+        time_limit=options.time_limit,
+        ignore_accuracy=ignore_accuracy,
+        progress=progress,
+    )
+    return run
+
+
+def _aligned(workload: Workload) -> Workload:
+    queries = tuple(
+        replace(query, schedule=replace(query.schedule, phase=0))
+        if query.schedule.every is not None and query.schedule.phase is None
+        else query
+        for query in workload.queries
+    )
+    return replace(workload, queries=queries)

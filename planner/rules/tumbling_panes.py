@@ -1,0 +1,88 @@
+"""Build a window's state by merging kept panes.
+
+    SummaryAgg(sum)(x[1h]), every 1m  =>  SummaryMerge[1h](Panes(sum, ω=1m)(x))
+
+Each sample is then folded once, and windows of any length and offset read one chain of panes.
+
+Precondition: both ends of every window lie on the panes' grid, and the window is in the past. A
+[90s] window every 1m cannot use 1m panes, since it would take all of a pane that it half covers;
+it is offered 30s panes. Unknown evaluation times, `@` and negative offsets get none.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import reduce
+
+from planner.ir import operators as op
+from planner.ir.expr import Expr
+from planner.ir.plan import Computation, Size
+from planner.ir.time import ANY_TIME, Grid, Window
+from planner.memo.memo import Memo
+from planner.rules.rule import BoundHit, Rule, evaluation_grids
+
+MAX_SHARED_LAYOUTS = 16
+"""For one chain and one phase, beyond the layouts that its windows would have alone."""
+
+
+def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
+    readers: dict[tuple[Expr, str], list[tuple[Expr, Window, Grid]]] = defaultdict(list)
+    for state, grids in evaluation_grids(memo).items():
+        match state:
+            case Expr(op.SummaryAgg(summary), (Expr(op.Range(window), (stream,)),)) if (
+                state.settled
+            ):
+                panes = Expr(op.Panes(summary), (stream,))
+                for edges in map(window.edges, grids):
+                    if _worthwhile(edges, stream):
+                        readers[panes, edges.anchor].append((state, window, edges))
+
+    for (panes, _), windows in readers.items():
+        layouts, complete = _layouts({edges for _, _, edges in windows}, panes.inputs[0])
+        if not complete:
+            yield BoundHit(f"only {MAX_SHARED_LAYOUTS} shared widths were offered for {panes.text}")
+        # A reader may use a larger sketch than it needs, so each takes every size from its floor.
+        for state, window, edges in windows:
+            for size in _sizes(memo, state):
+                for layout in layouts:
+                    if layout.contains(edges):
+                        yield Computation.direct(panes, size, layout)
+                        yield Computation(state, op.SummaryMerge(window), (panes,), size, layout)
+
+
+def _sizes(memo: Memo, state: Expr) -> list[Size | None]:
+    return list(dict.fromkeys(each.computation.size for each in memo.groups[state].candidates))
+
+
+def _worthwhile(layout: Grid, stream: Expr) -> bool:
+    """A pane of a subquery with one step in it, or none, only restates that step."""
+    step = stream.operator.step if isinstance(stream.operator, op.Steps) else ANY_TIME.step
+    return layout.step > step
+
+
+def _layouts(own: set[Grid], stream: Expr) -> tuple[list[Grid], bool]:
+    """Each window's own layout, and the coarsest one that serves each set of windows.
+
+    >>> layouts, _ = _layouts({Grid(60), Grid(90)}, Expr(op.Constant(0.0)))
+    >>> [layout.step for layout in layouts]
+    [90, 60, 30]
+    """
+    shared: set[Grid] = set()
+    complete = True
+    for grid in sorted(own):
+        joins = {grid.join(other) for other in own | shared} - own
+        shared |= {join for join in joins if _worthwhile(join, stream)}
+        if len(shared) > MAX_SHARED_LAYOUTS:
+            # Keep the widest, which are the cheapest, and the one that serves every window.
+            finest = reduce(Grid.join, own)
+            shared = set(sorted(shared)[1 - MAX_SHARED_LAYOUTS :])
+            shared |= {finest} if _worthwhile(finest, stream) else set()
+            complete = False
+    return sorted(own | shared, reverse=True), complete
+
+
+TUMBLING_PANES = Rule(
+    "tumbling_panes",
+    "pass2",
+    "Keeps a state for each pane of time, and merges panes into windows.",
+    _offers,
+)

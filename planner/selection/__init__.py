@@ -1,0 +1,1 @@
+"""Stage 3: the cheapest plan in the physical space."""

@@ -1,0 +1,132 @@
+"""The search: each component by dynamic programming where that is exact, else by MILP."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import fsum
+from time import monotonic
+
+from planner.ir.workload import Query
+from planner.physical.space import Selection, Space
+from planner.selection.components import Component, components
+from planner.selection.feasibility import accuracy_problem
+from planner.selection.milp import Formulation
+from planner.selection.prices import Prices
+from planner.selection.trees import chain_bounds, cheapest_trees, only_trees
+from planner.summaries import size_rank
+
+SCALE = 1e6
+"""What a component's known plan weighs. HiGHS gives wrong optima when costs are far from this."""
+SIZE_TIE, NODE_TIE, ORDER_TIE = 1e-2, 1e-3, 1e-4
+"""Weights that settle ties: the smaller sketch, then fewer nodes, then the earlier candidate."""
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    selection: Selection
+    objective: float
+    lower_bound: float
+    optimal: bool = True
+    components: int = 1
+    solves: int = 0
+    variables: int = 0
+    plans_tried: int = 0
+
+
+def search(
+    space: Space,
+    prices: Prices,
+    safe: Selection,
+    time_limit: float,
+    progress: Callable[[int, int], None],
+) -> Found:
+    """`safe` meets every target, and stands in for any component that time does not reach."""
+    deadline = monotonic() + time_limit
+    parts = components(space)
+    found = []
+    for done, component in enumerate(parts):
+        progress(done, len(parts))
+        found.append(_settle(space, component, prices, safe, deadline))
+    return Found(
+        Selection(
+            {query: root for each in found for query, root in each.selection.roots.items()},
+            {n: each.selection.inputs[n] for each in found for n in each.selection.reached()},
+        ),
+        fsum(each.objective for each in found),
+        fsum(each.lower_bound for each in found),
+        all(each.optimal for each in found),
+        len(found),
+        sum(each.solves for each in found),
+        sum(each.variables for each in found),
+    )
+
+
+def _settle(
+    space: Space, component: Component, prices: Prices, safe: Selection, deadline: float
+) -> Found:
+    numbers = component.numbers
+    # Queries that ask the same of the same candidates need only one answer.
+    alike: dict[object, Query] = {}
+    twin = {
+        query.id: alike.setdefault((space.roots[query.id], query.target), query).id
+        for query in component.queries
+    }
+    queries = list(alike.values())
+
+    def for_all(selection: Selection) -> Selection:
+        return Selection({q: selection.roots[twin[q]] for q in twin}, selection.inputs)
+
+    unshared = cheapest_trees(space, numbers, prices).cost
+    reference = fsum(min(unshared[root] for root in space.roots[q.id]) for q in queries)
+    scale = SCALE / (reference or max(prices.node[number] for number in numbers) or 1.0)
+    weights = _weights(space, numbers, prices, scale)
+
+    trees = cheapest_trees(space, numbers, weights)
+    known = Selection({q.id: trees.cheapest(space.roots[q.id]) for q in queries}, trees.inputs)
+    if any(accuracy_problem(space, query, known) for query in queries):
+        known = Selection({query.id: safe.roots[query.id] for query in queries}, safe.inputs)
+    elif not _has_choice(space, queries, numbers) or (
+        len(queries) == 1 and only_trees(space, numbers)
+    ):
+        cost = prices.total(known)
+        return Found(for_all(known), cost, cost)
+
+    chains = chain_bounds(space, numbers, weights)
+    bound = max(min(chains[root] for root in space.roots[query.id]) for query in queries)
+    objective, optimal, variables = prices.total(known), False, 0
+    if monotonic() < deadline:
+        ceiling = weights.total(known) * (1 + 1e-9)
+        allowed = [number for number in numbers if chains[number] <= ceiling]
+        formulation = Formulation(space, queries, allowed, weights)
+        solution = formulation.program.solve(max(0.0, deadline - monotonic()))
+        optimal, variables = solution.optimal, len(formulation.program.cost)
+        bound = max(bound, solution.lower_bound)
+        if solution.values is not None:
+            solved = formulation.selection(solution.values, trees.inputs)
+            if optimal:
+                known, objective = solved, formulation.objective(solution.values, prices)
+            elif prices.total(solved) < objective:
+                known, objective = solved, prices.total(solved)
+    ties = fsum(weights.node[number] - prices.node[number] * scale for number in numbers)
+    lower_bound = objective if optimal else min(objective, max(0.0, bound - ties) / scale)
+    return Found(for_all(known), objective, lower_bound, optimal, 1, int(variables > 0), variables)
+
+
+def _has_choice(space: Space, queries: Sequence[Query], numbers: Sequence[int]) -> bool:
+    slots = [space.roots[query.id] for query in queries]
+    slots += [options for number in numbers for options in space.producers[number]]
+    reads_data = any(query.expr.reads_data for query in queries)
+    return reads_data and any(len(options) > 1 for options in slots)
+
+
+def _weights(space: Space, numbers: Sequence[int], prices: Prices, scale: float) -> Prices:
+    """Prices on the solver's scale. Rounding makes them the same whatever the unit of cost."""
+    node, retention = {}, {}
+    for order, number in enumerate(numbers):
+        size = space.candidates[number].computation.size
+        tie = NODE_TIE + ORDER_TIE * order / len(numbers)
+        tie += SIZE_TIE * (1 + size_rank(size)) if size else 0.0
+        node[number] = float(f"{prices.node[number] * scale:.11g}") + tie
+        for producer in space.below(number):
+            if (cost := prices.retention.get((number, producer))) is not None:
+                retention[number, producer] = float(f"{cost * scale:.11g}")
+    return Prices(node, retention)

@@ -1,0 +1,17 @@
+"""Mergeable states: their sizes, guarantees and bytes."""
+
+from planner.ir.plan import Size
+from planner.summaries.ddsketch import DDSKETCH
+from planner.summaries.family import Family
+from planner.summaries.kll import KLL
+
+FAMILIES: dict[str, Family] = {family.name: family for family in (KLL, DDSKETCH)}
+
+
+def spell_size(size: Size) -> str:
+    return FAMILIES[size.family].spell(size.parameter)
+
+
+def size_rank(size: Size) -> int:
+    """A listed size's place in its family, from 0 for the smallest."""
+    return FAMILIES[size.family].parameters.index(size.parameter)
