@@ -1,1 +1,43 @@
-"""Plans repeating query workloads at the least modelled cost."""
+"""Plans repeating query workloads at the least modelled cost within each accuracy target.
+
+The names in `__all__` are the Python API. They load on first use, so that commands start at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from planner.accuracy.check import check_accuracy
+    from planner.cost.plan_cost import plan_cost
+    from planner.errors import InfeasibleError, InputError, InvariantError
+    from planner.pipeline import select_plan
+    from planner.validation.plan import validate_plan
+    from planner.workload import load_workload
+
+__all__ = [
+    "InfeasibleError",
+    "InputError",
+    "InvariantError",
+    "check_accuracy",
+    "load_workload",
+    "plan_cost",
+    "select_plan",
+    "validate_plan",
+]
+
+_HOMES = {
+    "InfeasibleError": "errors",
+    "InputError": "errors",
+    "InvariantError": "errors",
+    "check_accuracy": "accuracy.check",
+    "load_workload": "workload",
+    "plan_cost": "cost.plan_cost",
+    "select_plan": "pipeline",
+    "validate_plan": "validation.plan",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'planner' has no attribute {name!r}")
+    return getattr(import_module(f"planner.{_HOMES[name]}"), name)

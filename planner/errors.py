@@ -1,4 +1,6 @@
-"""The two ways that a command can fail, other than by a check."""
+"""The ways that planning can fail."""
+
+from collections.abc import Mapping
 
 
 class InputError(ValueError):
@@ -11,6 +13,17 @@ class InputError(ValueError):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
         return f"{place}: {self.cause}" if place else self.cause
+
+
+class InfeasibleError(Exception):
+    """Some queries have no plan. `reasons` says why, by id, and what would give them one."""
+
+    def __init__(self, reasons: Mapping[str, str]) -> None:
+        super().__init__(reasons)
+        self.reasons = reasons
+
+    def __str__(self) -> str:
+        return "\n".join(f"no plan for {query}: {why}" for query, why in self.reasons.items())
 
 
 class InvariantError(Exception):

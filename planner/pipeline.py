@@ -1,37 +1,18 @@
 """The stages, in order. Each is a pure function of the one before."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 
+from planner.errors import InfeasibleError
+from planner.ir.options import Options, Search, Stage
+from planner.ir.plan import Plan
 from planner.ir.workload import Workload
 from planner.memo.floors import PrunedCandidate, set_floors
 from planner.memo.memo import Memo, hash_cons
 from planner.physical.expand import expand
 from planner.physical.space import Space
 from planner.rules import apply_rules, choose_rules
-from planner.selection.select import Outcome, Search, select
-
-
-class Stage(StrEnum):
-    STAGE0 = "stage0"
-    PASS1 = "stage1_pass1"
-    PASS2 = "stage1_pass2"
-    STAGE2 = "stage2"
-    STAGE3 = "stage3"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The flags of `planner plan` that affect a plan. `time_limit` is in seconds."""
-
-    only_rules: Sequence[str] | None = None
-    disabled_rules: Sequence[str] = ()
-    run_until: Stage = Stage.STAGE3
-    search: Search = Search.MILP
-    time_limit: float = 60.0
-    align_phases: bool = False
-    ignore_accuracy_guarantees: bool = False
+from planner.selection.select import Outcome, select
 
 
 @dataclass
@@ -45,6 +26,17 @@ class Planning:
     bounds_hit: list[str] = field(default_factory=list)
     space: Space | None = None
     outcome: Outcome | None = None
+
+    def require_feasible(self) -> None:
+        if self.outcome and (stuck := self.outcome.infeasible):
+            raise InfeasibleError({query: why.reason for query, why in stuck.items()})
+
+    @property
+    def plan(self) -> Plan:
+        self.require_feasible()
+        assert self.outcome
+        assert self.outcome.selected
+        return self.outcome.selected.plan
 
 
 def run_stages(
@@ -84,6 +76,11 @@ def run_stages(
         progress=progress,
     )
     return run
+
+
+def select_plan(workload: Workload) -> Plan:
+    """The cheapest plan within every target. Raises `InfeasibleError` if there is none."""
+    return run_stages(workload, Options()).plan
 
 
 def _aligned(workload: Workload) -> Workload:

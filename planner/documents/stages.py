@@ -3,9 +3,8 @@
 from planner.documents import logical, physical
 from planner.documents.schema import STAGES_FORMAT, StageDocument
 from planner.documents.summary import summarize
+from planner.ir.options import MAX_ENUMERATED
 from planner.pipeline import Planning
-
-MAX_ENUMERATED = 200
 
 
 def stage_document(

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from math import isclose
 from time import monotonic
 
 from planner.accuracy.check import Verdict, check_accuracy
 from planner.cost.plan_cost import plan_cost
 from planner.errors import InvariantError
+from planner.ir.options import Search
 from planner.ir.plan import Plan
 from planner.physical.space import Pruned, Space
 from planner.selection.dominance import prune
@@ -18,11 +18,6 @@ from planner.selection.infeasible import Infeasibility, explain, over_budget
 from planner.selection.prices import price
 from planner.selection.search import Found, search
 from planner.validation.plan import validate_plan
-
-
-class Search(StrEnum):
-    MILP = "milp"
-    EXHAUSTIVE = "exhaustive"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,22 @@
+"""The `planner` command. Each subcommand imports what it needs when it runs."""
+
+import typer
+
+from planner.cli.plan import plan
+from planner.cli.rules import rules
+from planner.cli.running import run_app
+
+app = typer.Typer(
+    help="Plan repeating PromQL workloads at the least modelled cost within each accuracy target.",
+    epilog="Example: planner plan --example slo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command(epilog="Example: planner plan rules/ dashboards/ facts.yaml")(plan)
+app.command(epilog="Example: planner rules")(rules)
+
+
+def main() -> None:
+    run_app(app)

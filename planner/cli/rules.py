@@ -1,0 +1,12 @@
+"""`planner rules`."""
+
+from planner.cli.running import emit
+from planner.report.plain import columns
+
+
+def rules() -> None:
+    """List the rules, in the order that they run. Any can be switched off."""
+    from planner.rules import RULES
+
+    rows = [(rule.name, rule.stage, rule.summary) for rule in RULES]
+    emit((f"{line}\n" for line in columns(rows)), None)

@@ -1,0 +1,78 @@
+"""The arguments by which a command is given a workload, and told how to plan it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from planner.cli.running import tell
+from planner.errors import InputError
+
+if TYPE_CHECKING:
+    from planner.ir.workload import Workload
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+Files = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="FILE...",
+        show_default=False,
+        help="Workload files, rule files, PrometheusRule resources, dashboards, or folders.",
+    ),
+]
+MoreFiles = Annotated[
+    list[Path] | None, typer.Option("--workload", metavar="FILE", help="The same as a FILE.")
+]
+Example = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help=f"A bundled workload: {', '.join(sorted(p.stem for p in EXAMPLES.glob('*.yaml')))}.",
+    ),
+]
+Strict = Annotated[
+    bool, typer.Option("--strict", help="Fail on a query or file that would be skipped.")
+]
+OnlyRules = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Use only these rules (see `planner rules`).")
+]
+DisableRule = Annotated[
+    list[str] | None, typer.Option(metavar="A", help="Switch a rule off. May be repeated.")
+]
+TimeLimit = Annotated[
+    str, typer.Option(metavar="DURATION", help="Stop the search then, with the best plan so far.")
+]
+AlignPhases = Annotated[bool, typer.Option("--align-phases", help="Treat undeclared phases as 0.")]
+
+
+def read_workload(files: Iterable[Path], example: str | None, strict: bool) -> "Workload":
+    from planner.workload import load_workload
+
+    paths = list(files)
+    if example is not None:
+        bundled = {path.stem: path for path in sorted(EXAMPLES.glob("*.yaml"))}
+        if example not in bundled:
+            raise InputError(f"there is no example {example!r}. Try one of: {', '.join(bundled)}")
+        paths.append(bundled[example])
+    if not paths:
+        raise InputError("nothing to plan. Give a FILE, or try --example slo")
+    workload = load_workload(paths, strict=strict)
+    for warning in workload.provenance.warnings:
+        tell(f"warning: {warning}")
+    return workload
+
+
+def names(lists: Iterable[str]) -> list[str]:
+    """The names in comma-separated lists."""
+    return [name for each in lists for name in map(str.strip, each.split(",")) if name]
+
+
+def seconds(flag: str, duration: str) -> float:
+    from planner.workload import parse_duration
+
+    try:
+        return parse_duration(duration) / 1000
+    except InputError as error:
+        raise InputError(f"{flag}: {error.cause}") from error

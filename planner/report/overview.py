@@ -1,0 +1,176 @@
+"""The default report: for someone with a rule file and five minutes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from planner.documents.schema import Accepted, QuerySummary, Summary
+from planner.ir.time import format_duration
+from planner.report.plain import byte_size, columns, counted, figure, one_line
+
+ROWS = 8
+"""How many rows a section shows. The summary document has them all."""
+WIDTH = 72
+
+
+def overview(summary: Summary) -> str:
+    sections = (
+        _headline(summary),
+        _infeasible(summary),
+        _dearest(summary),
+        _shared(summary),
+        _kept(summary),
+        _accuracy(summary),
+        _skipped(summary),
+        _assumed(summary),
+    )
+    return "\n\n".join(text for section in sections if (text := "\n".join(section)))
+
+
+def spell_accepted(accepted: Accepted) -> str:
+    text = {"exact": "exact", "unbounded": "no guarantee"}.get(accepted["kind"]) or (
+        f"{accepted['metric']} error ≤ {accepted['max_error']:.4g}, "
+        f"δ = {accepted['failure_probability']:.3g}"
+    )
+    return text + (f"  (MISSED: {one_line(accepted['problem'])})" if accepted["problem"] else "")
+
+
+def _with_status(summary: Summary, status: str) -> list[QuerySummary]:
+    return [query for query in summary["queries"] if query["status"] == status]
+
+
+def _headline(summary: Summary) -> Iterator[str]:
+    planned, skipped = (len(_with_status(summary, each)) for each in ("planned", "skipped"))
+    cost, baseline = summary["cost_per_second"], summary["baseline_cost_per_second"]
+    if cost is None or baseline is None:
+        stuck = len(_with_status(summary, "infeasible"))
+        whole = counted(planned + stuck, "query", "queries")
+        yield f"No plan: {stuck:,} of {whole} cannot be answered."
+        return
+    proof = "The plan is optimal"
+    if summary["status"] == "feasible":
+        proof = f"Time ran out: up to {summary['gap'] or 0:.1%} of this plan's cost could be saved"
+    also = f" and skipped {skipped:,}" if skipped else ""
+    yield f"Planned {counted(planned, 'query', 'queries')}{also}. {proof}."
+    yield ""
+    yield "Modelled cost, in CPU milliseconds per second (memory included)"
+    share = f"{100 * cost / baseline:.3g}% of the baseline, " if baseline else ""
+    rows = [
+        ("baseline", figure(baseline), "each query by itself over raw data, as Prometheus runs it"),
+        ("plan", figure(cost), share + counted(summary["node_count"], "node")),
+    ]
+    yield from _indented(columns(rows, right={1}))
+    if summary["accuracy_ignored"]:
+        yield "Accuracy targets were ignored in choosing this plan."
+    for bound in summary["bounds_hit"]:
+        yield f"A cheaper plan may exist. {one_line(bound)}"
+
+
+def _where(query: QuerySummary) -> str:
+    if (origin := query["origin"]) is None:
+        return ""
+    return one_line(origin["file"] + (f":{origin['line']}" if origin["line"] else ""), WIDTH)
+
+
+def _name(query: QuerySummary) -> str:
+    title = f' "{one_line(query["title"], 40)}"' if query["title"] else ""
+    return one_line(query["id"], WIDTH) + title
+
+
+def _infeasible(summary: Summary) -> Iterator[str]:
+    for query in _with_status(summary, "infeasible"):
+        yield f"{one_line(query['id'])}  {_where(query)}".rstrip()
+        yield f"  {one_line(query['reason'] or '')}"
+
+
+def _dearest(summary: Summary) -> Iterator[str]:
+    planned = _with_status(summary, "planned")
+    if summary["status"] == "infeasible" or not planned:
+        return
+    planned.sort(key=lambda query: (-(query["baseline_cost_per_second"] or 0), query["id"]))
+    rows = [("baseline", "plan", "query")]
+    for query in planned[:ROWS]:
+        costs = figure(query["baseline_cost_per_second"]), figure(query["cost_per_second"])
+        rows.append((*costs, f"{_name(query)}  {_where(query)}"))
+    yield "Dearest queries"
+    yield from _indented(columns(rows, right={0, 1}))
+    yield from _more(len(planned))
+
+
+def _shared(summary: Summary) -> Iterator[str]:
+    if shared := summary["shared"]:
+        yield "Shared"
+        rows = [(_some(each["queries"]), one_line(each["result"], WIDTH)) for each in shared[:ROWS]]
+        yield from _indented(columns(rows))
+        yield from _more(len(shared))
+
+
+def _kept(summary: Summary) -> Iterator[str]:
+    if kept := summary["kept"]:
+        yield f"Kept between evaluations: {byte_size(sum(each['bytes'] for each in kept))}"
+        rows = [
+            (
+                byte_size(each["bytes"]),
+                f"every {format_duration(each['step_ms'])}",
+                f"for {format_duration(each['retention_ms'])}",
+                "at ingestion" if each["timing"] == "IngestionTime" else "at query time",
+                one_line(each["result"], WIDTH)
+                + (f", {size}" if (size := each["parameters"]) else ""),
+            )
+            for each in kept[:ROWS]
+        ]
+        yield from _indented(columns(rows, right={0}))
+        yield from _more(len(kept))
+
+
+def _accuracy(summary: Summary) -> Iterator[str]:
+    rows = [
+        (one_line(query["id"], WIDTH), spell_accepted(accepted))
+        for query in summary["queries"]
+        if (accepted := query["accepted"]) and accepted["kind"] != "exact"
+    ]
+    if rows:
+        yield f"Estimated with {', '.join(summary['sketches'])}. All else is exact."
+        yield from _indented(columns(rows[:ROWS]))
+        yield from _more(len(rows))
+
+
+def _skipped(summary: Summary) -> Iterator[str]:
+    if skipped := _with_status(summary, "skipped"):
+        yield "Skipped, and not in the costs"
+        # One of each cause comes first, so that a common cause cannot hide a rare one.
+        seen: dict[str | None, int] = defaultdict(int)
+        turns = []
+        for query in skipped:
+            seen[query["reason_code"]] += 1
+            turns.append((seen[query["reason_code"]], query))
+        for _, query in sorted(turns, key=lambda turn: turn[0])[:ROWS]:
+            yield f"  {_name(query)}  {_where(query)}".rstrip()
+            yield f"    {one_line(query['reason'] or '', 2 * WIDTH)}"
+        yield from _more(len(skipped))
+    if others := summary["not_queries"]:
+        yield "Not queries: " + ", ".join(f"{n:,} {one_line(kind)}" for kind, n in others.items())
+
+
+def _assumed(summary: Summary) -> Iterator[str]:
+    if assumed := summary["assumed"]:
+        yield "Assumed. Give real figures in a workload file, to make these costs yours."
+        for each in assumed[:ROWS]:
+            yield f"  {one_line(each['facts'])}"
+            shown = ", ".join(one_line(subject, 40) for subject in each["subjects"][:3])
+            rest = len(each["subjects"]) - 3
+            yield f"    for {shown}" + (f" and {rest:,} more" if rest > 0 else "")
+        yield from _more(len(assumed))
+
+
+def _some(queries: Sequence[str]) -> str:
+    listed = one_line(", ".join(queries))
+    return listed if len(listed) <= 40 else counted(len(queries), "query", "queries")
+
+
+def _more(count: int) -> Iterator[str]:
+    if count > ROWS:
+        yield f"  … and {count - ROWS:,} more, in --format summary"
+
+
+def _indented(lines: Sequence[str]) -> Iterator[str]:
+    return (f"  {line}" for line in lines)
