@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import isfinite, prod
 
-from planner.cardinality.selectivity import selection_shape
-from planner.cardinality.shape import Shape
+from planner.cardinality.selectivity import Selectivity
+from planner.cardinality.shape import MAX_SERIES, Shape, union
 from planner.cardinality.sign import non_negative
 from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType, walk
@@ -23,7 +23,7 @@ class Estimator:
     """Gives each expression its shape, and remembers it."""
 
     def __init__(self, facts: Facts) -> None:
-        self._facts = facts
+        self._selectivity = Selectivity(facts)
         self._shapes: dict[Expr, Shape] = {}
 
     def shape(self, expr: Expr) -> Shape:
@@ -44,7 +44,7 @@ class Estimator:
     def _estimate(self, expr: Expr, inputs: Sequence[Shape]) -> Shape:
         match operator := expr.operator:
             case op.Scan(selection):
-                return selection_shape(selection, self._facts)
+                return self._selectivity.shape(selection)
             case op.Constant(value):
                 return Shape(non_negative=not isinstance(value, str) and value >= 0)
             case op.Steps(step):
@@ -58,7 +58,7 @@ class Estimator:
                     _series(expr, inputs),
                     non_negative=non_negative(operator, [each.non_negative for each in inputs]),
                     parameters=parameters,
-                    bindings=min(bindings, prod(parameters.values())),
+                    bindings=min(bindings, prod(parameters.values()), MAX_SERIES),
                 )
             case _:
                 return inputs[0]
@@ -80,8 +80,12 @@ def _series(expr: Expr, inputs: Sequence[Shape]) -> Shape:
             return first.grouped(_BUCKETS)
         case op.Function("histogram_quantiles", (_, str(label), *quantiles)):
             return _with_label(first.grouped(_BUCKETS), label, len(quantiles))
-        case op.Function("label_replace" | "label_join", (_, str(label), _, str(source), *_)):
-            return replace(first, labels={**first.labels, label: first.distinct(source)})
+        case op.Function("label_replace", (_, str(label), str(replacement), str(source), _)):
+            return _relabelled(first, label, [source] if "$" in replacement else [])
+        case op.Function("label_join", (_, str(label), _, *sources)):
+            return _relabelled(first, label, list(map(str, sources)))
+        case op.Function("info"):
+            return replace(first, other_labels=max(each.other_labels for each in vectors))
         case op.Aggregate("topk" | "bottomk" | "limitk", grouping, (float(k), _)) if isfinite(k):
             return replace(first, series=min(first.series, k * first.grouped(grouping).series))
         case op.Aggregate("limit_ratio", _, (float(ratio), _)) if isfinite(ratio):
@@ -99,6 +103,11 @@ def _series(expr: Expr, inputs: Sequence[Shape]) -> Shape:
             return first
 
 
+def _relabelled(shape: Shape, label: str, sources: Sequence[str]) -> Shape:
+    distinct = min(shape.series, prod(map(shape.distinct, sources), start=1.0))
+    return replace(shape, labels={**shape.labels, label: distinct})
+
+
 def _with_label(shape: Shape, label: str, distinct: float) -> Shape:
     return replace(shape, series=shape.series * distinct, labels={**shape.labels, label: distinct})
 
@@ -106,8 +115,7 @@ def _with_label(shape: Shape, label: str, distinct: float) -> Shape:
 def _matched(name: str, matching: Matching, left: Shape, right: Shape) -> Shape:
     """Filters are taken to pass everything, so an alert is priced as if it were firing."""
     if name == "or":
-        larger = max(left, right, key=lambda shape: shape.series)
-        return replace(larger, series=left.series + right.series)
+        return union([left, right])
     if name in op.SET_OPERATORS:
         return left
     if matching.many:

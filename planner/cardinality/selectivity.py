@@ -1,74 +1,71 @@
 """The shape of a selection: how much of each source its matchers let through."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import prod
 
-from planner.cardinality.shape import Shape
+from planner.cardinality.shape import Shape, union
+from planner.cardinality.static_labels import StaticLabelIndex, passes
 from planner.ir.facts import Facts, Source
-from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Parameter, Selection
+from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Selection
 from planner.ir.time import SECOND
 
 PATTERN_SHARE = 0.5
 """The share of a label's values that a pattern is taken to match, unless it just lists some."""
 
-_LIST = re.compile(r"[\w\-:/ |]*")
+_LIST = re.compile(r"(?:[\w\-:/ |@=,]|\\\W)*")
 
 
-def selection_shape(selection: Selection, facts: Facts) -> Shape:
-    sources = facts.sources(selection)
-    parts = [part for source in sources if (part := _source_shape(selection, source))]
-    non_negative = all(source.non_negative for source in sources)
-    if not parts:
-        rate = SECOND / sources[0].sample_interval
-        return Shape(samples_per_second=rate, non_negative=non_negative)
-    series = sum(part.series for part in parts)
-    labels = {
-        label: max(
-            len(
-                {
-                    source.static_labels.get(label)
-                    for source in sources
-                    if _admits(selection, source)
-                }
-            ),
-            *(part.distinct(label) for part in parts),
-        )
-        for label in sorted({label for part in parts for label in part.labels})
+class Selectivity:
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._indexes: dict[tuple[str, str | None], StaticLabelIndex] = {}
+
+    def shape(self, selection: Selection) -> Shape:
+        sources = self._facts.sources(selection)
+        key = (selection.datasource, selection.metric)
+        if key not in self._indexes:
+            self._indexes[key] = StaticLabelIndex([source.static_labels for source in sources])
+        admitted = [sources[position] for position in self._indexes[key].admitted(selection)]
+        if not admitted:
+            rate = SECOND / sources[0].sample_interval
+            signs = [source.non_negative for source in sources]
+            return Shape(samples_per_second=rate, non_negative=all(signs))
+        return _across_sources(selection, admitted)
+
+
+def _across_sources(selection: Selection, sources: Sequence[Source]) -> Shape:
+    shape = union([_within_source(selection, source) for source in sources])
+    static = {
+        label: float(len({source.static_labels.get(label) for source in sources}))
+        for label in shape.labels
+        if any(label in source.static_labels for source in sources)
     }
-    largest = max(parts, key=lambda part: part.series)
+    labels = {label: max(n, static.get(label, 1.0)) for label, n in shape.labels.items()}
+    # A variable on a static label picks among the sources, and not within each.
+    picking = [m for m in selection.matchers if m.parameters and m.label in static]
+    shares = {matcher: _share(matcher, static[matcher.label]) for matcher in picking}
+    narrowed = _narrowed(replace(shape, labels=labels), shares, static)
+    choices = min(len(sources), prod(1 / share for share in shares.values()))
     return replace(
-        largest,
-        series=series,
-        labels=labels,
-        other_labels=max(part.other_labels for part in parts),
-        samples_per_second=sum(part.series * part.samples_per_second for part in parts) / series,
-        non_negative=non_negative,
+        narrowed,
+        series=shape.series / choices,
+        bindings=min(shape.bindings * len(sources), prod(narrowed.parameters.values(), start=1.0)),
     )
 
 
-def _admits(selection: Selection, source: Source) -> bool:
-    """Whether the source's static labels pass the selection."""
-    branches = selection.any_of or ((),)
-    return any(_passes(selection.matchers + branch, source) for branch in branches)
-
-
-def _passes(matchers: Iterable[Matcher], source: Source) -> bool:
-    static = source.static_labels
-    return all(
-        m.matches(static[m.label]) for m in matchers if m.label in static and not m.parameters
-    )
-
-
-def _source_shape(selection: Selection, source: Source) -> Shape | None:
-    if not _admits(selection, source):
-        return None
+def _within_source(selection: Selection, source: Source) -> Shape:
     labels = {**source.labels, **dict.fromkeys(source.static_labels, 1.0)}
-    whole = Shape(source.series, labels, source.other_labels, SECOND / source.sample_interval)
-    shares = {
-        matcher: _share(matcher, whole.distinct(matcher.label)) for matcher in selection.matchers
+    rate = SECOND / source.sample_interval
+    whole = Shape(source.series, labels, source.other_labels, rate, source.non_negative)
+    branches = [branch for branch in selection.any_of if passes(branch, source.static_labels)]
+    distinct = {
+        matcher.label: whole.distinct(matcher.label)
+        for matchers in (selection.matchers, *branches)
+        for matcher in matchers
     }
+    shares = {matcher: _share(matcher, distinct[matcher.label]) for matcher in selection.matchers}
 
     # Start from the measurement that accounts for the most matchers, and estimate the rest.
     measured = {frozenset[Matcher](): source.series, **source.selectors}
@@ -77,23 +74,29 @@ def _source_shape(selection: Selection, source: Source) -> Shape | None:
         key=lambda matchers: (len(matchers), -measured[matchers]),
     )
     series = measured[known] * prod(share for m, share in shares.items() if m not in known)
-    if selection.any_of:
-        series *= min(
-            1.0,
-            sum(
-                prod(_share(matcher, whole.distinct(matcher.label)) for matcher in branch)
-                for branch in selection.any_of
-                if _passes(branch, source)
-            ),
-        )
+    if branches:
+        either = sum(prod(_share(m, distinct[m.label]) for m in branch) for branch in branches)
+        series *= min(1.0, either)
 
-    parameters: dict[Parameter, float] = {}
+    # One side of an `or` narrows no label, but its variables are variables all the same.
+    optional = {matcher: 1.0 for branch in branches for matcher in branch if matcher.parameters}
+    narrowed = _narrowed(whole, optional | shares, distinct)
+    bindings = min(prod(narrowed.parameters.values(), start=1.0), whole.series)
+    return replace(narrowed, series=series, bindings=bindings)
+
+
+def _narrowed(
+    shape: Shape, shares: Mapping[Matcher, float], distinct: Mapping[str, float]
+) -> Shape:
+    """The labels' values that are left after some matchers, and the variables in those."""
+    labels, parameters = dict(shape.labels), dict(shape.parameters)
     for matcher, share in shares.items():
-        distinct = whole.distinct(matcher.label)
-        labels[matcher.label] = max(1.0, labels.get(matcher.label, distinct) * share)
-        parameters.update({each: distinct for each in matcher.parameters if not each.selects_all})
-    bindings = min(prod(parameters.values()), max(1.0, source.series))
-    return replace(whole, series=series, labels=labels, parameters=parameters, bindings=bindings)
+        values = distinct[matcher.label]
+        labels[matcher.label] = max(1.0, min(values, labels.get(matcher.label, values)) * share)
+        for parameter in matcher.parameters:
+            if not parameter.selects_all:
+                parameters[parameter] = max(values, parameters.get(parameter, 1.0))
+    return replace(shape, labels=labels, parameters=parameters)
 
 
 def _share(matcher: Matcher, distinct: float) -> float:

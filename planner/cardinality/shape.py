@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
 
 from planner.ir.selection import NAME_LABEL, Grouping, Parameter
+
+MAX_SERIES = 1e15
+"""A ceiling on estimates, so that no chain of rules can make one overflow."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +29,7 @@ class Shape:
     """How many combinations of those values select anything."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "series", max(1.0, self.series))
+        object.__setattr__(self, "series", min(max(1.0, self.series), MAX_SERIES))
 
     def distinct(self, label: str) -> float:
         default = 1.0 if label == NAME_LABEL else self.other_labels
@@ -42,3 +45,19 @@ class Shape:
         # There are at least as many groups as any one remaining label has values.
         series = max([self.series / named, *labels.values()])
         return replace(self, series=min(self.series, series), labels=labels)
+
+
+def union(parts: Sequence[Shape]) -> Shape:
+    """The series of all the parts. Their labels are taken to draw on the same values."""
+    series = sum(part.series for part in parts)
+    labels = sorted({label for part in parts for label in part.labels})
+    parameters = sorted({parameter for part in parts for parameter in part.parameters})
+    return Shape(
+        series,
+        {label: max(part.distinct(label) for part in parts) for label in labels},
+        max(part.other_labels for part in parts),
+        sum(part.series * part.samples_per_second for part in parts) / series,
+        all(part.non_negative for part in parts),
+        {each: max(part.parameters.get(each, 1.0) for part in parts) for each in parameters},
+        max(part.bindings for part in parts),
+    )

@@ -51,9 +51,13 @@ class Prescan:
         return unquote(self.written(text)) if text.startswith("§") else text
 
 
-def prescan(text: str) -> Prescan:
-    if len(text) > MAX_LENGTH:
+def check_length(length: int) -> None:
+    if length > MAX_LENGTH:
         raise _over_limit(f"{MAX_LENGTH:,} characters")
+
+
+def prescan(text: str) -> Prescan:
+    check_length(len(text))
     strings: list[str] = []
     times: list[int] = []
     opened: list[str] = []

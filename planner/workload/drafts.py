@@ -1,0 +1,58 @@
+"""Queries as their files give them, before they have unique ids and expressions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+from planner.frontend import QueryError
+from planner.ir.schedule import Schedule
+from planner.ir.selection import Parameter
+from planner.ir.target import Target
+from planner.ir.workload import Origin
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """Where a recording rule writes."""
+
+    metric: str
+    labels: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    name: str
+    """Its id within its batch."""
+    text: str
+    origin: Origin
+    schedule: Schedule = Schedule()  # noqa: RUF009 (it is frozen)
+    target: Target | None = None
+    datasource: str = ""
+    offset: int = 0
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    """Their `dashboard` is the part that follows the batch's name."""
+    title: str | None = None
+    recording: Recording | None = None
+    refusal: QueryError | None = None
+    named: bool = False
+    """Whether the user chose the id, so that it may not be changed."""
+    detail: str = ""
+    """What else tells it from a draft of the same name and text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """A rule group or a dashboard: queries that are evaluated together, and with no others."""
+
+    name: str
+    drafts: Sequence[Draft]
+    local: bool
+    """Whether the name means something only within its file."""
+    resource: str = ""
+    assumptions: Sequence[str] = ()
+
+
+def fingerprint(*texts: str) -> str:
+    """A short hash that layout and order do not change."""
+    joined = "\0".join(sorted("".join(text.split()) for text in texts))
+    return blake2b(joined.encode(), digest_size=4).hexdigest()

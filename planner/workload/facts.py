@@ -1,0 +1,117 @@
+"""The sources of every metric that a query reads: declared, recorded or assumed."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from planner.ir import operators as op
+from planner.ir.expr import Expr, walk
+from planner.ir.facts import Facts, Source
+from planner.ir.time import format_duration
+from planner.ir.workload import Query
+from planner.workload.durations import parse_duration
+from planner.workload.node import nearest
+from planner.workload.notes import Notes
+from planner.workload.recorded import Recorded, Writer, selections_in
+from planner.workload.settings import Declared, selector_matchers
+
+_COUNTER_SUFFIXES = ("_total", "_count", "_sum", "_bucket")
+_COUNTER_FUNCTIONS = ("rate", "irate", "increase", "resets")
+
+
+def resolve_facts(
+    queries: Sequence[Query], writers: Sequence[Writer], declared: Declared, notes: Notes
+) -> Facts:
+    listed, defaults = declared.get("sources", {}), declared.get("source_defaults", {})
+    roots = [query.expr for query in queries]
+    selections = selections_in(*roots)
+    read = sorted({(each.datasource, each.metric) for each in selections if each.metric})
+    counters = _used_as_counters(roots) | {
+        metric for _, metric in read if metric.endswith(_COUNTER_SUFFIXES)
+    }
+    # What a file says of a recorded metric was measured, so it beats our estimate.
+    recorded = Recorded([each for each in writers if each.recording.metric not in listed])
+    intervals: dict[str, Declared] = {
+        each.recording.metric: {"sample_interval": format_duration(each.interval)}
+        for each in sorted(writers, key=lambda each: -each.interval)
+    }
+
+    metrics: dict[tuple[str, str], tuple[Source, ...]] = {}
+    for key in read:
+        if not recorded.writes(*key):
+            metric = key[1]
+            given = _overlay(defaults, intervals.get(metric, {}), listed.get(metric, {}))
+            metrics[key] = (_source(given, counter=metric in counters),)
+            _note_assumptions(metric, given, metric in counters, notes)
+    for selection in selections:
+        if selection.metric is None:
+            _note_assumptions(str(selection), defaults, False, notes)
+    _warn_of_typos(listed, {metric for _, metric in read}, notes)
+
+    facts = Facts(metrics, _source(defaults, counter=False))
+    written = recorded.sources(facts, notes)
+    for datasource, metric in read:
+        if sources := [written[each] for each in recorded.writes(datasource, metric)]:
+            counter = metric in counters
+            metrics[datasource, metric] = tuple(replace(s, counter=counter) for s in sources)
+    return replace(facts, metrics=dict(sorted(metrics.items())))
+
+
+def _overlay(*layers: Declared) -> Declared:
+    merged = {key: value for layer in layers for key, value in layer.items()}
+    labels = {label: n for layer in layers for label, n in layer.get("labels", {}).items()}
+    if "series" not in layers[-1]:
+        # A source has at least as many series as any part of it that was counted.
+        counts = [*layers[-1].get("labels", {}).values(), *merged.get("selectors", {}).values()]
+        if max(counts, default=0) > merged.get("series", Source().series):
+            merged["series"] = max(counts)
+    return {**merged, "labels": labels}
+
+
+def _source(given: Declared, *, counter: bool) -> Source:
+    assumed = Source()
+    counter = given["type"] == "counter" if "type" in given else counter
+    interval = given.get("sample_interval")
+    return Source(
+        series=float(given.get("series", assumed.series)),
+        sample_interval=parse_duration(interval) if interval else assumed.sample_interval,
+        counter=counter,
+        non_negative=given.get("non_negative", counter),
+        labels={label: float(count) for label, count in given.get("labels", {}).items()},
+        selectors={
+            selector_matchers(text): float(count)
+            for text, count in given.get("selectors", {}).items()
+        },
+    )
+
+
+def _note_assumptions(subject: str, given: Declared, counter: bool, notes: Notes) -> None:
+    assumed = Source()
+    phrases = {
+        "series": f"{assumed.series:,.0f} series",
+        "sample_interval": f"a sample every {format_duration(assumed.sample_interval)}",
+        "labels": f"{assumed.other_labels:.0f} values per label",
+    }
+    if missing := [phrase for key, phrase in phrases.items() if not given.get(key)]:
+        notes.assume(", ".join(missing), subject)
+    if counter and "type" not in given:
+        notes.assume("a counter, by its name or use", subject)
+
+
+def _used_as_counters(roots: Iterable[Expr]) -> set[str]:
+    metrics = set()
+    for expr in walk(*roots):
+        match expr:
+            case Expr(op.Function(name), (Expr(op.Range(), (Expr(op.Scan(selection)),)),)):
+                if name in _COUNTER_FUNCTIONS and selection.metric:
+                    metrics.add(selection.metric)
+            case _:
+                pass
+    return metrics
+
+
+def _warn_of_typos(listed: Collection[str], read: set[str], notes: Notes) -> None:
+    """Facts may cover more metrics than these queries read, so only a near miss is reported."""
+    assumed = sorted(read.difference(listed))
+    for name in [each for each in listed if each not in read][:20]:
+        if match := nearest(name, assumed, cutoff=0.85):
+            notes.warnings.append(f"no query reads the source `{name}`; did you mean `{match}`?")

@@ -1,0 +1,57 @@
+"""The parts of a dashboard that decide its queries, whichever schema held them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from planner.workload.node import Node
+
+ALL = "$__all"
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    kind: str
+    """As the classic schema names it: query, custom, constant, interval, datasource and so on."""
+    spec: Node
+    scope: str = ""
+    """The tab or row that declares it, where the dashboard itself does not."""
+    plugin: str = ""
+    """For a datasource variable, the type of its datasources."""
+
+
+@dataclass(frozen=True, slots=True)
+class Datasource:
+    """A reference, either part of which may be missing. The uid may be a name or a variable."""
+
+    uid: str = ""
+    plugin: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class PanelTarget:
+    ref_id: str
+    spec: Node
+    datasource: Datasource
+    hidden: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Panel:
+    id: str
+    title: str
+    options: Node
+    """What holds `interval`, `maxDataPoints`, `timeFrom` and `timeShift`."""
+    targets: Sequence[PanelTarget]
+    collapsed: bool
+    variables: Mapping[str, Variable]
+
+
+@dataclass(frozen=True, slots=True)
+class Dashboard:
+    uid: str
+    refresh: Node
+    time: Node
+    panels: Sequence[Panel]
+    library_panels: Sequence[Node]
+    """Panels that are defined elsewhere, so that their queries are not known."""

@@ -1,0 +1,173 @@
+"""A dashboard's queries, each with its step and how often it really runs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from planner.errors import InputError
+from planner.frontend import QueryError, Refusal
+from planner.frontend.refusal import quoting
+from planner.ir.schedule import RangeEvaluation, Schedule
+from planner.ir.time import SECOND
+from planner.workload.drafts import Batch, Draft
+from planner.workload.grafana import timing
+from planner.workload.grafana.datasources import datasource_name, speaks_promql
+from planner.workload.grafana.interpolation import interpolate
+from planner.workload.grafana.model import Dashboard, Panel, PanelTarget
+from planner.workload.grafana.schemas import read_dashboard
+from planner.workload.grafana.timing import Steps, TimeRange, interval_of
+from planner.workload.grafana.variables import Reference, Variables
+from planner.workload.node import Node
+from planner.workload.notes import Notes, NotQuery
+from planner.workload.options import Options
+from planner.workload.settings import DashboardUse
+
+_DEFAULT_TIME = ("now-6h", "now")
+_LEAST_AUTOMATIC_REFRESH = 5 * SECOND
+
+
+def dashboard_batch(
+    document: Node,
+    defaults: Options,
+    bound: Mapping[str, tuple[str, ...]],
+    use: DashboardUse,
+    notes: Notes,
+) -> Batch:
+    dashboard = read_dashboard(document)
+    for panel in dashboard.library_panels:
+        cause = "a library panel's queries are not in the file; export it for sharing to add them"
+        notes.warn(panel.error(cause))
+    time = _time_range(dashboard, notes)
+    refresh = _refresh(dashboard.refresh, time, use) or defaults.every
+    reader = _Reader(time, refresh, defaults, bound, use, notes)
+    drafts = [draft for panel in dashboard.panels for draft in reader.drafts(panel)]
+
+    viewers = f"{use.viewers:g} viewer{'s' * (use.viewers != 1)}"
+    habit = f"open {use.open_share:.0%} of the time" if refresh else "loaded once an hour"
+    assumptions = [f"{viewers}, {habit}", *reader.guesses]
+    if any(panel.collapsed for panel in dashboard.panels):
+        assumptions.append(f"collapsed rows and later tabs seen {use.collapsed_share:.0%} as much")
+    return Batch(dashboard.uid, drafts, not dashboard.uid, assumptions=assumptions)
+
+
+def _time_range(dashboard: Dashboard, notes: Notes) -> TimeRange:
+    start, end = map(Node.text, (dashboard.time["from"], dashboard.time["to"]), _DEFAULT_TIME)
+    try:
+        return timing.time_range(start, end)
+    except InputError as error:
+        notes.warn(dashboard.time.error(f"{error.cause}; Grafana's default of 6h is used"))
+        return timing.time_range(*_DEFAULT_TIME)
+
+
+def _refresh(node: Node, time: TimeRange, use: DashboardUse) -> int:
+    text = node.text("")
+    if text == "auto":
+        return max(timing.round_interval(time.span / use.max_data_points), _LEAST_AUTOMATIC_REFRESH)
+    try:
+        return 0 if text.lower() in ("false", "true", "off") else interval_of(text)
+    except InputError as error:
+        raise node.error(f"`{node.key}`: {error.cause}") from None
+
+
+@dataclass(frozen=True, slots=True)
+class _Reader:
+    time: TimeRange
+    refresh: int | None
+    defaults: Options
+    bound: Mapping[str, tuple[str, ...]]
+    use: DashboardUse
+    notes: Notes
+    guesses: list[str] = field(default_factory=list)
+
+    def drafts(self, panel: Panel) -> Iterator[Draft]:
+        variables = Variables(panel.variables, self.bound, self.time.span)
+        for target in panel.targets:
+            if target.hidden:
+                self.notes.not_queries[NotQuery.HIDDEN] += 1
+            elif not speaks_promql(target, variables):
+                self.notes.not_queries[NotQuery.OTHER_LANGUAGE] += 1
+            elif not target.spec["expr"].text("").strip():
+                self.notes.not_queries[NotQuery.EMPTY] += 1
+            else:
+                yield from self._target(panel, target, variables)
+
+    def _target(self, panel: Panel, target: PanelTarget, variables: Variables) -> list[Draft]:
+        expr = target.spec["expr"]
+        draft = Draft(
+            f"{panel.id or panel.title}/{target.ref_id or 'A'}",
+            expr.text().strip(),
+            expr.origin,
+            self._schedule(panel),
+            self.defaults.accuracy,
+            title=panel.title or None,
+            detail=panel.title,
+        )
+        try:
+            with quoting(draft.text):
+                datasource = datasource_name(target, variables, self.defaults.datasource)
+                time = self._panel_time(panel.options, variables)
+                steps = self._steps(time.span, panel.options, target.spec, variables)
+                filled = interpolate(draft.text, replace(variables, built_in=steps.variables))
+        except InputError as error:
+            code = error.code if isinstance(error, QueryError) else Refusal.SETTING
+            return [replace(draft, refusal=QueryError(code, error.cause))]
+        for name, value in filled.guesses.items():
+            self.guesses.append(f"${name} has no saved value, and is taken as `{value}`")
+
+        instant = replace(
+            draft,
+            text=filled.text,
+            parameters=filled.parameters,
+            datasource=datasource,
+            offset=time.offset,
+        )
+        evaluation = RangeEvaluation(time.span, steps.step)
+        ranged = replace(instant, schedule=replace(draft.schedule, range=evaluation))
+        if not target.spec["instant"].is_true():
+            return [ranged]
+        if target.spec["range"].is_true():
+            return [ranged, replace(instant, name=f"{draft.name}-instant")]
+        return [instant]
+
+    def _schedule(self, panel: Panel) -> Schedule:
+        activity = self.use.viewers * (self.use.collapsed_share if panel.collapsed else 1.0)
+        if not self.refresh:
+            return Schedule(activity=activity)
+        return Schedule(self.refresh, self.defaults.phase, activity=activity * self.use.open_share)
+
+    def _panel_time(self, options: Node, variables: Variables) -> TimeRange:
+        time = self.time
+        # Grafana overrides only a range that is relative to now.
+        if (start := variables.setting(options["timeFrom"])) and time.relative:
+            time = timing.time_range(start if start.startswith("now") else f"now-{start}", "now")
+        if shift := variables.setting(options["timeShift"]):
+            time = replace(time, offset=time.offset + interval_of(shift.partition("/")[0]))
+        return time
+
+    def _steps(self, span: int, options: Node, target: Node, variables: Variables) -> Steps:
+        points = _count(options["maxDataPoints"]) or self.use.max_data_points
+        scrape = self.use.scrape_interval
+        minimum = _minimum(options["interval"], variables)
+        own = Reference.whole(target["interval"].text(""))
+        if own and own.name == "__rate_interval":
+            step = timing.steps_of(span, points, minimum, 0, 1, scrape).step
+            return Steps(span, *[timing.rate_interval(step, scrape)] * 2)
+        factor = int(_count(target["intervalFactor"])) or 1
+        min_step = _minimum(target["interval"], variables)
+        steps = timing.steps_of(span, points, minimum, min_step, factor, scrape)
+        if own and own.name == "__interval":
+            interval = steps.step // factor
+            return replace(steps, rate_interval=timing.rate_interval(interval, steps.step))
+        return steps
+
+
+def _count(node: Node) -> float:
+    return node.number(0, 1e9) // 1 if node.value else 0
+
+
+def _minimum(node: Node, variables: Variables) -> int:
+    """A least step. One that names Grafana's own interval, even through a variable, sets none."""
+    text = variables.setting(node)
+    try:
+        return 0 if Reference.whole(text) else interval_of(text)
+    except InputError as error:
+        raise InputError(f"`{node.key}`: {error.cause}") from None

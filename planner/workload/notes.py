@@ -1,0 +1,48 @@
+"""What reading has to report, gathered as it goes."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from planner.errors import InputError
+from planner.ir.workload import Assumption, Provenance, SkippedQuery
+from planner.workload.settings import Declared
+
+
+class NotQuery(StrEnum):
+    HIDDEN = "hidden"
+    EMPTY = "empty"
+    OTHER_LANGUAGE = "other_language"
+
+
+@dataclass(slots=True)
+class Notes:
+    strict: bool = False
+    skipped: list[SkippedQuery] = field(default_factory=list)
+    not_queries: Counter[NotQuery] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+    assumed: dict[str, set[str]] = field(default_factory=dict)
+
+    def assume(self, facts: str, subject: str) -> None:
+        self.assumed.setdefault(facts, set()).add(subject)
+
+    def warn(self, problem: InputError) -> None:
+        self.warnings.append(str(problem))
+
+    def skip_file(self, problem: InputError) -> None:
+        """Pass over a file that was found by searching, and not asked for by name."""
+        if self.strict:
+            raise problem
+        self.warnings.append(f"{problem} (file skipped)")
+
+    def provenance(self, declared: Declared) -> Provenance:
+        return Provenance(
+            tuple(self.skipped),
+            {kind.value: count for kind, count in sorted(self.not_queries.items()) if count},
+            tuple(dict.fromkeys(self.warnings)),
+            tuple(
+                Assumption(facts, tuple(sorted(subjects)))
+                for facts, subjects in sorted(self.assumed.items())
+            ),
+            declared,
+        )

@@ -1,0 +1,83 @@
+"""Prometheus and vmalert rule files, and PrometheusRule resources."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from planner.frontend import QueryError, Refusal
+from planner.ir.schedule import Schedule
+from planner.ir.selection import quote, spell_name
+from planner.ir.time import format_duration
+from planner.workload.drafts import Batch, Draft, Recording
+from planner.workload.node import Node, nearest
+from planner.workload.notes import Notes, NotQuery
+from planner.workload.options import Options
+
+_OFFSETS = ("query_offset", "eval_delay", "evaluation_delay")
+"""One setting, as Prometheus, vmalert and Mimir name it."""
+_GROUP_KEYS = ("name", "rules", "interval", "labels", "type", "tenant", "eval_offset", *_OFFSETS)
+
+
+def recognises(document: Node) -> bool:
+    resource = "kind" in document and document["kind"].value in ("PrometheusRule", "VMRule")
+    return resource or "groups" in document
+
+
+def rule_groups(document: Node, defaults: Options, interval: int, notes: Notes) -> Iterator[Batch]:
+    """`interval` is for the groups that give none."""
+    metadata = document["metadata"]
+    resource = "/".join(filter(None, (metadata[key].text("") for key in ("namespace", "name"))))
+    for group in (document["groups"] or document["spec"]["groups"]).sequence():
+        name, rules = group["name"].text(), group["rules"].sequence()
+        _warn_of_typos(group, notes)
+        if group["type"].text("") not in ("", "prometheus"):
+            notes.not_queries[NotQuery.OTHER_LANGUAGE] += len(rules)
+            continue
+        every = _duration(group["interval"])
+        phase = _duration(group["eval_offset"]) if group["eval_offset"] else defaults.phase
+        common = Draft(
+            name,
+            "",
+            group.origin,
+            Schedule(every or interval, phase),
+            defaults.accuracy,
+            "/".join(filter(None, (defaults.datasource, group["tenant"].text("")))),
+            max(_duration(group[key]) for key in _OFFSETS),
+        )
+        drafts = [_rule(rule, _labels(group), common) for rule in rules]
+        assumed = [] if every else [f"evaluated every {format_duration(interval)}"]
+        yield Batch(name, drafts, True, resource, assumed)
+
+
+def _rule(rule: Node, group_labels: dict[str, str], common: Draft) -> Draft:
+    record, alert, expr = rule["record"].text(""), rule["alert"].text(""), rule["expr"]
+    if bool(record) == bool(alert):
+        raise rule.error("a rule needs exactly one of `record` and `alert`")
+    labels = group_labels | _labels(rule)
+    # Only an alert's labels are templates.
+    static = {key: labels[key] for key in sorted(labels) if record or "{{" not in labels[key]}
+    spelled = ",".join(f"{spell_name(key)}={quote(value)}" for key, value in static.items())
+    text = expr.value.strip() if isinstance(expr.value, str) else ""
+    return replace(
+        common,
+        name=(record or alert) + (f"{{{spelled}}}" if spelled else ""),
+        text=text,
+        origin=expr.origin,
+        recording=Recording(record, static) if record else None,
+        refusal=None if text else QueryError(Refusal.SYNTAX, expr.must_be("a query").cause),
+        detail=rule["for"].text(""),
+    )
+
+
+def _labels(owner: Node) -> dict[str, str]:
+    return {key: value.text("") for key, value in owner["labels"].mapping().items()}
+
+
+def _duration(node: Node) -> int:
+    return node.duration(zero=True) if node.value else 0
+
+
+def _warn_of_typos(group: Node, notes: Notes) -> None:
+    """Each rule engine has keys of its own, so only a near miss of ours is worth a word."""
+    for key, value in group.mapping().items():
+        if key not in _GROUP_KEYS and (match := nearest(key, _GROUP_KEYS, cutoff=0.8)):
+            notes.warn(value.error(f"the key `{key}` is ignored; did you mean `{match}`?"))

@@ -1,0 +1,193 @@
+"""The facts and settings that workload files declare. They hold for the whole workload."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, TypeAlias
+
+from planner.errors import InputError
+from planner.frontend.promql import lower
+from planner.ir import operators as op
+from planner.ir.deployment import Deployment, UnitCosts
+from planner.ir.expr import walk
+from planner.ir.selection import Matcher
+from planner.ir.time import SECOND, format_duration
+from planner.workload.durations import parse_duration
+from planner.workload.node import Node
+
+MAX_COUNT = 1e12
+
+Declared: TypeAlias = Mapping[str, Any]
+"""Settings as plain JSON, each in one spelling."""
+
+_Schema: TypeAlias = "Callable[[Node], object] | Mapping[str, _Schema] | _AnyKey"
+
+
+@dataclass(frozen=True, slots=True)
+class _AnyKey:
+    """A mapping whose keys the user chooses."""
+
+    value: _Schema
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    path: tuple[str, ...]
+    value: object
+    node: Node
+
+
+@dataclass(frozen=True, slots=True)
+class DashboardUse:
+    viewers: float = 1.0
+    open_share: float = 0.33
+    collapsed_share: float = 0.1
+    max_data_points: float = 1000
+    scrape_interval: int = 15 * SECOND
+    """The setting of Grafana's datasource: the least step where a panel gives none."""
+
+
+def selector_matchers(text: str) -> frozenset[Matcher]:
+    """The matchers of a key of `selectors`."""
+    if text.lstrip().startswith("{"):
+        match [each.operator for each in walk(lower(f"metric{text}"))]:
+            case [op.Scan(selection), op.Latest()] if not selection.any_of:
+                return frozenset(selection.matchers)
+    raise InputError(f"{text[:60]!r} is not a list of matchers; write it as '{{job=\"api\"}}'")
+
+
+def _number(least: float, most: float) -> Callable[[Node], float]:
+    def read(node: Node) -> float:
+        number = node.number(least, most)
+        return int(number) if number.is_integer() else number
+
+    return read
+
+
+def _duration(node: Node) -> str:
+    return format_duration(node.duration())
+
+
+def _source_type(node: Node) -> str:
+    if node.value == "table":
+        raise node.error("`type: table` is not supported; use gauge or counter")
+    return node.choice(("gauge", "counter"))
+
+
+def _measured_series(node: Node) -> float:
+    try:
+        selector_matchers(node.key)
+    except InputError as error:
+        raise node.error(error.cause) from None
+    return _number(0, MAX_COUNT)(node)
+
+
+def _unit_cost(node: Node) -> float:
+    cost = node.number(0, 1e12)
+    if 0 < cost < 1e-30:
+        raise node.must_be("zero, or at least 1e-30")
+    return cost
+
+
+def _engine(node: Node) -> None:
+    raise node.error("`engine` is not supported; remove it")
+
+
+_COUNT = _number(1, MAX_COUNT)
+_SHARE = _number(1e-6, 1)
+_SOURCE_DEFAULTS: Mapping[str, _Schema] = {
+    "type": _source_type,
+    "series": _COUNT,
+    "sample_interval": _duration,
+    "labels": _AnyKey(_COUNT),
+    "non_negative": Node.boolean,
+}
+SECTIONS: Mapping[str, _Schema] = {
+    "sources": _AnyKey({**_SOURCE_DEFAULTS, "selectors": _AnyKey(_measured_series)}),
+    "source_defaults": _SOURCE_DEFAULTS,
+    "deployment": {
+        "raw_retained": Node.boolean,
+        "ingestion": Node.boolean,
+        "keep_results": Node.boolean,
+        "families": lambda node: sorted({each.text() for each in node.one_or_more()}),
+        "evaluation_interval": _duration,
+        "lookback": _duration,
+        "unit_costs": {field.name: _unit_cost for field in fields(UnitCosts)},
+        "engine": _engine,
+    },
+    "dashboards": {
+        "viewers": _number(1e-6, 1e6),
+        "open_share": _SHARE,
+        "collapsed_share": _SHARE,
+        "max_data_points": _number(1, 1e6),
+        "scrape_interval": _duration,
+    },
+}
+_TABLE_KEYS = ("time_column", "rows_per_second", "columns")
+
+
+def read_settings(document: Node) -> list[Setting]:
+    settings = [
+        setting
+        for name, schema in SECTIONS.items()
+        for setting in _read(document[name], schema, (name,))
+    ]
+    for source in document["sources"].mapping().values():
+        series = source["series"]
+        for measured in source["selectors"].mapping().values() if series else ():
+            if _measured_series(measured) > _COUNT(series):
+                raise measured.must_be(f"at most the source's {series.text()} series")
+    return settings
+
+
+def _read(node: Node, schema: _Schema, path: tuple[str, ...]) -> Iterator[Setting]:
+    if isinstance(schema, _AnyKey):
+        for key, entry in node.fields().items():
+            yield from _read(entry, schema.value, (*path, key))
+    elif isinstance(schema, Mapping):
+        if "type" in schema and node["type"]:
+            _source_type(node["type"])
+        for key, entry in node.fields(schema, _TABLE_KEYS).items():
+            yield from _read(entry, schema[key], (*path, key))
+    else:
+        yield Setting(path, schema(node), node)
+
+
+def merge(settings: Iterable[Setting]) -> Declared:
+    """The settings of every file, as one tree. Two files may repeat a value, but not differ."""
+    by_path: dict[tuple[str, ...], Setting] = {}
+    for setting in settings:
+        first = by_path.setdefault(setting.path, setting)
+        if first.value != setting.value:
+            raise setting.node.error(
+                f"`{'.'.join(setting.path)}` is {setting.value} here, but {first.value} at "
+                f"{first.node.file}:{first.node.line}; make them agree, or remove one"
+            )
+    tree: dict[str, Any] = {}
+    for path in sorted(by_path):
+        branch = tree
+        for key in path[:-1]:
+            branch = branch.setdefault(key, {})
+        branch[path[-1]] = by_path[path].value
+    return tree
+
+
+def deployment_of(declared: Declared) -> Deployment:
+    given = _with_durations(declared.get("deployment", {}))
+    if "families" in given:
+        given["families"] = frozenset(given["families"])
+    given["unit_costs"] = UnitCosts(**given.get("unit_costs", {}))
+    return Deployment(**given)
+
+
+def dashboard_use_of(declared: Declared) -> DashboardUse:
+    return DashboardUse(**_with_durations(declared.get("dashboards", {})))
+
+
+def _with_durations(section: Declared) -> dict[str, Any]:
+    """In these sections, every value that is text is a duration."""
+    return {
+        key: parse_duration(value) if isinstance(value, str) else value
+        for key, value in section.items()
+    }
