@@ -1,0 +1,1 @@
+"""Execution: Prometheus 3's semantics for float samples, on NumPy."""

@@ -1,0 +1,101 @@
+"""Work on many ranges [lo, hi) of one flat array at once. Ranges may overlap."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Bools: TypeAlias = NDArray[np.bool_]
+Columns: TypeAlias = Sequence[NDArray[Any]]
+
+BATCH = 1 << 20
+"""How many values to copy out of overlapping ranges at a time."""
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def number(keys: Iterable[Key]) -> tuple[tuple[Key, ...], Ints]:
+    """The distinct keys in order of appearance, and the place of each key among them.
+
+    >>> number("abca")
+    (('a', 'b', 'c'), array([0, 1, 2, 0]))
+    """
+    places: dict[Key, int] = {}
+    numbers = np.array([places.setdefault(key, len(places)) for key in keys], dtype=np.int64)
+    return tuple(places), numbers
+
+
+def offsets_of(counts: Ints | Bools) -> Ints:
+    """The running total along the first axis, from 0."""
+    offsets = np.zeros((len(counts) + 1, *counts.shape[1:]), dtype=np.int64)
+    np.cumsum(counts, axis=0, out=offsets[1:])
+    return offsets
+
+
+def count_in(counts: Ints | Bools, lo: Ints, hi: Ints) -> Ints:
+    """Each range's total. Only whole numbers can be taken from running totals without loss."""
+    offsets = offsets_of(counts)
+    return offsets[hi] - offsets[lo]
+
+
+def spread(lo: Ints, hi: Ints) -> Ints:
+    """The indices of every range, end to end.
+
+    >>> spread(np.array([4, 0]), np.array([6, 1]))
+    array([4, 5, 0])
+    """
+    offsets = offsets_of(hi - lo)
+    return np.arange(offsets[-1]) + np.repeat(lo - offsets[:-1], hi - lo)
+
+
+def blocks(lo: Ints, hi: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """Batches of ranges of one length: which ranges, and their indices, a range to a row."""
+    if not len(lo):
+        return
+    lengths = hi - lo
+    order = np.argsort(lengths, kind="stable")
+    for alike in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
+        length = int(lengths[alike[0]])
+        rows = max(1, BATCH // length)
+        for start in range(0, len(alike), rows):
+            which = alike[start : start + rows]
+            yield which, lo[which, None] + np.arange(length)
+
+
+def fold(
+    combine: Callable[[Columns, Columns], Columns], items: Columns, lo: Ints, hi: Ints
+) -> Columns:
+    """Reduce each range, none of them empty, with an associative `combine(earlier, later)`.
+
+    It climbs a segment tree one level at a time, so a range costs the logarithm of its length, and
+    nothing outside a range can reach its result.
+
+    >>> fold(lambda a, b: [a[0] + b[0]], [np.arange(9)], np.array([0, 2]), np.array([9, 5]))
+    [array([36,  9])]
+    """
+
+    def take(columns: Columns, index: Ints | slice) -> Columns:
+        return [column[index] for column in columns]
+
+    def put(columns: Columns, index: Ints, new: Columns) -> None:
+        for column, values in zip(columns, new, strict=True):
+            column[index] = values
+
+    left, right = take(items, lo), take(items, hi - 1)
+    several = np.flatnonzero(hi - lo > 1)
+    active = np.flatnonzero(hi - lo > 2)
+    lo, hi = lo[active] + 1, hi[active] - 1
+    while len(active):
+        odd = np.flatnonzero(lo & 1)
+        put(left, active[odd], combine(take(left, active[odd]), take(items, lo[odd])))
+        odd = np.flatnonzero(hi & 1)
+        put(right, active[odd], combine(take(items, hi[odd] - 1), take(right, active[odd])))
+        lo, hi = (lo + 1) >> 1, hi >> 1
+        unfinished = lo < hi
+        active, lo, hi = active[unfinished], lo[unfinished], hi[unfinished]
+        items = combine(take(items, slice(0, -1, 2)), take(items, slice(1, None, 2)))
+    put(left, several, combine(take(left, several), take(right, several)))
+    return left

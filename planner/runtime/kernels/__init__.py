@@ -1,0 +1,1 @@
+"""What each operator computes, for all series and steps at once."""

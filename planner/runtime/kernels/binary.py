@@ -1,0 +1,162 @@
+"""Binary operators and vector matching."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from planner.errors import InvariantError
+from planner.ir import operators as op
+from planner.ir.selection import Many, Matching
+from planner.runtime.arrays import Bools, Floats, Ints, number
+from planner.runtime.errors import EvaluationError
+from planner.runtime.kernels.relabel import drop_name, occupancy, relabel, split, stack, union
+from planner.runtime.labels import (
+    Labels,
+    format_labels,
+    group_of,
+    unnamed,
+    updated,
+    value_of,
+    without,
+)
+from planner.runtime.values import Scalar, Value, Vector
+
+_OPERATIONS: dict[str, np.ufunc] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "%": np.fmod,
+    "^": np.power,
+    "atan2": np.arctan2,
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}
+
+
+def binary(operator: op.Binary, left: Value, right: Value) -> Scalar | Vector:
+    match left, right:
+        case Scalar(times, a), Scalar(_, b):
+            return Scalar(times, _compute(operator, a, b))
+        case Vector(), Scalar():
+            return _with_scalar(operator, left, _compute(operator, left.values, right.values))
+        case Scalar(), Vector():
+            return _with_scalar(operator, right, _compute(operator, left.values, right.values))
+        case Vector(), Vector() if operator.matching:
+            if operator.name in op.SET_OPERATORS:
+                return _set_operation(operator.name, operator.matching, left, right)
+            return _match(operator, operator.matching, left, right)
+        case _:
+            raise InvariantError("runtime", f"{operator.name} cannot take these operands")
+
+
+def _compute(operator: op.Binary, left: Floats, right: Floats) -> Floats:
+    return np.asarray(_OPERATIONS[operator.name](left, right), dtype=np.float64)
+
+
+def _filters(operator: op.Binary) -> bool:
+    return operator.name in op.COMPARISONS and not operator.returns_bool
+
+
+def _with_scalar(operator: op.Binary, vector: Vector, values: Floats) -> Vector:
+    if _filters(operator):
+        return vector.where(values != 0)
+    return drop_name(replace(vector, values=values))
+
+
+def _keys(matching: Matching, a: Vector, b: Vector) -> tuple[tuple[Labels, ...], Ints, Ints]:
+    """The keys of both sides, and the key of each row of each."""
+    keys, key = number(group_of(labels, matching.key) for labels in a.labels + b.labels)
+    return keys, key[: len(a.labels)], key[len(a.labels) :]
+
+
+def _set_operation(name: str, matching: Matching, left: Vector, right: Vector) -> Vector:
+    keys, left_key, right_key = _keys(matching, left, right)
+    if name == "or":
+        taken = occupancy(left.present, left_key, len(keys)) > 0
+        return union([left, right.where(~taken[right_key])])
+    matched = occupancy(right.present, right_key, len(keys))[left_key] > 0
+    return left.where(matched if name == "and" else ~matched)
+
+
+def _match(operator: op.Binary, matching: Matching, left: Vector, right: Vector) -> Vector:
+    swapped = matching.many is Many.RIGHT
+    sides = [(left, matching.fill_left), (right, matching.fill_right)]
+    (many, many_fill), (one, one_fill) = reversed(sides) if swapped else sides
+    keys, many_key, one_key = _keys(matching, many, one)
+    on_many = occupancy(many.present, many_key, len(keys))
+    on_one = occupancy(one.present, one_key, len(keys))
+
+    # Prometheus does not look for duplicates at a step where nothing could match.
+    examined = on_many.any(axis=0) | (many_fill is not None or one_fill is not None)
+    _refuse(
+        (on_one > 1) & examined,
+        keys,
+        f"many-to-many matching not allowed: the {'left' if swapped else 'right'} side has "
+        "duplicate series for the match group",
+    )
+    if matching.many is None:
+        _refuse(
+            (on_many > 1) & ((on_one > 0) | (one_fill is not None)),
+            keys,
+            "many-to-one matching must be explicit (group_left/group_right): "
+            "multiple matches for the match group",
+        )
+    many, many_key = _filled(many, many_key, keys, (on_many == 0) & (on_one > 0), many_fill)
+    one, one_key = _filled(one, one_key, keys, (on_one == 0) & (on_many > 0), one_fill)
+
+    # What each key has on the "one" side at each step: a value, and labels to hand over.
+    extras, extra = number(
+        tuple((name, value_of(labels, name)) for name in matching.include) for labels in one.labels
+    )
+    rows, steps = np.nonzero(one.present)
+    offered, offered_extra = np.full(on_one.shape, np.nan), np.full(on_one.shape, -1)
+    offered[one_key[rows], steps] = one.values[rows, steps]
+    offered_extra[one_key[rows], steps] = extra[rows]
+    partner, variants = offered[many_key], offered_extra[many_key]
+
+    a, b = (partner, many.values) if swapped else (many.values, partner)
+    values = _compute(operator, a, b)
+    labels = tuple([_result_labels(operator, matching, each) for each in many.labels])
+    matched = Vector(many.times, labels, values, many.present & (variants >= 0))
+
+    def labelled(vector: Vector) -> Vector:
+        if matching.include:
+            vector = split(vector, variants, lambda own, index: updated(own, dict(extras[index])))
+        problem = "multiple matches for labels: grouping labels must ensure unique matches"
+        vector = vector.where(vector.present)
+        return relabel(vector, vector.labels, problem)
+
+    # A match is ambiguous even where the comparison would drop it.
+    result = labelled(matched)
+    if _filters(operator):
+        return labelled(replace(matched, values=a, present=matched.present & (values != 0)))
+    return result
+
+
+def _refuse(ambiguous: Bools, keys: tuple[Labels, ...], problem: str) -> None:
+    if ambiguous.any():
+        raise EvaluationError(f"{problem} {format_labels(keys[np.argwhere(ambiguous)[0, 0]])}")
+
+
+def _filled(
+    side: Vector, key: Ints, keys: tuple[Labels, ...], missing: Bools, fill: float | None
+) -> tuple[Vector, Ints]:
+    """The side with a stand-in series for each key, present where the key is missing."""
+    if fill is None:
+        return side, key
+    stand_ins = Vector(side.times, keys, np.full(missing.shape, fill), missing)
+    return stack([side, stand_ins]), np.concatenate([key, np.arange(len(keys))])
+
+
+def _result_labels(operator: op.Binary, matching: Matching, labels: Labels) -> Labels:
+    if not _filters(operator):
+        labels = unnamed(labels)
+    if matching.many:
+        return labels
+    key = matching.key
+    return without(labels, key.labels) if key.without else group_of(labels, key)

@@ -1,0 +1,62 @@
+"""`info`: labels from the info series that have the same `instance` and `job`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from planner.ir.selection import NAME_LABEL, Grouping, Matcher, MatchOp
+from planner.runtime.errors import EvaluationError
+from planner.runtime.kernels.relabel import relabel, split
+from planner.runtime.labels import Labels, format_labels, group_of, passes, updated, value_of
+from planner.runtime.values import Vector
+
+_IDENTITY = Grouping(("instance", "job"))
+_TARGET_INFO = Matcher(NAME_LABEL, MatchOp.EQUAL, "target_info")
+
+
+def info(vector: Vector, infos: Vector, triples: Sequence[str]) -> Vector:
+    """`triples` are the label, operator and value of each matcher that selected `infos`."""
+    matchers = [
+        Matcher(label, MatchOp(test), value)
+        for label, test, value in zip(triples[::3], triples[1::3], triples[2::3], strict=True)
+    ]
+    on_name = [each for each in matchers if each.label == NAME_LABEL] or [_TARGET_INFO]
+    on_data = [each for each in matchers if each.label != NAME_LABEL]
+    wanted = {each.label for each in on_data}
+    by_identity = defaultdict(list)
+    for row, labels in enumerate(infos.labels):
+        by_identity[group_of(labels, _IDENTITY)].append(row)
+
+    # A variant is a set of info series that are present together.
+    variants: list[list[Labels]] = [[]]
+    variant = np.zeros(vector.present.shape, dtype=np.int64)
+    is_info = np.array([passes(labels, on_name) for labels in vector.labels], dtype=bool)
+    found = {}
+    for identity, rows in by_identity.items():
+        patterns, pattern = np.unique(infos.present[rows].T, axis=0, return_inverse=True)
+        found[identity] = np.where(patterns[pattern].any(axis=1), pattern + len(variants), 0)
+        variants += [[infos.labels[row] for row in np.compress(each, rows)] for each in patterns]
+    for row, labels in enumerate(vector.labels):
+        if not is_info[row] and (identity := group_of(labels, _IDENTITY)):
+            variant[row] = found.get(identity, 0)
+
+    kept = vector.present & ((variant > 0) | is_info[:, None] | passes((), on_data))
+    enriched = split(
+        Vector(vector.times, vector.labels, vector.values, kept),
+        variant,
+        lambda own, index: _enrich(own, variants[index], wanted),
+    )
+    return relabel(enriched, enriched.labels)
+
+
+def _enrich(labels: Labels, infos: Sequence[Labels], wanted: set[str]) -> Labels:
+    if len({value_of(each, NAME_LABEL) for each in infos}) < len(infos):
+        listed = ", ".join(sorted(map(format_labels, infos)))
+        raise EvaluationError(f"found duplicate series for info metric: {listed}")
+    added: dict[str, str] = {}
+    for name, value in (pair for each in infos for pair in each):
+        skipped = name == NAME_LABEL or value_of(labels, name) or (wanted and name not in wanted)
+        if not skipped and added.setdefault(name, value) != value:
+            raise EvaluationError(f"conflicting label: {name}")
+    return updated(labels, added)

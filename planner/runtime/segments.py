@@ -1,0 +1,91 @@
+"""The values behind each cell of a result, as ranges of one flat array.
+
+A window over time and a group across series both take this form, so each statistic is written once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.ir.selection import Grouping
+from planner.runtime.arrays import Bools, Floats, Ints, number, offsets_of
+from planner.runtime.labels import Labels, group_of
+from planner.runtime.samples import Samples
+from planner.runtime.values import Matrix, Vector
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Segments:
+    """The present cells, row by row, read the values from `lo` up to `hi`. None is empty."""
+
+    labels: tuple[Labels, ...]
+    present: Bools
+    lo: Ints
+    hi: Ints
+    times: Ints
+    values: Floats
+    stale: Bools
+
+
+def per_cell(by_step: Ints | Floats, present: Bools) -> Floats:
+    """A number for each step, repeated for each present cell. Times fit a float exactly."""
+    return np.broadcast_to(np.asarray(by_step, dtype=np.float64), present.shape)[present]
+
+
+def windows(matrix: Matrix, markers: bool = False) -> Segments:
+    """Each series' samples at each step. Staleness markers are left out unless asked for."""
+    ends, starts = matrix.ends, matrix.ends - matrix.length
+    samples = stretch(matrix.samples, ends, matrix.length)
+    samples = samples if markers else samples.without_markers()
+    series = np.repeat(np.arange(len(samples.labels)), np.diff(samples.offsets))
+
+    def first_after(edges: Ints) -> Ints:
+        width = len(edges) + 1
+        slots = series * width + np.searchsorted(edges, samples.times)
+        counts = np.bincount(slots, minlength=len(samples.labels) * width)
+        return counts.cumsum().reshape(-1, width)[:, :-1]
+
+    lo, hi = first_after(starts), first_after(ends)
+    present = hi > lo
+    return Segments(
+        samples.labels,
+        present,
+        lo[present],
+        hi[present],
+        samples.times,
+        samples.values,
+        samples.stale,
+    )
+
+
+def stretch(samples: Samples, ends: Ints, length: int) -> Samples:
+    """The part of a stream that windows with these ends can reach."""
+    if not len(ends):
+        return samples.between(0, 0)
+    return samples.between(int(ends[0]) - length, int(ends[-1]))
+
+
+def groups(vector: Vector, grouping: Grouping) -> Segments:
+    """Each group's values at each step."""
+    return keyed(vector, [group_of(labels, grouping) for labels in vector.labels])[0]
+
+
+def keyed(vector: Vector, keys: Sequence[Labels]) -> tuple[Segments, Ints, Ints]:
+    """The values of each key at each step, in order of row, with each value's row and step."""
+    labels, group = number(keys)
+    order = np.argsort(group, kind="stable")
+    steps, places = np.nonzero(vector.present[order].T)
+    rows = order[places]
+    shape = (len(vector.times), len(labels))
+    counts = np.bincount(steps * len(labels) + group[rows], minlength=shape[0] * shape[1])
+    offsets = offsets_of(counts)
+    lo, hi = offsets[:-1].reshape(shape).T, offsets[1:].reshape(shape).T
+    present = hi > lo
+    values, stale = vector.values[rows, steps], np.zeros(len(rows), dtype=bool)
+    segments = Segments(
+        labels, present, lo[present], hi[present], vector.times[steps], values, stale
+    )
+    return segments, rows, steps

@@ -1,0 +1,1 @@
+"""Mergeable states: exact accumulators and sketches, many to an array."""
