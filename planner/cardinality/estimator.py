@@ -74,8 +74,8 @@ def _series(expr: Expr, inputs: Sequence[Shape]) -> Shape:
         return Shape()
     first = vectors[0]
     match expr.operator:
-        case op.Function("absent" | "absent_over_time"):
-            return Shape()
+        case op.Function("absent" | "absent_over_time", (_, *names_and_values)):
+            return Shape(labels=dict.fromkeys(map(str, names_and_values[::2]), 1.0))
         case op.Function("histogram_quantile" | "histogram_fraction"):
             return first.grouped(_BUCKETS)
         case op.Function("histogram_quantiles", (_, str(label), *quantiles)):

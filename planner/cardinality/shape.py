@@ -29,11 +29,12 @@ class Shape:
     """How many combinations of those values select anything."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "series", min(max(1.0, self.series), MAX_SERIES))
+        object.__setattr__(self, "series", min(max(1.0, float(self.series)), MAX_SERIES))
+        object.__setattr__(self, "bindings", float(self.bindings))
 
     def distinct(self, label: str) -> float:
         default = 1.0 if label == NAME_LABEL else self.other_labels
-        return max(1.0, min(self.series, self.labels.get(label, default)))
+        return max(1.0, min(self.series, float(self.labels.get(label, default))))
 
     def grouped(self, grouping: Grouping) -> Shape:
         """One series for each group. Labels are taken to be independent."""

@@ -35,7 +35,7 @@ class Draft:
     recording: Recording | None = None
     refusal: QueryError | None = None
     named: bool = False
-    """Whether the user chose the id, so that it may not be changed."""
+    """Whether the user chose the id, so that choosing it twice is an error."""
     detail: str = ""
     """What else tells it from a draft of the same name and text."""
 
@@ -50,6 +50,8 @@ class Batch:
     """Whether the name means something only within its file."""
     resource: str = ""
     assumptions: Sequence[str] = ()
+    variables: frozenset[str] = frozenset()
+    """The names that a dashboard declares."""
 
 
 def fingerprint(*texts: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 
-from planner.workload.node import Node, nearest
+from planner.workload.node import Node, hint
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +38,7 @@ def check_ids(node: Node, ids: Collection[str]) -> None:
     for entry in (*node["shared"].sequence(), *node["not_shared"].sequence()):
         for name in entry.sequence():
             if name.text() not in ids:
-                match = nearest(name.text(), ids)
-                hint = f"; did you mean `{match}`?" if match else ""
-                raise name.error(f"no query has the id `{name.text()}`{hint}")
+                raise name.error(f"no query has the id `{name.text()}`{hint(name.text(), ids)}")
 
 
 def _names(node: Node) -> tuple[str, ...]:

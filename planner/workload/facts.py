@@ -9,7 +9,7 @@ from planner.ir.facts import Facts, Source
 from planner.ir.time import format_duration
 from planner.ir.workload import Query
 from planner.workload.durations import parse_duration
-from planner.workload.node import nearest
+from planner.workload.node import hint
 from planner.workload.notes import Notes
 from planner.workload.recorded import Recorded, Writer, selections_in
 from planner.workload.settings import Declared, selector_matchers
@@ -113,5 +113,5 @@ def _warn_of_typos(listed: Collection[str], read: set[str], notes: Notes) -> Non
     """Facts may cover more metrics than these queries read, so only a near miss is reported."""
     assumed = sorted(read.difference(listed))
     for name in [each for each in listed if each not in read][:20]:
-        if match := nearest(name, assumed, cutoff=0.85):
-            notes.warnings.append(f"no query reads the source `{name}`; did you mean `{match}`?")
+        if fix := hint(name, assumed, cutoff=0.85):
+            notes.warnings.append(f"no query reads the source `{name}`{fix}")

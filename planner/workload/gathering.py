@@ -14,7 +14,7 @@ from planner.workload.files import File, given_files, included_files
 from planner.workload.node import Node, nearest
 from planner.workload.notes import Notes
 from planner.workload.options import Options
-from planner.workload.workload_file import KEYS, Bindings, WorkloadFile, read_workload_file
+from planner.workload.workload_file import KEYS, Bindings, Include, WorkloadFile, read_workload_file
 
 MAX_FILES = 20_000
 MAX_INCLUDE_DEPTH = 20
@@ -97,10 +97,19 @@ class _Gatherer:
             )
             for file in included_files(include, chain[-1], self._notes):
                 if all(file.path != each.path for each in chain):
-                    yield from self.expand(file, passed, chain)
+                    for each in self.expand(file, passed, chain):
+                        if not isinstance(each.content, WorkloadFile):
+                            self._warn_of_ignored(include)
+                        yield each
                 elif not file.searched:
                     cycle = " → ".join(each.shown for each in (*chain, file))
                     raise include.path.error(f"the files include each other ({cycle})")
+
+    def _warn_of_ignored(self, include: Include) -> None:
+        defaults = include.defaults
+        if defaults.range or defaults.group or ("every" in defaults.given and not defaults.every):
+            cause = "`once`, `rate`, `range` and `group` do not apply to rule files or dashboards"
+            self._notes.warn(include.path.error(cause))
 
 
 def _read(file: File) -> Content:

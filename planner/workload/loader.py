@@ -1,7 +1,7 @@
 """From files to a workload."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from planner.errors import InputError
@@ -11,17 +11,16 @@ from planner.frontend.refusal import quoting
 from planner.ir.deployment import Deployment
 from planner.ir.expr import Expr, ValueType
 from planner.ir.workload import Query, SkippedQuery, Workload
-from planner.workload import grafana, rule_file
-from planner.workload.drafts import Batch, Draft, fingerprint
+from planner.workload.drafts import Draft, fingerprint
 from planner.workload.expectation import Expectation, check_ids
 from planner.workload.facts import resolve_facts
 from planner.workload.files import File
 from planner.workload.gathering import Input, gather
+from planner.workload.imports import imported_drafts
 from planner.workload.naming import Name, unique_names
-from planner.workload.node import Node
 from planner.workload.notes import Notes
 from planner.workload.recorded import Writer
-from planner.workload.settings import Declared, dashboard_use_of, deployment_of, merge
+from planner.workload.settings import deployment_of, merge
 from planner.workload.workload_file import WorkloadFile, query_drafts
 
 
@@ -54,48 +53,41 @@ def load_case(path: Path) -> Case:
     return Case(workload, file.why, file.expect, file.snapshot)
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
-    file: File
-    draft: Draft
-    imported: bool
-
-
 def _workload(inputs: Sequence[Input], notes: Notes) -> Workload:
     files = [each.content for each in inputs if isinstance(each.content, WorkloadFile)]
     declared = merge(setting for file in files for setting in file.settings)
     deployment = deployment_of(declared)
-    entries = [*_written(inputs, notes), *_imported(inputs, declared, notes)]
+    written = list(_written(inputs, notes))
+    drafts = [*written, *imported_drafts(inputs, declared, notes)]
+    if not drafts and (notes.warnings or len(files) == len(inputs)):
+        cause = "there are no queries; give `queries`, a rule file or a dashboard"
+        place = inputs[0].file.shown if len(inputs) == 1 else None
+        raise InputError("\n  ".join([cause, *notes.warnings]), place)
+
+    ids = unique_names(
+        [
+            Name(each.name, file, False, (fingerprint(each.text), each.detail))
+            for file, each in drafts
+        ]
+    )
     queries, writers = [], []
-    for name, entry in zip(_ids(entries), entries, strict=True):
-        draft = entry.draft
+    for position, (name, (_, draft)) in enumerate(zip(ids, drafts, strict=True)):
+        text, origin = draft.text, draft.origin
         try:
             expr = _lower(draft, deployment)
         except QueryError as error:
-            if notes.strict or not entry.imported:
-                place = draft.origin
-                raise InputError(f"query `{name}`: {error}", place.file, place.line) from None
-            skipped = SkippedQuery(name, draft.text, error.code.value, error.cause, draft.origin)
-            notes.skipped.append(skipped)
+            if notes.strict or position < len(written):
+                raise InputError(f"query `{name}`: {error}", origin.file, origin.line) from None
+            notes.skipped.append(SkippedQuery(name, text, error.code.value, error.cause, origin))
             continue
-        query = Query(
-            name, draft.text, expr, draft.schedule, draft.target, draft.origin, draft.title
-        )
-        queries.append(query)
+        queries.append(Query(name, text, expr, draft.schedule, draft.target, origin, draft.title))
         if draft.recording:
-            writers.append(Writer(query, draft.datasource, draft.recording))
-    if not entries and len(files) == len(inputs):
-        causes = [*notes.warnings, "there are no queries: give `queries`, rules or dashboards"]
-        raise InputError("\n".join(causes), None if notes.warnings else _first_file(inputs))
+            writers.append(Writer(queries[-1], draft.datasource, draft.recording))
     facts = resolve_facts(queries, writers, declared, notes)
     return Workload(tuple(queries), facts, deployment, notes.provenance(declared))
 
 
-def _first_file(inputs: Sequence[Input]) -> str | None:
-    return inputs[0].file.shown if inputs else None
-
-
-def _written(inputs: Sequence[Input], notes: Notes) -> Iterator[_Entry]:
+def _written(inputs: Sequence[Input], notes: Notes) -> Iterator[tuple[File, Draft]]:
     """The queries of workload files."""
     seen: dict[str, Draft] = {}
     for each in inputs:
@@ -110,73 +102,7 @@ def _written(inputs: Sequence[Input], notes: Notes) -> Iterator[_Entry]:
                 taken = f"{first.origin.file}:{first.origin.line}"
                 cause = f"the id `{draft.name}` is already used at {taken}; choose another"
                 raise InputError(cause, draft.origin.file, draft.origin.line)
-            yield _Entry(each.file, draft, imported=False)
-
-
-def _imported(inputs: Sequence[Input], declared: Declared, notes: Notes) -> Iterator[_Entry]:
-    """The queries of rule groups and dashboards, each of which becomes its own context."""
-    batches: list[tuple[File, Batch]] = []
-    for each in inputs:
-        if isinstance(each.content, WorkloadFile):
-            continue
-        try:
-            read = [b for node in each.content for b in _batches(node, each, declared, notes)]
-        except InputError as error:
-            if not each.file.searched:
-                raise
-            notes.skip_file(error)
-        else:
-            batches += [(each.file, batch) for batch in read if batch.drafts]
-    names = [
-        Name(
-            batch.name,
-            file,
-            batch.local,
-            (
-                batch.resource,
-                min(draft.datasource for draft in batch.drafts),
-                fingerprint(*(draft.text for draft in batch.drafts)),
-            ),
-        )
-        for file, batch in batches
-    ]
-    for group, (file, batch) in zip(unique_names(names), batches, strict=True):
-        for facts in batch.assumptions:
-            notes.assume(facts, group)
-        for draft in batch.drafts:
-            yield _Entry(file, _in_group(draft, group), imported=True)
-
-
-def _batches(document: Node, source: Input, declared: Declared, notes: Notes) -> list[Batch]:
-    inherited = source.inherited
-    if rule_file.recognises(document):
-        interval = inherited.every or deployment_of(declared).evaluation_interval
-        return list(rule_file.rule_groups(document, inherited.defaults, interval, notes))
-    options = replace(inherited.defaults, every=inherited.every)
-    use = dashboard_use_of(declared)
-    return [grafana.dashboard_batch(document, options, dict(inherited.variables), use, notes)]
-
-
-def _in_group(draft: Draft, group: str) -> Draft:
-    return replace(
-        draft,
-        name=f"{group}/{draft.name}",
-        schedule=replace(draft.schedule, group=group),
-        parameters={
-            spelling: replace(parameter, dashboard=group + parameter.dashboard)
-            for spelling, parameter in draft.parameters.items()
-        },
-    )
-
-
-def _ids(entries: Sequence[_Entry]) -> list[str]:
-    return unique_names(
-        [
-            Name(draft.name, entry.file, False, (fingerprint(draft.text), draft.detail))
-            for entry in entries
-            for draft in [entry.draft]
-        ]
-    )
+            yield each.file, draft
 
 
 def _lower(draft: Draft, deployment: Deployment) -> Expr:

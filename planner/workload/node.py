@@ -21,13 +21,15 @@ Choice = TypeVar("Choice", bound=str)
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    return next(iter(get_close_matches(word[:100].lower(), list(known), 1, cutoff)), None)
+    spellings = {each.lower(): each for each in known}
+    matches = get_close_matches(word[:300].lower(), spellings, 1, cutoff)
+    return spellings[matches[0]] if matches else None
 
 
-def suggest(word: str, known: Collection[str]) -> str:
-    """What to write in place of a word that is not known."""
-    match = nearest(word, known)
-    return f"did you mean `{match}`?" if match else f"use one of: {', '.join(known)}"
+def hint(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """The end of a message about a word that is not known. It is empty if nothing is near."""
+    match = nearest(word, known, cutoff)
+    return f"; did you mean `{match}`?" if match else ""
 
 
 @dataclass(slots=True, eq=False)
@@ -94,7 +96,8 @@ class Node:
             if key in unsupported:
                 cause = f"`{key}` is not supported: only PromQL over metrics can be planned"
             elif known is not None and key not in known:
-                cause = f"unknown key `{key[:60]}`; {suggest(key, known)}"
+                fix = hint(key, known) or f"; the keys here are {', '.join(known)}"
+                cause = f"unknown key `{key[:60]}`{fix}"
             else:
                 continue
             raise InputError(cause, self.file, node.key_line)

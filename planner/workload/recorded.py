@@ -77,14 +77,13 @@ class Recorded:
         cycles = []
         for component in nx.topological_sort(components):
             members: set[Writer] = components.nodes[component]["members"]
-            for writer in members:
-                if len(members) > 1 or graph.has_edge(writer, writer):
-                    source = scraped.default
-                else:
-                    source = _source_of(_shape(writer, feeding[writer], sources, scraped))
-                sources[writer] = self._labelled(writer, source)
-            if source is scraped.default:
+            writer = next(iter(members))
+            if len(members) > 1 or graph.has_edge(writer, writer):
+                source = scraped.default
                 cycles.append(", ".join(sorted({each.recording.metric for each in members})))
+            else:
+                source = _source_of(_shape(writer, feeding[writer], sources, scraped))
+            sources.update({each: self._labelled(each, source) for each in members})
         notes.warnings += [
             f"the rules that write {names} read their own output, so it gets the default facts"
             for names in sorted(cycles)

@@ -8,7 +8,7 @@ from planner.ir.schedule import Schedule
 from planner.ir.selection import quote, spell_name
 from planner.ir.time import format_duration
 from planner.workload.drafts import Batch, Draft, Recording
-from planner.workload.node import Node, nearest
+from planner.workload.node import Node, hint
 from planner.workload.notes import Notes, NotQuery
 from planner.workload.options import Options
 
@@ -57,13 +57,14 @@ def _rule(rule: Node, group_labels: dict[str, str], common: Draft) -> Draft:
     static = {key: labels[key] for key in sorted(labels) if record or "{{" not in labels[key]}
     spelled = ",".join(f"{spell_name(key)}={quote(value)}" for key, value in static.items())
     text = expr.value.strip() if isinstance(expr.value, str) else ""
+    wanted = "a query (in quotes, if it starts with { or [)"
     return replace(
         common,
         name=(record or alert) + (f"{{{spelled}}}" if spelled else ""),
         text=text,
         origin=expr.origin,
         recording=Recording(record, static) if record else None,
-        refusal=None if text else QueryError(Refusal.SYNTAX, expr.must_be("a query").cause),
+        refusal=None if text else QueryError(Refusal.SYNTAX, expr.must_be(wanted).cause),
         detail=rule["for"].text(""),
     )
 
@@ -79,5 +80,5 @@ def _duration(node: Node) -> int:
 def _warn_of_typos(group: Node, notes: Notes) -> None:
     """Each rule engine has keys of its own, so only a near miss of ours is worth a word."""
     for key, value in group.mapping().items():
-        if key not in _GROUP_KEYS and (match := nearest(key, _GROUP_KEYS, cutoff=0.8)):
-            notes.warn(value.error(f"the key `{key}` is ignored; did you mean `{match}`?"))
+        if key not in _GROUP_KEYS and (fix := hint(key, _GROUP_KEYS, cutoff=0.8)):
+            notes.warn(value.error(f"the key `{key}` is ignored{fix}"))

@@ -97,6 +97,7 @@ def query_drafts(workload: WorkloadFile, inherited: Options, notes: Notes) -> li
                 options.accuracy,
                 options.datasource,
                 named=bool(node["id"]),
+                detail=options.datasource,
             )
         )
     return drafts

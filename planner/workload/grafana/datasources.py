@@ -25,17 +25,21 @@ def datasource_name(target: PanelTarget, variables: Variables, default: str) -> 
     """The name under which queries share. `default` is the workload's, and may be empty."""
     name = target.datasource.uid
     if reference := Reference.whole(name):
-        # The first variable is how a dashboard is pointed at "the" Prometheus. Any other is there
-        # to point elsewhere, so it never falls back on the default.
-        choosers = [
-            each.name
-            for each in variables.declared.values()
-            if _PROMQL_PLUGIN.search(each.plugin) and "pluginName" not in each.spec
-        ] or [each.name for each in variables.declared.values() if "prometheus" in each.plugin]
-        main = reference.name not in choosers[1:]
-        saved = next(iter(variables.values(reference.name)), "")
+        main = _is_main(reference.name, variables)
+        name = next(iter(variables.values(reference.name)), "")
         if main and default and reference.name not in variables.bound:
             return default
-        unset = not saved or Reference.whole(saved) is not None
-        name = saved if not unset else "" if main else f"${reference.name}"
+        if not name or Reference.whole(name):
+            name = "" if main else f"${reference.name}"
     return default if name in ("", "default") else name
+
+
+def _is_main(name: str, variables: Variables) -> bool:
+    """The first variable points a dashboard at its Prometheus. A second is there to differ."""
+    own = variables.declared.get(name)
+    rivals = (
+        each
+        for each in variables.declared.values()
+        if own and each.kind == own.kind and _PROMQL_PLUGIN.search(each.plugin)
+    )
+    return next(rivals, own) is own

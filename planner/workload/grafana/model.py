@@ -12,7 +12,7 @@ ALL = "$__all"
 class Variable:
     name: str
     kind: str
-    """As the classic schema names it: query, custom, constant, interval, datasource and so on."""
+    """As the classic schema names it: query, custom, constant and so on. Or an export's `input`."""
     spec: Node
     scope: str = ""
     """The tab or row that declares it, where the dashboard itself does not."""

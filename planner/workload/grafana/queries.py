@@ -46,7 +46,8 @@ def dashboard_batch(
     assumptions = [f"{viewers}, {habit}", *reader.guesses]
     if any(panel.collapsed for panel in dashboard.panels):
         assumptions.append(f"collapsed rows and later tabs seen {use.collapsed_share:.0%} as much")
-    return Batch(dashboard.uid, drafts, not dashboard.uid, assumptions=assumptions)
+    names = {name for panel in dashboard.panels for name in panel.variables}
+    return Batch(dashboard.uid, drafts, not dashboard.uid, "", assumptions, frozenset(names))
 
 
 def _time_range(dashboard: Dashboard, notes: Notes) -> TimeRange:

@@ -31,9 +31,12 @@ def read_dashboard(document: Node) -> Dashboard:
 def _classic_variables(body: Node) -> dict[str, Variable]:
     variables = {}
     # An export for sharing turns datasources and constants into inputs.
-    for spec in (*body["__inputs"].sequence(), *body["templating"]["list"].sequence()):
+    for spec in body["__inputs"].sequence():
+        name, plugin = spec["name"].text(""), spec["pluginId"].text("")
+        variables[name] = Variable(name, "input" if plugin else "constant", spec, plugin=plugin)
+    for spec in body["templating"]["list"].sequence():
         name, kind = spec["name"].text(""), spec["type"].text("")
-        plugin = (spec["pluginId"] or spec["query"]).text("") if kind == "datasource" else ""
+        plugin = spec["query"].text("") if kind == "datasource" else ""
         variables[name] = Variable(name, kind, spec, plugin=plugin)
     return variables
 

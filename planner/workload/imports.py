@@ -1,0 +1,82 @@
+"""The queries of rule groups and dashboards, each of which becomes its own context."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from planner.errors import InputError
+from planner.workload import grafana, rule_file
+from planner.workload.drafts import Batch, Draft, fingerprint
+from planner.workload.files import File
+from planner.workload.gathering import Input
+from planner.workload.naming import Name, unique_names
+from planner.workload.node import Node, hint
+from planner.workload.notes import Notes
+from planner.workload.settings import Declared, dashboard_use_of, deployment_of
+from planner.workload.workload_file import WorkloadFile
+
+
+def imported_drafts(
+    inputs: Sequence[Input], declared: Declared, notes: Notes
+) -> Iterator[tuple[File, Draft]]:
+    batches: list[tuple[File, Batch]] = []
+    for each in inputs:
+        if isinstance(each.content, WorkloadFile):
+            continue
+        try:
+            read = [b for node in each.content for b in _batches(node, each, declared, notes)]
+        except InputError as error:
+            if not each.file.searched:
+                raise
+            notes.skip_file(error)
+        else:
+            batches += [(each.file, batch) for batch in read if batch.drafts]
+    _warn_of_unused_variables(inputs, [batch for _, batch in batches], notes)
+    names = [
+        Name(
+            batch.name,
+            file,
+            batch.local,
+            (
+                batch.resource,
+                min(draft.datasource for draft in batch.drafts),
+                fingerprint(*(draft.text for draft in batch.drafts)),
+            ),
+        )
+        for file, batch in batches
+    ]
+    for group, (file, batch) in zip(unique_names(names), batches, strict=True):
+        for facts in batch.assumptions:
+            notes.assume(facts, group)
+        for draft in batch.drafts:
+            yield file, _in_group(draft, group)
+
+
+def _batches(document: Node, source: Input, declared: Declared, notes: Notes) -> list[Batch]:
+    inherited = source.inherited
+    if rule_file.recognises(document):
+        interval = inherited.every or deployment_of(declared).evaluation_interval
+        return list(rule_file.rule_groups(document, inherited.defaults, interval, notes))
+    options = replace(inherited.defaults, every=inherited.every)
+    use = dashboard_use_of(declared)
+    return [grafana.dashboard_batch(document, options, dict(inherited.variables), use, notes)]
+
+
+def _in_group(draft: Draft, group: str) -> Draft:
+    return replace(
+        draft,
+        name=f"{group}/{draft.name}",
+        schedule=replace(draft.schedule, group=group),
+        parameters={
+            spelling: replace(parameter, dashboard=group + parameter.dashboard)
+            for spelling, parameter in draft.parameters.items()
+        },
+    )
+
+
+def _warn_of_unused_variables(
+    inputs: Sequence[Input], batches: Sequence[Batch], notes: Notes
+) -> None:
+    known = sorted({name for batch in batches for name in batch.variables})
+    for name in sorted({name for each in inputs for name, _ in each.inherited.variables}):
+        if name not in known:
+            notes.warnings.append(f"no dashboard declares the variable `{name}`{hint(name, known)}")
