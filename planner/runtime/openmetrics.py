@@ -50,6 +50,8 @@ def _read(lines: Iterable[bytes], file: str) -> Samples:
     for number, raw in enumerate(lines, 1):
         try:
             line = raw.decode().removeprefix("\ufeff").strip()
+            if number == 1 and "\r" in line and not raw.endswith(b"\n"):
+                raise InputError("lines end in a bare carriage return; save it with LF or CRLF")
             if line and ended:
                 raise InputError("there is more after # EOF; keep only the last # EOF")
             if line.startswith("#"):

@@ -1,0 +1,98 @@
+from collections import Counter
+
+import pytest
+
+from planner.runtime.values import Scalar, Vector
+from tests.conftest import ROOT
+from tests.promqltest.runner import Outcome, judge, read_cases
+from tests.promqltest.script import read_script
+from tests.runtime.interpreter import over_panes, over_raw
+
+CASES, NATIVE_HISTOGRAMS = 1193, 310
+
+SUMMATION_ORDER = "avg_over_time(metric11[1m])", 0.0
+"""Values of 1e220 that cancel. The script expects Prometheus's own rounding error, and says so."""
+
+
+@pytest.fixture(scope="module")
+def cases(real_files):
+    return read_cases(real_files / "promqltest")
+
+
+def amid_other_steps(query, samples, start, end, step):
+    """An instant as the middle step of a range evaluation."""
+    result = over_raw(query, samples, start, end, step)
+    timeless = not any(name in query for name in ("start()", "end()", "step()", "range()"))
+    ordered = any(name in query for name in ("sort", "topk", "bottomk"))
+    if step or not timeless or ordered or not isinstance(result, Scalar | Vector):
+        return result
+    return over_raw(query, samples, start - 60_000, end + 60_000, 60_000).at(result.times)
+
+
+@pytest.mark.parametrize("evaluate", [over_raw, over_panes, amid_other_steps])
+def test_float_cases_pass(cases, evaluate):
+    verdicts = [(case, *judge(case, evaluate)) for case in cases]
+    failures = [
+        f"{case.place}: {case.query}: {detail}"
+        for case, outcome, detail in verdicts
+        if outcome not in (Outcome.PASSED, Outcome.NATIVE_HISTOGRAMS)
+        and (evaluate is over_raw or not _hangs_on_summation_order(case))
+    ]
+    assert not failures, "\n".join(failures)
+    counts = Counter(outcome for _, outcome, _ in verdicts)
+    assert (len(cases), counts[Outcome.NATIVE_HISTOGRAMS]) == (CASES, NATIVE_HISTOGRAMS)
+
+
+def _hangs_on_summation_order(case):
+    query, value = SUMMATION_ORDER
+    return case.query == query and case.expected == {(): {case.start: value}}
+
+
+def test_the_manual_gives_the_counts():
+    manual = (ROOT / "docs" / "promql.md").read_text("utf-8")
+    for count in (CASES, NATIVE_HISTOGRAMS, CASES - NATIVE_HISTOGRAMS):
+        assert f"| {count:,} |" in manual
+
+
+LOAD = """
+load 10s
+  m{a="1"} 1+2x2 _x2 stale 9
+  m{a="2"} 5x3
+  h {{count:1}}x2
+"""
+
+
+def outcome_of(command, evaluate=over_raw):
+    (case,) = read_script("test", LOAD + command)
+    return judge(case, evaluate)[0]
+
+
+def test_a_load_expands_its_runs():
+    (case,) = read_script("test", LOAD + "eval instant at 0 m")
+    samples = case.samples.without_markers()
+    assert (samples.times // 1000).tolist() == [0, 10, 20, 60, 0, 10, 20, 30]
+    assert samples.values.tolist() == [1, 3, 5, 9, 5, 5, 5, 5]
+    assert case.samples.times[case.samples.stale].tolist() == [50_000]
+
+
+@pytest.mark.parametrize(
+    ("command", "outcome"),
+    [
+        ('eval instant at 10s m\n m{a="2"} 5\n m{a="1"} 3', Outcome.PASSED),
+        ('eval instant at 10s m\n m{a="2"} 5\n m{a="1"} 3.001', Outcome.WRONG),
+        ('eval instant at 10s m\n m{a="2"} 5\n m{a="1"} NaN', Outcome.WRONG),
+        ('eval instant at 10s m\n m{a="2"} 5', Outcome.WRONG),
+        ('eval instant at 10s m\n {a="2"} 5\n {a="1"} 3', Outcome.WRONG),
+        ('eval instant at 10s sort(m)\n expect ordered\n m{a="2"} 5\n m{a="1"} 3', Outcome.WRONG),
+        ('eval range from 40s to 1m step 10s m{a="1"}\n m{a="1"} 5 _ 9', Outcome.PASSED),
+        ('eval range from 40s to 1m step 10s m{a="1"}\n m{a="1"} 5 5 9', Outcome.WRONG),
+        ("eval instant at 10s m\n expect fail", Outcome.WRONG),
+        ("eval instant at 10s m + on() m", Outcome.WRONG),
+        ("eval_fail instant at 10s m + on() m", Outcome.PASSED),
+        ('eval instant at 0 "a"\n expect string "b"', Outcome.WRONG),
+        ("eval instant at 10s m +", Outcome.REFUSED),
+        ("eval instant at 10s count(h)\n {} 1", Outcome.NATIVE_HISTOGRAMS),
+    ],
+)
+def test_the_runner_tells_right_from_wrong(command, outcome):
+    assert outcome_of(command) is outcome

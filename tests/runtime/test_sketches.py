@@ -1,0 +1,174 @@
+"""Each family's stated guarantee, by experiment."""
+
+import math
+
+import numpy as np
+import pytest
+from datasketches import kll_doubles_sketch
+from ddsketch import DDSketch
+from scipy.stats import binom
+
+from planner.ir import operators as op
+from planner.ir.plan import Size
+from planner.ir.selection import Grouping
+from planner.ir.time import Grid, Window
+from planner.runtime.apply import apply
+from planner.runtime.frame import Frame
+from planner.runtime.samples import Samples
+from planner.runtime.states import sketch
+from planner.summaries import FAMILIES
+from tests.runtime.interpreter import cells, over_raw, samples_of
+
+KLL, DDSKETCH = FAMILIES["kll"], FAMILIES["ddsketch"]
+PHIS = (0.0, 0.01, 0.25, 0.5, 0.9, 0.99, 1.0)
+DATA = {
+    "uniform": lambda draw, shape: draw.uniform(0, 1000, shape),
+    "heavy-tailed": lambda draw, shape: draw.pareto(0.5, shape),
+    "constant": lambda draw, shape: np.full(shape, 1.0),
+    "mixed-sign": lambda draw, shape: draw.normal(0, 50, shape) * (draw.random(shape) < 0.9),
+    "rising": lambda draw, shape: draw.random(shape).cumsum(axis=1),
+}
+
+FALSE_ALARM = 1e-9
+"""KLL cannot be seeded. Each of its checks fails by chance at most this often, and there are under
+2,000, so a sound KLL fails this file in fewer than 2 runs in a million."""
+
+
+def stream(rows):
+    """A series for each row, with a sample at 1, 2, 3... ms."""
+    count, length = rows.shape
+    labels = [(("i", str(row)),) for row in range(count)]
+    times = np.tile(np.arange(1, length + 1), count)
+    return Samples.gather(labels, np.repeat(np.arange(count), length), times, rows.ravel())
+
+
+def sketches_of(rows, size, panes):
+    """One state for each row: built at once, or merged from that many panes."""
+    length, summary = rows.shape[1], op.Sketch(size.family)
+    width, window = length // panes, Window(length)
+    frame = Frame(np.array([length]), length, length, size=size, layout=Grid(width))
+    if panes == 1:
+        matrix = apply(op.Range(window), [stream(rows)], frame)
+        return apply(op.SummaryAgg(summary), [matrix], frame)
+    closes = Frame(np.arange(width, length + 1, width), 0, 0, size=size, layout=frame.layout)
+    return apply(op.SummaryMerge(window), [apply(op.Panes(summary), [stream(rows)], closes)], frame)
+
+
+def estimates(states, phi):
+    estimate = op.SummaryEstimate(op.Function("quantile_over_time", (float(phi), None)))
+    return apply(estimate, [states], Frame(states.times, 0, 0)).values[:, 0]
+
+
+def exact(rows, phi):
+    length = rows.shape[1]
+    query = f"quantile_over_time({phi}, {{i=~'.+'}}[{length}ms])"
+    return over_raw(query, stream(rows), length, length, 0).values[:, 0]
+
+
+def rank_errors(ordered, found, phi):
+    """How far φ lies from the ranks that each estimate could have, less the slack of 1/n."""
+    count = ordered.shape[1]
+    below = np.array([np.searchsorted(*pair, "left") for pair in zip(ordered, found, strict=True)])
+    up_to = np.array([np.searchsorted(*pair, "right") for pair in zip(ordered, found, strict=True)])
+    return np.maximum(below / count - phi, phi - up_to / count) - 1 / count
+
+
+def test_every_planned_family_can_run():
+    assert sketch.FAMILIES.keys() == FAMILIES.keys()
+
+
+@pytest.mark.parametrize("panes", [1, 20])
+@pytest.mark.parametrize("data", DATA)
+@pytest.mark.parametrize("size", KLL.sizes, ids=str)
+def test_kll_rank_error(size, data, panes):
+    k = int(size.parameter)
+    assert KLL.error(k, 0.01) == pytest.approx(
+        kll_doubles_sketch.get_normalized_rank_error(k, False)
+    )
+    trials = max(20, 10_000 // k)
+    rows = DATA[data](np.random.default_rng(k), (trials, 40 * k))
+    states, ordered = sketches_of(rows, size, panes), np.sort(rows, axis=1)
+    for phi in PHIS:
+        errors = rank_errors(ordered, estimates(states, phi), phi)
+        for delta in (1e-2, 1e-3, 1e-6):
+            breaches = (errors > KLL.error(k, delta)).sum()
+            assert binom.sf(breaches - 1, trials, delta) > FALSE_ALARM, (phi, delta, breaches)
+
+
+def test_the_experiment_catches_a_kll_that_is_too_small():
+    rows = DATA["uniform"](np.random.default_rng(0), (200, 2000))
+    found = estimates(sketches_of(rows, Size("kll", 26), 1), 0.5)
+    breaches = (rank_errors(np.sort(rows, axis=1), found, 0.5) > KLL.error(269, 0.01)).sum()
+    assert binom.sf(breaches - 1, 200, 0.01) < FALSE_ALARM
+
+
+def with_oddities(draw, shape):
+    odd = draw.choice([math.nan, math.inf, -math.inf], shape)
+    return np.where(draw.random(shape) < draw.random((shape[0], 1)), odd, draw.random(shape) + 1)
+
+
+@pytest.mark.parametrize("panes", [1, 4])
+def test_a_small_kll_is_exact(panes):
+    rows = with_oddities(np.random.default_rng(1), (200, 24))
+    states = sketches_of(rows, Size("kll", 26), panes)
+    for phi in PHIS:
+        np.testing.assert_array_equal(estimates(states, phi), exact(rows, phi))
+
+
+@pytest.mark.parametrize("panes", [1, 4])
+def test_ddsketch_counts_nan_and_infinities_apart(panes):
+    rows = with_oddities(np.random.default_rng(2), (200, 24))
+    states = sketches_of(rows, Size("ddsketch", 0.01), panes)
+    for phi in PHIS:
+        np.testing.assert_allclose(estimates(states, phi), exact(rows, phi), rtol=0.01)
+
+
+@pytest.mark.parametrize("panes", [1, 20])
+@pytest.mark.parametrize("data", [*DATA, "bin edges", "extreme"])
+@pytest.mark.parametrize("size", DDSKETCH.sizes, ids=str)
+def test_ddsketch_relative_error(size, data, panes):
+    alpha, draw, shape = size.parameter, np.random.default_rng(3), (5, 1000)
+    rows = {
+        **DATA,
+        "bin edges": lambda *_: ((1 + alpha) / (1 - alpha)) ** draw.integers(-900, 900, shape),
+        "extreme": lambda *_: draw.choice([2.3e-308, 1e-200, 1e200, 1.79e308], shape),
+    }[data](draw, shape)
+    states, ordered = sketches_of(rows, size, panes), np.sort(rows, axis=1)
+    with np.errstate(over="ignore"):
+        found = states.packed().order_statistics(np.broadcast_to(np.arange(1000), shape))
+    assert (np.abs(found - ordered) <= alpha * np.abs(ordered)).all()
+    for phi in PHIS if rows.min() >= 0 else ():
+        truth = np.quantile(rows, phi, axis=1)
+        assert (np.abs(estimates(states, phi) - truth) <= alpha * truth).all()
+
+
+@pytest.mark.parametrize("data", DATA)
+@pytest.mark.parametrize("alpha", [0.1, 0.01, 0.001])
+def test_ddsketch_agrees_with_the_package(alpha, data):
+    rows, theirs = DATA[data](np.random.default_rng(4), (1, 513)), DDSketch(alpha)
+    for value in rows[0]:
+        theirs.add(value)
+    states = sketches_of(rows, Size("ddsketch", alpha), 3)
+    # These fall on an order statistic, where the package's lack of interpolation does not show.
+    for phi in np.arange(33) / 32:
+        assert estimates(states, phi)[0] == pytest.approx(theirs.get_quantile_value(phi), rel=1e-7)
+
+
+@pytest.mark.parametrize("size", [Size("kll", 26), Size("ddsketch", 0.01)], ids=str)
+def test_merging_leaves_panes_as_they_were(size):
+    rows = np.random.default_rng(5).random((2, 1000))
+    frame = Frame(np.arange(100, 1001, 100), 0, 0, size=size, layout=Grid(100))
+    panes = apply(op.Panes(op.Sketch(size.family)), [stream(rows)], frame)
+    before = estimates(panes, 0.5)
+    for _ in range(2):
+        merged = apply(op.SummaryMerge(Window(300)), [panes], frame)
+        assert merged.packed().count.tolist() == [100, 200, *[300] * 8] * 2
+    assert (estimates(panes, 0.5) == before).all()
+
+
+def test_a_sketch_across_series():
+    samples = samples_of({f"m g={value % 2} i={value}": {0: value} for value in range(8)})
+    frame, by = Frame(np.array([0]), 0, 0, size=Size("kll", 26)), Grouping(("g",))
+    states = apply(op.SummaryAgg(op.Sketch("kll"), by), [over_raw("m", samples, 0, 0, 0)], frame)
+    median = op.SummaryEstimate(op.Aggregate("quantile", by, (0.5, None)))
+    assert cells(apply(median, [states], frame)) == {"g=0": 3, "g=1": 4}
