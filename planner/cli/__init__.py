@@ -2,6 +2,7 @@
 
 import typer
 
+from planner.cli.diff import diff
 from planner.cli.plan import plan
 from planner.cli.rules import rules
 from planner.cli.running import run_app
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(epilog="Example: planner plan rules/ dashboards/ facts.yaml")(plan)
+app.command(epilog="Example: planner diff origin/main --format markdown")(diff)
 app.command(epilog="Example: planner rules")(rules)
 
 

@@ -1,0 +1,80 @@
+"""`planner diff`."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from planner.cli.running import Exit, emit, tell
+from planner.errors import InputError
+from planner.regression.gate import Gate, Metric
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
+def diff(
+    base: Annotated[
+        str,
+        typer.Argument(
+            metavar="BASE", help="A snapshots folder, a git ref, a summary or a stage document."
+        ),
+    ],
+    head: Annotated[
+        str | None,
+        typer.Argument(metavar="[HEAD]", help="The same.", show_default="the snapshots folder"),
+    ] = None,
+    output: Annotated[
+        Format, typer.Option("--format", help="Markdown is for a pull request.")
+    ] = Format.TEXT,
+    metric: Annotated[
+        Metric,
+        typer.Option(help="The cost that --fail-above judges. Prometheus pays the baseline's."),
+    ] = Metric.PLAN,
+    fail_above: Annotated[
+        str,
+        typer.Option(metavar="PERCENT|off", help="Fail if a snapshot's cost rises by more."),
+    ] = "5%",
+    fail_query_above: Annotated[
+        str,
+        typer.Option(metavar="PERCENT|off", help="Fail if one query's baseline rises by more."),
+    ] = "50%",
+    snapshots: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The snapshots folder, here and in a git ref.",
+            show_default="the nearest snapshots/",
+        ),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table here.")] = None,
+) -> None:
+    """Show what changed in each plan and its cost. Exit 1 on a lost plan or too large a rise."""
+    from planner.regression.changes import compare
+    from planner.regression.sides import read_sides
+    from planner.regression.table import as_json, as_markdown, as_text
+
+    gate = Gate(
+        metric, _share("--fail-above", fail_above), _share("--fail-query-above", fail_query_above)
+    )
+    comparison = compare(*read_sides(base, head, snapshots), gate)
+    render = {Format.TEXT: as_text, Format.MARKDOWN: as_markdown, Format.JSON: as_json}[output]
+    emit([render(comparison), "\n"], out)
+    if comparison.failed:
+        if out:
+            tell(f"The cost check failed. {out} says why.")
+        raise typer.Exit(Exit.CHECK_FAILED)
+
+
+def _share(flag: str, text: str) -> float | None:
+    """The sign is required, since a bare 0.5 could mean half or a two-hundredth."""
+    if text == "off":
+        return None
+    if text != "0" and not re.fullmatch(r"(\d{1,9}(\.\d*)?|\.\d+)%", text):
+        raise InputError(f"{flag}: {text!r} is not a percentage. Write it as 5%, or give off")
+    return float(text.removesuffix("%")) / 100

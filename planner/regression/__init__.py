@@ -1,0 +1,1 @@
+"""Corpus cases, their snapshots, and the cost-change table."""

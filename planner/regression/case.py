@@ -1,0 +1,129 @@
+"""Running one corpus case: plan it, hold it to its `expect`, and compare its snapshot."""
+
+import os
+import shlex
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NoReturn
+
+import pytest
+from syrupy.assertion import SnapshotAssertion
+
+from planner.documents.stages import stage_document
+from planner.documents.summary import summarize
+from planner.errors import InputError, InvariantError
+from planner.ir.options import Options, Stage
+from planner.pipeline import run_stages
+from planner.regression.corpus import Corpus
+from planner.regression.difference import account
+from planner.regression.expectations import unmet
+from planner.regression.extension import extension_for
+from planner.regression.folder import SUFFIX, Files, parse, read_folder, remove
+from planner.regression.snapshot import SUMMARY, Snapshot, encode
+from planner.regression.stages import snapshot_of
+from planner.report.plain import figure, printable
+from planner.workload import load_case
+
+_MAX_LINES = 8
+
+
+class WorkloadWarning(UserWarning):
+    """What `planner plan` would warn of, such as a file that was skipped."""
+
+
+def run_case(corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion) -> None:
+    """Nothing is written until the whole case has planned and met its `expect`."""
+    shown = os.path.relpath(file)
+    again = f"Reproduce: pytest {shlex.quote(shown)}"
+    look = f"Inspect:   planner plan {shlex.quote(shown)}"
+    try:
+        if len(namesakes := corpus.files(name)) > 1:
+            files = " and ".join(each.name for each in namesakes)
+            raise InputError(f"{files} would share one snapshot; rename one", shown)
+        snapshot, problems = _plan(file, shown)
+    except (InputError, InvariantError) as error:
+        _fail([*str(error).split("\n"), again])
+    if problems:
+        _fail([f"{name} does not meet its `expect`:", *_listed(problems), again, look])
+
+    folder = corpus.snapshots / name
+    stored = read_folder(folder, nested=False).get(".", {})
+    assertion = assertion.use_extension(extension_for(folder))
+    differing = [
+        stage
+        for stage, content in snapshot.stages.items()
+        if assertion(name=stage) != encode(stage, content)
+    ]
+    stale = sorted(stored.keys() - snapshot.stages.keys())
+    if assertion.update_snapshots:
+        remove(corpus.snapshots, name, stale)
+        stale = []
+        for result in assertion.executions.values():
+            if result.exception:
+                _fail([f"cannot update {result.snapshot_location}: {result.exception}"])
+    if differing or stale:
+        if differing and differing[0] in set(Stage):
+            look += f" --run-until {differing[0]}"
+        accept = f"Accept:    pytest {shlex.quote(shown)} --snapshot-update"
+        lines = _mismatch(name, stored, snapshot, differing, os.path.relpath(folder))
+        unkept = [f"{name} no longer keeps {stage}{SUFFIX}." for stage in stale]
+        _fail([*lines, *unkept, again, look, accept])
+
+
+def _plan(file: Path, shown: str) -> tuple[Snapshot, list[str]]:
+    case = load_case(file)
+    if not (case.why or "").strip():
+        raise InputError(
+            "a case needs `why`: one line on what it shows. If the file is only data for "
+            "`include`, start its name, or its folder's, with `_`",
+            shown,
+        )
+    for warning in case.workload.provenance.warnings:
+        warnings.warn_explicit(printable(warning), WorkloadWarning, shown, 0)
+    run = run_stages(case.workload, Options())
+    if case.snapshot == SUMMARY:
+        summary = summarize(run)
+        snapshot = snapshot_of(summary)
+    else:
+        document = stage_document(run, max_enumerated=0)
+        summary, snapshot = document["summary"], snapshot_of(document)
+    try:
+        return snapshot, list(unmet(case.expect, summary))
+    except InputError as error:
+        raise InputError(f"`expect`: {error.cause}", shown) from error
+
+
+def _mismatch(
+    name: str, stored: Files, new: Snapshot, differing: list[str], folder: str
+) -> Iterator[str]:
+    if not differing:
+        return
+    if not stored:
+        yield f"{name} has no snapshot yet."
+        return
+    try:
+        old = parse(stored, folder)
+    except InputError as error:
+        yield str(error)
+        return
+    first, *later = differing
+    then = f", then at {', '.join(later)}" if later else ""
+    yield f"{name} differs from its snapshot at {first}{then}."
+    if first in old.stages:
+        yield from _listed(account(old.stages[first], new.stages[first]))
+    else:
+        yield f"  {first}{SUFFIX} is not stored yet"
+    before, after = (each.stages[SUMMARY]["cost_per_second"] for each in (old, new))
+    if before != after:
+        yield f"Modelled cost per second: {figure(before)} → {figure(after)}"
+
+
+def _listed(lines: list[str]) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:_MAX_LINES])
+    if len(lines) > _MAX_LINES:
+        yield f"  and {len(lines) - _MAX_LINES:,} more"
+
+
+def _fail(lines: Iterable[str]) -> NoReturn:
+    raise pytest.fail.Exception("\n".join(map(printable, lines)), pytrace=False) from None

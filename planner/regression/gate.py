@@ -1,0 +1,18 @@
+"""What a change may cost. It stands alone so that `planner --help` need not load the rest."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Metric(StrEnum):
+    PLAN = "plan"
+    BASELINE = "baseline"
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    """The largest rises that pass, as shares: of a snapshot's cost, and of one query's baseline."""
+
+    metric: Metric
+    above: float | None
+    query_above: float | None

@@ -1,0 +1,53 @@
+"""Snapshots as a git ref has them. Only plumbing runs, so the work tree is never touched."""
+
+import io
+import os
+import subprocess
+from pathlib import Path, PurePosixPath
+
+from planner.errors import InputError
+from planner.regression.folder import SUFFIX, Files, by_case
+
+
+def top_level() -> Path | None:
+    """The root of the work tree around the current folder."""
+    found = _git("rev-parse", "--show-toplevel")
+    return None if found is None else Path(os.fsdecode(found.removesuffix(b"\n"))).resolve()
+
+
+def tree_of(ref: str) -> str | None:
+    found = _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{tree}}")
+    # A ref such as ^main is an exclusion, which git prints back with its caret.
+    return found.decode().strip() if found and found.strip().isalnum() else None
+
+
+def read_tree(tree: str, folder: PurePosixPath) -> dict[str, Files]:
+    """`folder` starts at the root of the work tree."""
+    blobs = {}
+    for entry in _read("ls-tree", "-r", "-z", "--full-tree", tree, "--", str(folder)).split(b"\0"):
+        head, _, name = entry.partition(b"\t")
+        if head.startswith(b"100") and name.endswith(SUFFIX.encode()):
+            blobs[PurePosixPath(os.fsdecode(name)).relative_to(folder)] = head.split()[2]
+    batch = io.BytesIO(_read("cat-file", "--batch", stdin=b"\n".join(blobs.values())))
+    files = []
+    for path in blobs:
+        size = batch.readline().split()[-1]
+        if not size.isdigit():
+            raise InputError("this clone lacks its content; fetch it", str(folder / path))
+        files.append((path, batch.read(int(size) + 1)[:-1]))
+    return by_case(files)
+
+
+def _read(*arguments: str, stdin: bytes = b"") -> bytes:
+    if (output := _git(*arguments, stdin=stdin)) is None:
+        raise InputError(f"git {arguments[0]} failed. Check the repository with git fsck")
+    return output
+
+
+def _git(*arguments: str, stdin: bytes = b"") -> bytes | None:
+    """Its output, or None if git fails or is not installed."""
+    command = ["git", "--literal-pathspecs", *arguments]
+    try:
+        return subprocess.run(command, input=stdin, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return None

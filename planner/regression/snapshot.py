@@ -1,0 +1,117 @@
+"""A case's snapshot, and the files that it is stored in."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from math import isfinite
+from typing import Any, Literal, TypeAlias, cast
+
+from pydantic import TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from planner.errors import InputError
+
+FAMILY = "planner-snapshot/"
+FORMAT = f"{FAMILY}v1"
+SUMMARY = "summary"
+DIGITS = 5
+
+Content: TypeAlias = dict[str, Any]
+"""What a snapshot keeps of one stage."""
+
+
+class StoredQuery(TypedDict):
+    status: Literal["planned", "skipped", "infeasible"]
+    text: str
+    title: str | None
+    schedule: str | None
+    target: str | None
+    reason: str | None
+    baseline_cost_per_second: float | None
+
+
+class Figures(TypedDict):
+    cost_per_second: float | None
+    baseline_cost_per_second: float | None
+    node_count: int
+    sketches: list[str]
+
+
+class StoredSummary(Figures):
+    """The keys of `summary.json` that the cost-change table is made from."""
+
+    status: Literal["optimal", "feasible", "infeasible"]
+    declared: dict[str, Any]
+    queries: dict[str, StoredQuery]
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    stages: Mapping[str, Content]
+    named_by_memo: bool = True
+    """False for a document without its memo, whose later stages name some groups otherwise."""
+
+    @property
+    def summary(self) -> StoredSummary | None:
+        """None for a document that stopped before Stage 3."""
+        return cast(StoredSummary | None, self.stages.get(SUMMARY))
+
+
+def canonical(content: Content) -> Content:
+    """Rounded, and sorted below the top level, where sections keep their order."""
+    return {section: _canonical(value) for section, value in content.items()}
+
+
+def _canonical(value: object) -> object:
+    match value:
+        case dict():
+            return {key: _canonical(value[key]) for key in sorted(value)}
+        case list() | tuple():
+            return [_canonical(each) for each in value]
+        case float() if not isfinite(value):
+            raise ValueError(f"{value} is not a finite number")
+        case float():
+            return float(f"{value:.{DIGITS}g}") + 0.0  # The sum turns -0.0 into 0.0.
+        case _:
+            return value
+
+
+def encode(stage: str, content: Content) -> bytes:
+    text = json.dumps({"format": FORMAT, "stage": stage, **content}, indent=1, ensure_ascii=False)
+    return f"{text}\n".encode(errors="backslashreplace")
+
+
+def is_snapshot_file(data: bytes) -> bool:
+    """Whether it opens as a snapshot file does, of any version."""
+    return f'"{FAMILY}'.encode() in data[:100]
+
+
+def decode(data: bytes, file: str) -> tuple[str, Content]:
+    """A snapshot file's stage and content. Any other format or version is refused by name."""
+    try:
+        content = json.loads(data)
+        found = content.pop("format", None) if isinstance(content, dict) else None
+        if found != FORMAT:
+            raise InputError(f"its format is {found!r}, and this version reads {FORMAT}", file)
+        stage = str(content.pop("stage", ""))
+        if stage == SUMMARY:
+            _summary_shape().validate_python(content, strict=True)
+        return stage, canonical(content)
+    except InputError:
+        raise
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}", file) from error
+    except (ValueError, RecursionError) as error:
+        raise damaged(str(error), file) from error
+
+
+def damaged(problem: str, file: str) -> InputError:
+    fix = "Write it again with pytest --snapshot-update"
+    return InputError(f"not a valid {FORMAT} file: {problem}. {fix}", file)
+
+
+@cache
+def _summary_shape() -> TypeAdapter[StoredSummary]:
+    return TypeAdapter(StoredSummary)

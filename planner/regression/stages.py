@@ -1,0 +1,231 @@
+"""What a snapshot keeps of each stage. It is made from the documents alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from planner.documents import schema
+from planner.documents.schema import StageDocument, Summary
+from planner.ir.expr import postorder
+from planner.regression.names import (
+    WIDTH,
+    Names,
+    digest,
+    keyed,
+    name_candidate,
+    name_groups,
+    physical_groups,
+)
+from planner.regression.snapshot import SUMMARY, Content, Snapshot, canonical
+from planner.report.plain import one_line
+
+
+def _stage0(document: StageDocument) -> Content:
+    stage = document["stage0_logical"]
+    names = name_groups(stage["nodes"], stage)
+    return {
+        "queries": {
+            query["id"]: _without(query, "id") | {"root": str(names[stage["roots"][query["id"]]])}
+            for query in stage["queries"]
+        },
+        "groups": {
+            str(names[node["id"]]): {
+                "operator": node["operator"],
+                "inputs": [names[child].tag for child in node["children"]],
+            }
+            for node in stage["nodes"]
+        },
+    }
+
+
+def _pass1(document: StageDocument) -> Content | None:
+    step = _step(document, "pass1")
+    return {"groups": _memo_groups(*step)} if step else None
+
+
+def _pass2(document: StageDocument) -> Content | None:
+    before, step = _step(document, "pass1"), _step(document, "pass2")
+    if not (before and step):
+        return None
+    stage, names = document["stage1_logical_asap_optimization"], before[1]
+    return {
+        "groups": _memo_groups(*step),
+        "pruned": _nested(
+            (
+                str(names[each["group"]]),
+                _logical_name(names, each["group"], each),
+                f"{each['reason']}: {each['detail']}",
+            )
+            for each in stage["pruned_candidates"]
+        ),
+        "bounds_hit": sorted(stage["bounds_hit"]),
+        "enumeration_count": document["memo"]["enumeration"]["count"],
+    }
+
+
+def _stage2(document: StageDocument) -> Content | None:
+    """Which edges were selected is left to Stage 3, so that a change of price starts there."""
+    if (stage := document.get("stage2_physical_asap_optimization")) is None:
+        return None
+    names = name_groups(physical_groups(document), document["stage0_logical"])
+    inputs = {
+        (each["group"], each["index_in_group"]): [i["requirement"]["group"] for i in each["inputs"]]
+        for each in stage["physical_candidates"]
+    }
+
+    def entry(each: schema.PhysicalHead, value: str) -> tuple[str, str, tuple[str, str]]:
+        group, properties = each["group"], each["properties"]
+        read = inputs.get((group, each["index_in_group"]), [])
+        name = name_candidate(names, group, each["operator"], read, properties)
+        error = [f"{properties['error_metric']} error"] if properties["error_metric"] else []
+        place = [properties[key] for key in ("timing", "lifetime", "context", "demand")]
+        return str(names[group]), name, ("; ".join(place + error), value)
+
+    groups: dict[str, dict[str, list[tuple[str, str]]]] = defaultdict(lambda: defaultdict(list))
+    for group, name, placed in (
+        *(entry(each, _edge_counts(each["inputs"])) for each in stage["physical_candidates"]),
+        *(entry(each, f"pruned: {each['reason']}") for each in stage["pruned_candidates"]),
+    ):
+        groups[group][name].append(placed)
+    return {
+        "groups": {
+            group: {name: keyed(placed) for name, placed in candidates.items()}
+            for group, candidates in groups.items()
+        }
+    }
+
+
+def _stage3(document: StageDocument) -> Content | None:
+    if (stage := document.get("stage3_plan_selection")) is None:
+        return None
+    names = name_groups(physical_groups(document), document["stage0_logical"])
+    content: Content = {"status": stage["search"]["status"]}
+    if (dag := stage["selected_dag"]) and (cost := stage["cost"]):
+        keys = _node_keys(dag["nodes"], names)
+        content["cost"] = _without(cost, "per_node")
+        content["nodes"] = {
+            keys[node["id"]]: _present(
+                _without(node, "id", "group", "index_in_group", "properties", "children")
+                | _without(node["properties"])
+                | {
+                    "queries": sorted(node["queries"]),
+                    "inputs": [keys[child] for child in node["children"]],
+                    "cost": cost["per_node"][node["id"]]["total"],
+                }
+            )
+            for node in dag["nodes"]
+        }
+        content["roots"] = {query: keys[root] for query, root in dag["roots"].items()}
+    content["accepted"] = {query: _present(each) for query, each in stage["accepted"].items()}
+    candidates = document["stage2_physical_asap_optimization"]["physical_candidates"]
+    group_of = {each["id"]: str(names[each["group"]]) for each in candidates}
+    pruned = defaultdict(list)
+    for each in stage["pruned_candidates"]:
+        pruned[group_of[each["id"]]].append(each["reason"])
+    content["pruned"] = {group: _tally(reasons) for group, reasons in pruned.items()}
+    return content
+
+
+def _summary(summary: Summary) -> Content:
+    """Warnings quote paths and lines, and what is not a query changes no plan: neither is kept."""
+    return _without(summary, "format", "warnings", "not_queries") | {
+        "queries": {query["id"]: _without(query, "id", "origin") for query in summary["queries"]},
+        "shared": keyed(
+            (one_line(each["result"], WIDTH), sorted(each["queries"])) for each in summary["shared"]
+        ),
+        "kept": keyed(
+            (
+                one_line(each["result"], WIDTH),
+                _without(each, "result") | {"queries": sorted(each["queries"])},
+            )
+            for each in summary["kept"]
+        ),
+        "assumed": keyed((each["facts"], sorted(each["subjects"])) for each in summary["assumed"]),
+    }
+
+
+STAGES: Mapping[str, Callable[[StageDocument], Content | None]] = {
+    "stage0": _stage0,
+    "stage1_pass1": _pass1,
+    "stage1_pass2": _pass2,
+    "stage2": _stage2,
+    "stage3": _stage3,
+    SUMMARY: lambda document: _summary(document["summary"]) if "summary" in document else None,
+}
+"""Each file of a snapshot, in order, and how it is made. None: the document lacks that stage."""
+
+
+def snapshot_of(document: StageDocument | Summary) -> Snapshot:
+    if document["format"] == schema.SUMMARY_FORMAT:
+        return Snapshot({SUMMARY: canonical(_summary(document))})
+    made = {stage: make(document) for stage, make in STAGES.items()}
+    return Snapshot(
+        {stage: canonical(content) for stage, content in made.items() if content is not None},
+        named_by_memo="memo" in document,
+    )
+
+
+def _step(document: StageDocument, name: str) -> tuple[list[schema.MemoGroup], Names] | None:
+    for step in document["memo"]["steps"] if "memo" in document else ():
+        if step["name"] == name:
+            return step["groups"], name_groups(step["groups"], document["stage0_logical"])
+    return None
+
+
+def _memo_groups(groups: list[schema.MemoGroup], names: Names) -> Content:
+    """Each candidate, with the rule that added it and its floors."""
+    return _nested(
+        (
+            str(names[group["id"]]),
+            _logical_name(names, group["id"], each),
+            ", floor ".join([each["origin"], *filter(None, each["input_requirements"])]),
+        )
+        for group in groups
+        for each in group["candidates"]
+    )
+
+
+def _logical_name(
+    names: Names, group: str, each: schema.MemoCandidate | schema.PrunedLogical
+) -> str:
+    properties = each["logical_properties"]
+    return name_candidate(names, group, each["operator"], each["children"], properties)
+
+
+def _edge_counts(inputs: list[schema.Input]) -> str:
+    counts = (_tally(edge["rejection"] or "admissible" for edge in i["edges"]) for i in inputs)
+    return "; ".join(counts) or "no inputs"
+
+
+def _node_keys(nodes: list[schema.SelectedNode], names: Names) -> dict[str, str]:
+    """A node goes by its group and place, so another way to compute it is a change within it."""
+    by_id = {node["id"]: node for node in nodes}
+    ways: dict[str, str] = {}
+    entries = []
+    for each in postorder(by_id, lambda each: by_id[each]["children"]):
+        node = by_id[each]
+        properties, name = node["properties"], names[node["group"]]
+        inputs = [ways[child] for child in node["children"]]
+        ways[each] = digest([name.digest, node["operator"], properties, inputs])
+        place = digest([properties["context"], properties["demand"]])[:4]
+        entries.append((f"{name}.{place}", (ways[each], sorted(node["queries"]), each)))
+    return {each: key for key, (_, _, each) in keyed(entries).items()}
+
+
+def _nested(entries: Iterable[tuple[str, str, str]]) -> Content:
+    groups = defaultdict(list)
+    for group, name, value in entries:
+        groups[group].append((name, value))
+    return {group: keyed(each) for group, each in groups.items()}
+
+
+def _tally(words: Iterable[str]) -> str:
+    return ", ".join(f"{count} {word}" for word, count in sorted(Counter(words).items()))
+
+
+def _without(mapping: Mapping[str, Any], *keys: str) -> Content:
+    return {key: value for key, value in mapping.items() if key not in keys}
+
+
+def _present(mapping: Mapping[str, Any]) -> Content:
+    return {key: value for key, value in mapping.items() if value is not None}

@@ -1,0 +1,217 @@
+"""The cost-change table, as text, Markdown and JSON."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from math import isinf
+
+from planner.regression.changes import Change, Comparison, Kind
+from planner.regression.gate import Metric
+from planner.regression.queries import QueryChange, QueryKind, relative_change
+from planner.regression.snapshot import Figures, StoredSummary
+from planner.report.plain import columns, counted, figure, one_line
+
+DIFF_FORMAT = "planner-diff/v1"
+MAX_QUERIES = 10
+"""Under each row. JSON has them all."""
+MAX_MARKDOWN = 60_000
+"""Bytes of rows. With the rest, that fits in a GitHub comment as well as in a job summary."""
+
+_HEAD = ("Snapshot", "Cost", "Change", "Baseline", "Nodes", "Sketches", "First stage", "Cause")
+_WIDTH = 120
+
+Quote = Callable[[str], str]
+"""How a format keeps a user's text as text."""
+
+
+def as_json(comparison: Comparison) -> str:
+    document = {
+        "format": DIFF_FORMAT,
+        "verdict": _verdict(comparison),
+        "failed": comparison.failed,
+        "metric": comparison.metric,
+        "unchanged": comparison.unchanged,
+        "changes": [
+            {
+                "snapshot": change.snapshot,
+                "kind": change.kind,
+                "cause": change.cause,
+                "first_stage": change.first_stage,
+                "difference": change.difference,
+                "before": _figures(change.before),
+                "after": _figures(change.after),
+                "change_percent": None if rise is None or isinf(rise) else round(rise * 100, 2),
+                "failures": change.failures,
+                "queries": [asdict(query) for query in change.queries],
+            }
+            for change in comparison.changes
+            for rise in [change.rise(comparison.metric)]
+        ],
+    }
+    return json.dumps(document, indent=1, ensure_ascii=False)
+
+
+def as_text(comparison: Comparison) -> str:
+    lines = [_verdict(comparison)]
+    if not comparison.changes:
+        return lines[0]
+    rows = [_cells(change, comparison.metric, _plain) for change in comparison.changes]
+    head, *aligned = columns([_HEAD, *rows], right={2})
+    lines += ["", head]
+    for change, row in zip(comparison.changes, aligned, strict=True):
+        lines.append(row)
+        lines += [f"    fails: {failure}" for failure in change.failures]
+        if change.difference:
+            lines.append(f"    {change.first_stage}: {change.difference}")
+        lines += [f"    {line}" for line in columns([*_queries(change, _plain)], right={2})]
+        lines += [f"    {line}" for line in _uncounted(change)]
+    return "\n".join([*lines, "", _legend(comparison.metric)])
+
+
+def as_markdown(comparison: Comparison) -> str:
+    lines = [f"**{_verdict(comparison)}**"]
+    if not comparison.changes:
+        return lines[0]
+    lines += ["", _row(*_HEAD, "What differs"), "|---|--:|--:|--:|--:|---|---|---|---|"]
+    room = MAX_MARKDOWN
+    for shown, change in enumerate(comparison.changes):
+        rows = list(_markdown_rows(change, comparison.metric))
+        room -= sum(len(row.encode()) + 1 for row in rows)
+        if room < 0:
+            rest = comparison.changes[shown:]
+            failing = sum(bool(each.failures) for each in rest)
+            cut = f"Cut for length: {counted(len(rest), 'more row')}, {failing:,} of them failing."
+            lines += ["", f"{cut} `planner diff --format json` lists everything."]
+            break
+        lines += rows
+    return "\n".join([*lines, "", _legend(comparison.metric)])
+
+
+def _markdown_rows(change: Change, metric: Metric) -> Iterator[str]:
+    notes = [f"**Fails: {failure}.**" for failure in change.failures]
+    notes += [_code(change.difference, 3 * _WIDTH)] if change.difference else []
+    yield _row(*_cells(change, metric, _code), " ".join(notes))
+    for name, costs, rise, note in _queries(change, _code):
+        yield _row(f"↳ {name}", "", rise, costs, "", "", "", "", note)
+    for line in _uncounted(change):
+        yield _row(f"↳ {line}", *[""] * len(_HEAD))
+
+
+def _verdict(comparison: Comparison) -> str:
+    changes, total = comparison.changes, len(comparison.changes) + comparison.unchanged
+    if not changes:
+        return f"No change in {counted(total, 'snapshot')}."
+    kinds = Counter(change.kind for change in changes)
+    rises = [c.rise(comparison.metric) or 0.0 for c in changes if c.kind is Kind.CHANGED]
+    lost = sum(q.lost for c in changes if c.kind is not Kind.LOST_PLAN for q in c.queries)
+    counts = (
+        (kinds[Kind.LOST_PLAN], "lost plan", "lost plans"),
+        (lost, "query no longer planned", "queries no longer planned"),
+        (sum(rise > 0 for rise in rises), f"dearer (up to {_percent(max(rises, default=0))})", ""),
+        (sum(rise < 0 for rise in rises), "cheaper", ""),
+        (rises.count(0), "at the same cost", ""),
+        (kinds[Kind.GAINED_PLAN], "gained plan", "gained plans"),
+        (kinds[Kind.ADDED], "added", ""),
+        (kinds[Kind.REMOVED], "removed", ""),
+    )
+    parts = ", ".join(counted(count, one, many or one) for count, one, many in counts if count)
+    failed = "Failed. " if comparison.failed else ""
+    return f"{failed}{len(changes):,} of {counted(total, 'snapshot')} changed: {parts}."
+
+
+def _legend(metric: Metric) -> str:
+    return (
+        "Costs are modelled, in CPU milliseconds per second. "
+        f"A snapshot's change is in its {metric}'s cost, and a query's in its own baseline."
+    )
+
+
+def _figures(summary: StoredSummary | None) -> Figures | None:
+    if summary is None:
+        return None
+    return {
+        "cost_per_second": summary["cost_per_second"],
+        "baseline_cost_per_second": summary["baseline_cost_per_second"],
+        "node_count": summary["node_count"],
+        "sketches": summary["sketches"],
+    }
+
+
+def _cells(change: Change, metric: Metric, quote: Quote) -> list[str]:
+    def both(cell: Callable[[StoredSummary], str]) -> str:
+        return _arrow(*(cell(each) if each else "-" for each in (change.before, change.after)))
+
+    changed = change.kind is Kind.CHANGED
+    return [
+        quote(change.snapshot),
+        both(lambda s: "no plan" if s["status"] == "infeasible" else figure(s["cost_per_second"])),
+        _percent(change.rise(metric)) if changed else change.kind.replace("_", " "),
+        _arrow(*map(figure, change.costs(Metric.BASELINE))),
+        both(lambda s: f"{s['node_count']:,}"),
+        both(lambda s: quote(", ".join(s["sketches"])) if s["sketches"] else "-"),
+        change.first_stage or "-",
+        change.cause,
+    ]
+
+
+def _shown(change: Change) -> tuple[QueryChange, ...]:
+    """Every query of a snapshot that came or went did the same, so the dearest few will do."""
+    whole = change.kind in (Kind.ADDED, Kind.REMOVED)
+    return change.queries[: 3 if whole else MAX_QUERIES]
+
+
+def _queries(change: Change, quote: Quote) -> Iterator[tuple[str, str, str, str]]:
+    for query in _shown(change):
+        notes = [quote(query.title)] if query.title else []
+        notes += [] if query.previous_id is None else [f"was {quote(query.previous_id)}"]
+        notes += [quote(query.reason)] if query.reason else []
+        rise = relative_change(query.before, query.after)
+        priced = query.kind is QueryKind.CHANGED and rise
+        yield (
+            quote(query.id),
+            _arrow(figure(query.before), figure(query.after)),
+            _percent(rise) if priced else query.kind.replace("_", " "),
+            "; ".join(notes),
+        )
+
+
+def _uncounted(change: Change) -> list[str]:
+    rest = len(change.queries) - len(_shown(change))
+    return [f"and {counted(rest, 'more query', 'more queries')}"] if rest else []
+
+
+def _arrow(before: str, after: str) -> str:
+    return before if before == after else f"{before} → {after}"
+
+
+def _percent(rise: float | None) -> str:
+    """
+    >>> _percent(4.98), _percent(-0.052), _percent(0.0003), _percent(0.0)
+    ('+498%', '-5.2%', '+0.03%', '0%')
+    """
+    if not rise:
+        return "-" if rise is None else "0%"
+    if isinf(rise):
+        return "+∞"
+    return f"{rise:+,.0%}" if abs(rise) >= 1 else f"{rise * 100:+.3g}%"
+
+
+def _plain(text: str) -> str:
+    return one_line(text, 2 * _WIDTH)
+
+
+def _code(text: str, width: int = 2 * _WIDTH) -> str:
+    r"""A code span for a table's cell. Nothing in one is a tag, a link or a mention.
+
+    >>> print(_code("@a|`b`"))
+    `` @a\|`b` ``
+    """
+    line = one_line(text, width).replace("|", r"\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"`{line}`" if fence == "`" and line else f"{fence} {line} {fence}"
+
+
+def _row(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
