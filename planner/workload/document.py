@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +24,21 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]++')
 _HELM = re.compile(r"\{\{[^{}]{0,200}(\.(Values|Release|Chart|Capabilities)\b|\binclude \")")
 
+_SLIPS = {
+    "\xa0": "replace the no-break space (U+00A0) with a plain one",
+    "(?m)^```": "remove the Markdown fence",
+}
+_YAML_SLIPS = {
+    **_SLIPS,
+    r"(?m)^ *\t": "indent with spaces, not tabs",
+    r"(promql|expr): +[^\s\"'|>].*$": "put the query in single quotes",
+}
+_JSON_SLIPS = {
+    **_SLIPS,
+    r",\s*[]}]": "remove the comma before the closing bracket",
+    r"(?m)(^|\s)(//|/\*|#)": "JSON has no comments",
+}
+
 
 def read_documents(path: Path, file: str) -> list[Node]:
     """The documents in a file that are not empty. `file` is its name in messages."""
@@ -39,6 +55,8 @@ def read_documents(path: Path, file: str) -> list[Node]:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError("not UTF-8 text; save it as UTF-8", file, line) from None
 
+    if not text.strip():
+        return []
     tree = _Tree(file)
     try:
         (_read_json if path.suffix.lower() == ".json" else _read_yaml)(text, tree)
@@ -162,15 +180,16 @@ def _read_yaml(text: str, tree: _Tree) -> None:
 
 def _yaml_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
     line = error.problem_mark.line if error.problem_mark else 0
-    written = "".join(text.split("\n")[line : line + 1])
     cause = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != line:
         cause += f", {error.context} from line {error.context_mark.line + 1}"
-    if re.match(r" *\t", written):
-        cause += "; indent with spaces, not tabs"
-    elif re.search(r"(promql|expr): +[^\s\"'|>]", written):
-        cause += "; put the query in single quotes"
-    return InputError(cause, file, line + 1)
+    # A slip is often noticed only on the line after it.
+    nearby = "\n".join(text.split("\n")[max(0, line - 1) : line + 1])
+    return InputError(cause + _fix(nearby, _YAML_SLIPS), file, line + 1)
+
+
+def _fix(nearby: str, slips: Mapping[str, str]) -> str:
+    return next((f"; {fix}" for slip, fix in slips.items() if re.search(slip, nearby)), "")
 
 
 def _read_json(text: str, tree: _Tree) -> None:
@@ -178,7 +197,8 @@ def _read_json(text: str, tree: _Tree) -> None:
     try:
         json.loads(text, parse_int=str)
     except json.JSONDecodeError as error:
-        cause = f"not valid JSON: {error.msg}, at column {error.colno}"
+        fix = _fix(text[max(0, error.pos - 40) : error.pos + 40], _JSON_SLIPS)
+        cause = f"not valid JSON: {error.msg}, at column {error.colno}{fix}"
         raise InputError(cause, tree.file, error.lineno) from None
     except RecursionError:
         raise tree.too_deep(None) from None

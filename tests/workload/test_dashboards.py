@@ -55,7 +55,7 @@ def only(read):
 
 
 def test_a_panel_is_a_range_evaluation_in_its_dashboards_context(only):
-    query = only(dashboard(panel(id=7, title="Load")))
+    query = only(dashboard(panel(id=7.0, title="Load")))
     assert (query.id, query.title, query.origin.file) == ("d/7/A", "Load", "d.json")
     evaluation = RangeEvaluation(HOUR, 15 * SECOND)
     assert query.schedule == Schedule(30 * SECOND, range=evaluation, group="d", activity=0.33)
@@ -90,10 +90,17 @@ def test_steps_follow_grafana(only, span, options, target, step, rate_interval):
 def test_time_overrides(only):
     query = only(dashboard(panel(timeFrom="24h", timeShift="1w")))
     assert (query.schedule.range.span, query.expr) == (24 * HOUR, lower("x offset 1w"))
-    query = only(dashboard(panel(), time={"from": "now-1h", "to": "now-1m"}))
+    query = only(dashboard(panel(), time={"from": "now-1h", "to": " now - 1m "}))
     assert (query.schedule.range.span, query.expr) == (59 * MINUTE, lower("x offset 1m"))
     fixed = {"from": "2024-05-01T00:00:00.000Z", "to": "2024-05-01T02:00:00.000Z"}
     assert only(dashboard(panel(timeFrom="24h"), time=fixed)).schedule.range.span == 2 * HOUR
+
+
+@pytest.mark.parametrize("start", ["yesterday", "now+1h", "2024-05-01T00:00:00Z"])
+def test_an_unusable_time_range_is_reported(read, start):
+    workload = read(dashboard(panel(), time={"from": start, "to": "now"}))
+    assert workload.queries[0].schedule.range.span == 6 * HOUR
+    assert start in workload.provenance.warnings[0]
 
 
 def test_instant_targets(read):

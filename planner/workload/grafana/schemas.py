@@ -67,7 +67,12 @@ def _classic_panels(
             for target in spec["targets"].sequence()
         ]
         title = spec["title"].text("")
-        yield Panel(panel["id"].text(""), title, spec, targets, collapsed, variables)
+        yield Panel(_panel_id(panel), title, spec, targets, collapsed, variables)
+
+
+def _panel_id(panel: Node) -> str:
+    """Some generators write every number with a point."""
+    return panel["id"].text("").removesuffix(".0")
 
 
 def _library_model(body: Node, reference: Node) -> Node | None:
@@ -139,4 +144,4 @@ def _v2_panel(spec: Node, collapsed: bool, variables: Mapping[str, Variable]) ->
         hidden = target["hidden"].is_true()
         targets.append(PanelTarget(target["refId"].text(""), query["spec"], datasource, hidden))
     title = spec["title"].text("")
-    return Panel(spec["id"].text(""), title, data["queryOptions"], targets, collapsed, variables)
+    return Panel(_panel_id(spec), title, data["queryOptions"], targets, collapsed, variables)

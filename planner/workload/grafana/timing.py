@@ -97,22 +97,21 @@ def time_range(start: str, end: str) -> TimeRange:
     >>> time_range("now-1h", "now-1m"), time_range("now/d", "now").span / 3_600_000
     (TimeRange(span=3540000, offset=60000, relative=True), 12.0)
     """
+    start, end = start.strip(), end.strip()
+    first, last = _time(start, rounding=-1), _time(end, rounding=1)
     relative = start.startswith("now")
     if relative != end.startswith("now"):
         raise InputError(f"the span from {start!r} to {end!r} depends on today's date")
-    if relative:
-        first, last = _from_now(start, rounding=-1), _from_now(end, rounding=1)
-    else:
-        first, last = _instant(start), _instant(end)
     if not 0 < last - first <= MAX_YEARS * UNITS["y"]:
         raise InputError(f"the time range from {start!r} to {end!r} is empty, or far too long")
     return TimeRange(last - first, max(0, -last) if relative else 0, relative)
 
 
-def _from_now(text: str, rounding: int) -> int:
+def _time(text: str, rounding: int) -> int:
+    """Milliseconds from now, or from the epoch for a date."""
     math = "".join(text.removeprefix("now").split())
-    if _DATE_MATH.sub("", math):
-        raise InputError(f"{text[:40]!r} is not a time; write one such as now-6h")
+    if not text.startswith("now") or _DATE_MATH.sub("", math):
+        return _instant(text)
     time = 0
     for sign, count, unit in _DATE_MATH.findall(math):
         length = int(count or 1) * _UNITS[unit]
