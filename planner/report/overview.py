@@ -1,5 +1,6 @@
 """The default report: for someone with a rule file and five minutes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -68,12 +69,18 @@ def _headline(summary: Summary) -> Iterator[str]:
 def _where(query: QuerySummary) -> str:
     if (origin := query["origin"]) is None:
         return ""
-    return one_line(origin["file"] + (f":{origin['line']}" if origin["line"] else ""), WIDTH)
+    return one_line(origin["file"] + (f":{origin['line']}" if origin["line"] else ""))
+
+
+def _short(query_id: str) -> str:
+    """A rule's id without its file, group and labels, for where its file and line stand beside."""
+    rule = re.fullmatch(r"[^#]+#[^{]*/([^/{]+)(\{.*)?", query_id, re.DOTALL)
+    return one_line(rule[1] if rule else query_id, WIDTH)
 
 
 def _name(query: QuerySummary) -> str:
     title = f' "{one_line(query["title"], 40)}"' if query["title"] else ""
-    return one_line(query["id"], WIDTH) + title
+    return _short(query["id"]) + title
 
 
 def _infeasible(summary: Summary) -> Iterator[str]:
@@ -87,10 +94,10 @@ def _dearest(summary: Summary) -> Iterator[str]:
     if summary["status"] == "infeasible" or not planned:
         return
     planned.sort(key=lambda query: (-(query["baseline_cost_per_second"] or 0), query["id"]))
-    rows = [("baseline", "plan", "query")]
+    rows = [("baseline", "plan", "query", "")]
     for query in planned[:ROWS]:
         costs = figure(query["baseline_cost_per_second"]), figure(query["cost_per_second"])
-        rows.append((*costs, f"{_name(query)}  {_where(query)}"))
+        rows.append((*costs, _name(query), _where(query)))
     yield "Dearest queries"
     yield from _indented(columns(rows, right={0, 1}))
     yield from _more(len(planned))
@@ -99,8 +106,9 @@ def _dearest(summary: Summary) -> Iterator[str]:
 def _shared(summary: Summary) -> Iterator[str]:
     if shared := summary["shared"]:
         yield "Shared"
-        rows = [(_some(each["queries"]), one_line(each["result"], WIDTH)) for each in shared[:ROWS]]
-        yield from _indented(columns(rows))
+        for each in shared[:ROWS]:
+            yield f"  {one_line(each['result'], WIDTH + 24)}"
+            yield f"    by {_some([_short(query) for query in each['queries']])}"
         yield from _more(len(shared))
 
 
@@ -137,18 +145,19 @@ def _accuracy(summary: Summary) -> Iterator[str]:
 def _skipped(summary: Summary) -> Iterator[str]:
     if skipped := _with_status(summary, "skipped"):
         yield "Skipped, and not in the costs"
-        # One of each cause comes first, so that a common cause cannot hide a rare one.
-        seen: dict[str | None, int] = defaultdict(int)
-        turns = []
+        by_cause = defaultdict(list)
         for query in skipped:
-            seen[query["reason_code"]] += 1
-            turns.append((seen[query["reason_code"]], query))
-        for _, query in sorted(turns, key=lambda turn: turn[0])[:ROWS]:
-            yield f"  {_name(query)}  {_where(query)}".rstrip()
-            yield f"    {one_line(query['reason'] or '', 2 * WIDTH)}"
-        yield from _more(len(skipped))
+            by_cause[query["reason_code"]].append(query)
+        for queries in by_cause.values():
+            for query in queries[:3]:
+                yield f"  {_name(query)}  {_where(query)}".rstrip()
+                yield f"    {one_line(query['reason'] or '', 2 * WIDTH)}"
+            if len(queries) > 3:
+                yield f"  … and {len(queries) - 3:,} more of that kind, in --format summary"
     if others := summary["not_queries"]:
-        yield "Not queries: " + ", ".join(f"{n:,} {one_line(kind)}" for kind, n in others.items())
+        yield "Not queries: " + ", ".join(
+            f"{n:,} {kind.replace('_', ' ')}" for kind, n in others.items()
+        )
 
 
 def _assumed(summary: Summary) -> Iterator[str]:
@@ -156,15 +165,13 @@ def _assumed(summary: Summary) -> Iterator[str]:
         yield "Assumed. Give real figures in a workload file, to make these costs yours."
         for each in assumed[:ROWS]:
             yield f"  {one_line(each['facts'])}"
-            shown = ", ".join(one_line(subject, 40) for subject in each["subjects"][:3])
-            rest = len(each["subjects"]) - 3
-            yield f"    for {shown}" + (f" and {rest:,} more" if rest > 0 else "")
+            yield f"    for {_some(each['subjects'])}"
         yield from _more(len(assumed))
 
 
-def _some(queries: Sequence[str]) -> str:
-    listed = one_line(", ".join(queries))
-    return listed if len(listed) <= 40 else counted(len(queries), "query", "queries")
+def _some(names: Sequence[str]) -> str:
+    shown = ", ".join(one_line(name, 48) for name in names[:3])
+    return shown + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
 def _more(count: int) -> Iterator[str]:

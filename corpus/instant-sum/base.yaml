@@ -1,0 +1,17 @@
+why: Instant sums at two grains read one selector once.
+sources:
+  memory_bytes:
+    type: gauge
+    series: 5000
+    sample_interval: 15s
+    labels: {job: 10, instance: 500}
+    non_negative: true
+defaults: {every: 1m, phase: 0s}
+queries:
+  - id: by-job
+    promql: sum by (job) (memory_bytes)
+  - id: total
+    promql: sum(memory_bytes)
+expect:
+  shared: [[by-job, total]]
+  cost_at_most: 0.51

@@ -1,0 +1,14 @@
+why: A ratio of quantiles reads one sketch at an undeclared phase.
+sources:
+  latency:
+    type: gauge
+    series: 200
+    sample_interval: 100ms
+    labels: {job: 4, instance: 50}
+    non_negative: true
+defaults: {every: 1m, accuracy: {max_error: 0.05, metric: relative}}
+queries:
+  - id: tail
+    promql: quantile_over_time(0.99, latency[10m]) / quantile_over_time(0.5, latency[10m])
+expect:
+  sketches: [DDSketch(alpha=0.02)]

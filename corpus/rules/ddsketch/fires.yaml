@@ -1,0 +1,16 @@
+why: Relative error survives a change of unit.
+sources:
+  latency:
+    type: gauge
+    series: 200
+    sample_interval: 100ms
+    labels: {job: 4, instance: 50}
+    non_negative: true
+defaults: {every: 1m, phase: 0s}
+queries:
+  - id: millis
+    promql: 1000 * quantile_over_time(0.9, latency[10m])
+    accuracy: {max_error: 0.05, metric: relative}
+expect:
+  rules_used: [ddsketch]
+  sketches: [DDSketch(alpha=0.05)]

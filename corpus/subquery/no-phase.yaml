@@ -1,0 +1,17 @@
+why: A subquery's steps lie on the epoch's grid whatever the phase, so they can still be kept.
+sources:
+  requests_total:
+    type: counter
+    series: 2000
+    sample_interval: 5s
+    labels: {job: 4, instance: 100, code: 5}
+defaults: {every: 1m}
+queries:
+  - id: peak
+    promql: max_over_time(sum by (job) (rate(requests_total[5m]))[6h:1m])
+  - id: usual
+    promql: avg_over_time(sum by (job) (rate(requests_total[5m]))[6h:1m])
+expect:
+  rules_used: [kept_steps]
+  shared: [[peak, usual]]
+  cost_at_most: 0.05

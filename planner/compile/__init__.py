@@ -1,0 +1,1 @@
+"""From a selected plan to what a runtime executes."""

@@ -1,0 +1,16 @@
+"""What running a plan gives."""
+
+from dataclasses import dataclass
+
+from planner.runtime.errors import EvaluationError
+from planner.runtime.samples import Samples
+from planner.runtime.values import Scalar, Text, Vector
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Answer:
+    """One evaluation of one query. A range evaluation's result has several steps."""
+
+    query: str
+    time: int
+    result: Text | Scalar | Vector | Samples | EvaluationError
