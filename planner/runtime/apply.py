@@ -67,8 +67,8 @@ def _at_steps(operator: op.Operator, inputs: Sequence[Value], frame: Frame) -> V
             return finalize(statistic, states, span)
         case op.SummaryEstimate(statistic), [States() as states]:
             return estimate(statistic, states)
-        case op.KeptSteps() | op.ReadKept(), [Vector() as vector]:
-            return vector
+        case op.KeptSteps() | op.ReadKept(), [Vector() | Scalar() as steps]:
+            return steps
         case _:
             given = ", ".join(type(each).__name__ for each in inputs)
             raise InvariantError("runtime", f"{describe(operator)} cannot be applied to ({given})")

@@ -12,6 +12,9 @@ from planner.ir.selection import Selection
 from planner.runtime.arrays import Bools, Floats, Ints, count_in, number, offsets_of, spread
 from planner.runtime.labels import Labels, selects
 
+_FEW_SAMPLES = 8192
+"""Up to here, one pass over every sample beats the many small passes of a search."""
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Samples:
@@ -25,6 +28,11 @@ class Samples:
     times: Ints
     values: Floats
     stale: Bools
+
+    @staticmethod
+    def empty() -> Samples:
+        none = np.empty(0, dtype=np.int64)
+        return Samples.gather((), none, none, np.empty(0))
 
     @staticmethod
     def gather(
@@ -57,13 +65,19 @@ class Samples:
         return self.offsets.nbytes + self.times.nbytes + self.values.nbytes + self.stale.nbytes
 
     def select(self, selection: Selection) -> Samples:
-        chosen = np.array([selects(selection, each) for each in self.labels], dtype=bool)
+        return self.only(np.array([selects(selection, each) for each in self.labels], dtype=bool))
+
+    def only(self, chosen: Bools) -> Samples:
+        """The chosen series."""
         lo = self.offsets[:-1]
         return self._cut(lo, np.where(chosen, self.offsets[1:], lo))
 
     def between(self, after: int, until: int) -> Samples:
         """The samples in (after, until], and only the series that have one."""
         return self._cut(self._first_after(min(after, until)), self._first_after(until))
+
+    def after(self, time: int) -> Samples:
+        return self._cut(self._first_after(time), self.offsets[1:])
 
     def without_markers(self) -> Samples:
         if not self.stale.any():
@@ -74,6 +88,10 @@ class Samples:
 
     def _first_after(self, time: int) -> Ints:
         """A binary search in every series at once, so that a short stretch is cheap to find."""
+        if len(self.times) <= _FEW_SAMPLES:
+            return self.offsets[:-1] + count_in(
+                self.times <= time, self.offsets[:-1], self.offsets[1:]
+            )
         lo, hi = self.offsets[:-1].copy(), self.offsets[1:].copy()
         while len(active := np.flatnonzero(lo < hi)):
             middle = (lo[active] + hi[active]) // 2

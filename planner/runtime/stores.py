@@ -5,16 +5,16 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from planner.errors import InvariantError
-from planner.runtime.values import States, Vector
+from planner.runtime.values import Scalar, States, Vector
 
-Kept = TypeVar("Kept", Vector, States)
+Kept = TypeVar("Kept", Scalar, Vector, States)
 
 _MAX_PARTS = 32
 """Appends wait to be joined, since a join copies the whole store."""
 
 
 class Store(Generic[Kept]):
-    """Panes (`States`) or kept steps (`Vector`). A series goes when its last step is evicted.
+    """Panes (`States`) or kept steps. A series goes when its last step is evicted.
 
     It starts from a first value, which may have no steps.
     """

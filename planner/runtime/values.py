@@ -34,6 +34,16 @@ class Scalar:
     times: Ints
     values: Floats
 
+    @staticmethod
+    def join(parts: Sequence[Scalar]) -> Scalar:
+        """A copy of consecutive runs of steps as one."""
+        times = np.concatenate([part.times for part in parts])
+        return Scalar(times, np.concatenate([part.values for part in parts]))
+
+    @property
+    def nbytes(self) -> int:
+        return self.times.nbytes + self.values.nbytes
+
     def at(self, times: Ints) -> Scalar:
         return Scalar(times, self.values[_steps(self.times, times)])
 

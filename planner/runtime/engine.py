@@ -1,0 +1,179 @@
+"""Runs a compiled plan over data, in order of time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from planner.compile.split import CompiledPlan, ContextPlan, compile_plan
+from planner.errors import InputError
+from planner.ir.plan import Node, Plan
+from planner.ir.time import SECOND
+from planner.ir.workload import Workload
+from planner.physical.baseline import baseline_plan
+from planner.runtime.answer import Answer
+from planner.runtime.errors import EvaluationError
+from planner.runtime.executor import Executor, Output, Runs
+from planner.runtime.frame import Frame
+from planner.runtime.history import History
+from planner.runtime.labels import format_value
+from planner.runtime.limits import check_limits
+from planner.runtime.samples import Samples
+from planner.runtime.timeline import evaluation_frame, evaluation_times
+from planner.runtime.upkeep import Keeper
+from planner.runtime.values import Matrix, Scalar, Text, Vector
+
+_NEVER = 1 << 62
+
+
+def run(
+    compiled: CompiledPlan, data: Samples | Iterable[Samples], start: int, end: int
+) -> Iterator[Answer]:
+    """Every evaluation from `start` to `end`, in order of time and then of the workload's queries.
+
+    `data` is all the samples, or consecutive stretches of them.
+    """
+    return _drive(Engine(compiled, start, end), [data] if isinstance(data, Samples) else data)
+
+
+def run_baseline(
+    workload: Workload, data: Samples | Iterable[Samples], start: int, end: int
+) -> Iterator[Answer]:
+    """As `run`, with each query by itself over raw data."""
+    return run(compile_baseline(workload), data, start, end)
+
+
+def compile_baseline(workload: Workload) -> CompiledPlan:
+    """Every query's baseline plan, side by side."""
+    nodes: list[Node] = []
+    roots = {}
+    for query in workload.queries:
+        alone, base = baseline_plan(query, workload), len(nodes)
+        nodes += [replace(n, inputs=tuple(base + each for each in n.inputs)) for n in alone.nodes]
+        roots[query.id] = base + alone.roots[query.id]
+    with_raw = replace(workload, deployment=replace(workload.deployment, raw_retained=True))
+    return compile_plan(Plan(with_raw, tuple(nodes), roots))
+
+
+class _Evaluations:
+    """Where one context has got to."""
+
+    def __init__(self, plan: ContextPlan, start: int, end: int) -> None:
+        self.plan = plan
+        self._times = evaluation_times(plan.schedule, start, end)
+
+    def step(self) -> bool:
+        """Move to the next evaluation, if there is one."""
+        if (time := next(self._times, None)) is None:
+            return False
+        frame = evaluation_frame(self.plan.schedule, time)
+        self.next = Runs(frame.end, frame.end, time, frame)
+        return True
+
+
+class Engine:
+    """Call `feed` with each stretch of data and `close` after the last, and take `answers` as
+    they become ready."""
+
+    def __init__(self, compiled: CompiledPlan, start: int, end: int) -> None:
+        check_limits(compiled, start, end)
+        self._executor = Executor(compiled, start)
+        self._order = {query.id: n for n, query in enumerate(compiled.plan.workload.queries)}
+        contexts = (_Evaluations(each, start, end) for each in compiled.contexts)
+        self._contexts = [each for each in contexts if each.step()]
+        first = {index: each.next.last for each in self._contexts for index in each.plan.query}
+        self._keeper = Keeper(self._executor, start, first)
+        self._complete = -_NEVER
+        """Every sample up to this time has been fed."""
+        self._forget()
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the raw samples, panes and kept steps that are held, without labels."""
+        return self._executor.nbytes
+
+    def feed(self, stretch: Samples) -> None:
+        """Take every sample from the end of the last stretch to the newest of this one."""
+        if not len(stretch.times):
+            return
+        if (oldest := int(stretch.times.min())) <= self._complete:
+            raise InputError(
+                f"a stretch of data starts at {format_value(oldest / SECOND)}, and the one before "
+                f"it ends at {format_value(self._complete / SECOND)}; each must start after the "
+                "last has ended"
+            )
+        self._complete = int(stretch.times.max())
+        for history in self._executor.histories.values():
+            history.append(stretch)
+
+    def close(self) -> None:
+        """There is no more data."""
+        self._complete = _NEVER
+
+    def answers(self) -> Iterator[Answer]:
+        """The evaluations whose data has all been fed, and that have not yet been given."""
+        while self._contexts:
+            now = min(each.next.now for each in self._contexts)
+            due = [each for each in self._contexts if each.next.now == now]
+            self._keeper.advance(min(now, self._complete))
+            if now > self._complete or any(
+                until > self._complete for each in due for _, (_, until) in self._scans(each)
+            ):
+                break
+            answers = [answer for each in due for answer in self._evaluate(each)]
+            self._contexts = [each for each in self._contexts if each not in due or each.step()]
+            yield from sorted(answers, key=lambda answer: self._order[answer.query])
+        self._forget()
+
+    def _evaluate(self, context: _Evaluations) -> Iterator[Answer]:
+        runs = context.next
+        outputs = self._executor.run((index, runs) for index in context.plan.query)
+        for query, root in context.plan.roots.items():
+            yield Answer(query, runs.now, _result(outputs[root], runs.evaluation))
+
+    def _scans(self, context: _Evaluations) -> Iterator[tuple[History, tuple[int, int]]]:
+        """The raw data that the context's next evaluation reads."""
+        executor = self._executor
+        for index in context.plan.query:
+            if index in executor.scans:
+                demand = executor.tasks[index].node.placement.demand
+                yield executor.scans[index], context.next.stretch(demand)
+
+    def _forget(self) -> None:
+        """Drop the raw samples that no scan will read again."""
+        executor = self._executor
+        unread = dict.fromkeys(executor.histories.values(), _NEVER)
+        for context in self._contexts:
+            for history, (after, _) in self._scans(context):
+                unread[history] = min(unread[history], after)
+        for index, history in executor.scans.items():
+            if self._contexts and index in self._keeper.due:
+                after = self._keeper.due[index] - executor.tasks[index].node.placement.demand.far
+                unread[history] = min(unread[history], after)
+        for history, until in unread.items():
+            history.forget(until)
+
+
+def _drive(engine: Engine, stretches: Iterable[Samples]) -> Iterator[Answer]:
+    for stretch in stretches:
+        engine.feed(stretch)
+        yield from engine.answers()
+    engine.close()
+    yield from engine.answers()
+
+
+def _result(root: Output, evaluation: Frame) -> Text | Scalar | Vector | Samples | EvaluationError:
+    """A root may have more steps than the evaluation, where something else reads it too."""
+    for time in evaluation.times.tolist() if root.failures else ():
+        if time in root.failures:
+            return root.failures[time]
+    match root.value:
+        case Vector() as vector:
+            vector = vector.at(evaluation.times)
+            return vector.where(vector.present)
+        case Scalar() as scalar:
+            return scalar.at(evaluation.times)
+        case Matrix() as matrix if not evaluation.step:
+            return matrix.at(evaluation.times).window(0)
+        case Text() as text if not evaluation.step:
+            return text
+        case _:
+            return EvaluationError("a range evaluation needs a scalar or an instant vector")

@@ -1,0 +1,175 @@
+"""Runs a plan's nodes, over the raw samples and the stores that it holds."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from planner.compile.split import CompiledPlan
+from planner.errors import InvariantError
+from planner.ir import operators as op
+from planner.ir.expr import ValueType
+from planner.ir.plan import Node, Timing, input_demand
+from planner.ir.selection import Selection
+from planner.ir.time import Demand, Grid
+from planner.runtime.errors import EvaluationError
+from planner.runtime.failures import Failures, attempt, inherited
+from planner.runtime.frame import Frame
+from planner.runtime.history import History
+from planner.runtime.stores import Store
+from planner.runtime.timeline import anchored, times_in
+from planner.runtime.values import Value
+
+_NO_STEPS = np.empty(0, dtype=np.int64)
+
+
+class Output(NamedTuple):
+    value: Value
+    failures: Failures
+
+
+class Runs(NamedTuple):
+    """Runs of a context, done as one: those whose last steps lie from `first` to `last`."""
+
+    first: int
+    last: int
+    now: int
+    """When the first of them is due."""
+    evaluation: Frame
+
+    def stretch(self, demand: Demand) -> tuple[int, int]:
+        """The times (after, until] that hold what they all demand."""
+        if demand.at is None:
+            return self.first - demand.far, self.last - demand.near
+        at = self.evaluation.resolve(demand.at)
+        return at - demand.far, at - demand.near
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A node, with what would otherwise be worked out at every run."""
+
+    node: Node
+    grid: Grid | None
+    """Of its steps. A stream has none."""
+    layout: Grid | None
+    needs: Demand
+    """What a run reads of each input."""
+
+    @staticmethod
+    def of(node: Node, start: int) -> "Task":
+        computation, demand = node.computation, node.placement.demand
+        return Task(
+            node,
+            None if computation.result.type is ValueType.STREAM else anchored(demand.grid, start),
+            computation.layout and anchored(computation.layout, start),
+            input_demand(computation, demand),
+        )
+
+
+class Executor:
+    def __init__(self, compiled: CompiledPlan, start: int) -> None:
+        plan = compiled.plan
+        self.tasks = [Task.of(node, start) for node in plan.nodes]
+        self.scans: dict[int, History] = {}
+        """What each scan reads. Scans of one selection share it."""
+        self.histories: dict[Selection, History] = {}
+        for index, node in enumerate(plan.nodes):
+            if isinstance(scan := node.computation.operator, op.Scan):
+                if (
+                    node.placement.timing is Timing.QUERY
+                    and not plan.workload.deployment.raw_retained
+                ):
+                    cause = f"{scan.selection} is read at query time, but raw data is not retained"
+                    raise InvariantError("runtime", cause)
+                self.scans[index] = self.histories.setdefault(
+                    scan.selection, History(scan.selection)
+                )
+        self._retention = {index: kept.retention for index, kept in compiled.stores.items()}
+        self._stores: dict[int, Store[Any]] = {}
+        self._failures: dict[int, dict[int, EvaluationError]] = {i: {} for i in compiled.stores}
+        self._last_reader = {each: i for i, node in enumerate(plan.nodes) for each in node.inputs}
+        for root in plan.roots.values():
+            self._last_reader.pop(root, None)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes for each in self.histories.values()) + sum(
+            each.nbytes for each in self._stores.values()
+        )
+
+    def run(self, nodes: Iterable[tuple[int, Runs]]) -> Mapping[int, Output]:
+        """Run each node once, in order. Stores take their new steps, and roots are returned."""
+        outputs: dict[int, Output] = {}
+        for index, runs in nodes:
+            node = self.tasks[index].node
+            if index in self.scans:
+                samples = self.scans[index].read(*runs.stretch(node.placement.demand))
+                outputs[index] = Output(samples, {})
+                continue
+            output = self._compute(self.tasks[index], runs, outputs)
+            if index in self._retention:
+                self._append(index, output)
+            else:
+                outputs[index] = output
+            for each in node.inputs:
+                if self._last_reader.get(each) == index:
+                    outputs.pop(each, None)
+        return outputs
+
+    def evict(self, nodes: Iterable[int], now: int) -> None:
+        for index in nodes:
+            if index in self._stores:
+                expired = now - self._retention[index]
+                self._stores[index].evict(expired + 1)
+                if failures := self._failures[index]:
+                    self._failures[index] = {t: e for t, e in failures.items() if t > expired}
+
+    def _compute(self, task: Task, runs: Runs, outputs: Mapping[int, Output]) -> Output:
+        computation, demand, whole = (
+            task.node.computation,
+            task.node.placement.demand,
+            runs.evaluation,
+        )
+        inputs = [
+            self._read(each, task.needs, runs) if each in self._retention else outputs[each]
+            for each in task.node.inputs
+        ]
+        times = _NO_STEPS if task.grid is None else times_in(task.grid, *runs.stretch(demand))
+        if len(times) == len(whole.times) == 1 and times[0] == whole.times[0]:
+            times = whole.times  # Values with the very same array of steps need no lining up.
+        frame = Frame(times, whole.start, whole.end, whole.step, computation.size, task.layout)
+        value, failures = attempt(computation.operator, [each.value for each in inputs], frame)
+        # The first error in order of evaluation is the one that is reported.
+        for each in reversed(inputs):
+            if each.failures:
+                failures = {**failures, **_passed_on(each.failures, task, frame)}
+        return Output(value, failures)
+
+    def _read(self, index: int, needs: Demand, runs: Runs) -> Output:
+        after, until = runs.stretch(needs)
+        # Eviction waits for a whole chunk of steps, which would hide a retention that is too short.
+        if runs.now - after > self._retention[index]:
+            cause = (
+                f"node {index} keeps {self._retention[index]}ms, and {runs.now - after}ms is read"
+            )
+            raise InvariantError("runtime", cause)
+        return Output(self._stores[index].read(after, until), self._failures[index])
+
+    def _append(self, index: int, output: Output) -> None:
+        steps: Any = output.value
+        if index in self._stores:
+            self._stores[index].append(steps)
+        else:
+            self._stores[index] = Store(steps)
+        self._failures[index].update(output.failures)
+
+
+def _passed_on(failures: Failures, task: Task, frame: Frame) -> Failures:
+    computation, demand = task.node.computation, task.node.placement.demand
+    reads = input_demand(computation, replace(demand, near=0, far=1, at=None))
+    if task.grid is None or isinstance(computation.operator, op.Panes):
+        # These only carry a stream on. It is for the window at the end of it to fail.
+        return {time: error for time, error in failures.items() if time % reads.grid.step == 0}
+    return inherited(failures, reads, frame)
