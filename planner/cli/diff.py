@@ -27,7 +27,7 @@ def diff(
     ],
     head: Annotated[
         str | None,
-        typer.Argument(metavar="[HEAD]", help="The same.", show_default="the snapshots folder"),
+        typer.Argument(metavar="HEAD", help="The same.", show_default="the snapshots folder"),
     ] = None,
     output: Annotated[
         Format, typer.Option("--format", help="Markdown is for a pull request.")

@@ -42,7 +42,7 @@ def run_case(corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion
             files = " and ".join(each.name for each in namesakes)
             raise InputError(f"{files} would share one snapshot; rename one", shown)
         snapshot, problems = _plan(file, shown)
-    except (InputError, InvariantError) as error:
+    except (InputError, InvariantError, WorkloadWarning) as error:
         _fail([*str(error).split("\n"), again])
     if problems:
         _fail([f"{name} does not meet its `expect`:", *_listed(problems), again, look])

@@ -33,7 +33,7 @@ def same(before: object, after: object) -> bool:
 
 
 def account(before: Content, after: Content) -> list[str]:
-    """A line for each difference. Changes of structure come first, since figures follow them.
+    """A line for each difference. Structure comes first, then the figures that moved most.
 
     >>> account({"cost": 1.0, "nodes": {"a": 1}}, {"cost": 2.0, "nodes": {"b": 1}})
     ['nodes › a: removed', 'nodes › b: added', 'cost: 1.0 → 2.0']
@@ -52,7 +52,9 @@ def account(before: Content, after: Content) -> list[str]:
         for level in levels:
             path = level.path(output_format="list")
             keys = [one_line(key, _WIDTH) for key in path if isinstance(key, str)]
-            rank = isinstance(level.t1, float), sections.index(path[0]), len(path)
+            figures = isinstance(level.t1, float) and isinstance(level.t2, float)
+            size = abs(level.t2 - level.t1) if figures else 0.0
+            rank = figures, sections.index(path[0]), len(path), -size
             lines.append((rank, f"{' › '.join(keys)}: {_change(kind, level.t1, level.t2)}"))
     return [line for _, line in sorted(lines)]
 

@@ -19,15 +19,15 @@ from planner.regression.names import (
 from planner.regression.snapshot import SUMMARY, Content, Snapshot, canonical
 from planner.report.plain import one_line
 
+_HEADLINE = ("status", "cost_per_second", "baseline_cost_per_second", "node_count", "sketches")
+
 
 def _stage0(document: StageDocument) -> Content:
     stage = document["stage0_logical"]
     names = name_groups(stage["nodes"], stage)
     return {
-        "queries": {
-            query["id"]: _without(query, "id") | {"root": str(names[stage["roots"][query["id"]]])}
-            for query in stage["queries"]
-        },
+        "queries": {query["id"]: _without(query, "id") for query in stage["queries"]},
+        "roots": {query: str(names[root]) for query, root in stage["roots"].items()},
         "groups": {
             str(names[node["id"]]): {
                 "operator": node["operator"],
@@ -102,7 +102,6 @@ def _stage3(document: StageDocument) -> Content | None:
     content: Content = {"status": stage["search"]["status"]}
     if (dag := stage["selected_dag"]) and (cost := stage["cost"]):
         keys = _node_keys(dag["nodes"], names)
-        content["cost"] = _without(cost, "per_node")
         content["nodes"] = {
             keys[node["id"]]: _present(
                 _without(node, "id", "group", "index_in_group", "properties", "children")
@@ -116,6 +115,7 @@ def _stage3(document: StageDocument) -> Content | None:
             for node in dag["nodes"]
         }
         content["roots"] = {query: keys[root] for query, root in dag["roots"].items()}
+        content["cost"] = _without(cost, "per_node")
     content["accepted"] = {query: _present(each) for query, each in stage["accepted"].items()}
     candidates = document["stage2_physical_asap_optimization"]["physical_candidates"]
     group_of = {each["id"]: str(names[each["group"]]) for each in candidates}
@@ -128,7 +128,8 @@ def _stage3(document: StageDocument) -> Content | None:
 
 def _summary(summary: Summary) -> Content:
     """Warnings quote paths and lines, and what is not a query changes no plan: neither is kept."""
-    return _without(summary, "format", "warnings", "not_queries") | {
+    rest = _without(summary, "format", "warnings", "not_queries")
+    return {key: rest[key] for key in (*_HEADLINE, *sorted(rest))} | {
         "queries": {query["id"]: _without(query, "id", "origin") for query in summary["queries"]},
         "shared": keyed(
             (one_line(each["result"], WIDTH), sorted(each["queries"])) for each in summary["shared"]

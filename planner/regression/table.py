@@ -66,7 +66,7 @@ def as_text(comparison: Comparison) -> str:
         if change.difference:
             lines.append(f"    {change.first_stage}: {change.difference}")
         lines += [f"    {line}" for line in columns([*_queries(change, _plain)], right={2})]
-        lines += [f"    {line}" for line in _uncounted(change)]
+        lines += [f"    {line}" for line in _left_out(change)]
     return "\n".join([*lines, "", _legend(comparison.metric)])
 
 
@@ -95,7 +95,7 @@ def _markdown_rows(change: Change, metric: Metric) -> Iterator[str]:
     yield _row(*_cells(change, metric, _code), " ".join(notes))
     for name, costs, rise, note in _queries(change, _code):
         yield _row(f"↳ {name}", "", rise, costs, "", "", "", "", note)
-    for line in _uncounted(change):
+    for line in _left_out(change):
         yield _row(f"↳ {line}", *[""] * len(_HEAD))
 
 
@@ -177,7 +177,7 @@ def _queries(change: Change, quote: Quote) -> Iterator[tuple[str, str, str, str]
         )
 
 
-def _uncounted(change: Change) -> list[str]:
+def _left_out(change: Change) -> list[str]:
     rest = len(change.queries) - len(_shown(change))
     return [f"and {counted(rest, 'more query', 'more queries')}"] if rest else []
 

@@ -1,0 +1,93 @@
+"""A user's repository in a temporary folder, driven by real commands."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from tests.conftest import ROOT
+
+# The raw samples are the only way to answer these, so their costs can be worked out by hand.
+RAW_ONLY = {"ingestion": False, "keep_results": False}
+
+
+def case(promql="sum_over_time(x[10m])", **keys):
+    return {
+        "why": "A test needs it.",
+        "source_defaults": {"series": 100, "sample_interval": "1s"},
+        "defaults": {"every": "1m", "phase": "0s"},
+        "queries": [{"id": "q", "promql": promql}],
+    } | keys
+
+
+def priced(read_sample, **keys):
+    """A case that pays only for reading: 100 series of 600 samples a minute, 1,000 a second."""
+    costs = {"read_sample": read_sample, "open_series": 0, "process_value": 0}
+    return case(deployment=RAW_ONLY | {"unit_costs": costs}, **keys)
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    def start(self):
+        self.write("conftest.py", (ROOT / "conftest.py").read_text())
+        self.write("pytest.ini", "[pytest]\n")
+        self.write(".gitignore", "__pycache__/\n.*_cache/\n.hypothesis/\n")
+        self.git("init", "--quiet", "--initial-branch=main")
+        return self
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else yaml.safe_dump(content))
+
+    def run(self, *command, cwd=".", **variables):
+        """Standard error follows standard output, in `stdout`."""
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "GIT_"))}
+        git = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        return subprocess.run(
+            command,
+            cwd=self.root / cwd,
+            env=inherited | git | variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+
+    def pytest(self, *arguments, **options):
+        return self.run(sys.executable, "-m", "pytest", "-q", *arguments, **options)
+
+    def update(self, *arguments, **options):
+        result = self.pytest("--snapshot-update", *arguments, **options)
+        assert result.returncode == 0, result.stdout
+        return result.stdout
+
+    def planner(self, *arguments, **options):
+        return self.run(sys.executable, "-m", "planner", *arguments, **options)
+
+    def diff(self, *arguments, **options):
+        result = self.planner("diff", "--format", "json", *arguments, **options)
+        assert result.returncode in (0, 1), result.stdout
+        return result.returncode, json.loads(result.stdout)
+
+    def git(self, *arguments):
+        result = self.run("git", "-c", "user.name=test", "-c", "user.email=test@test", *arguments)
+        assert result.returncode == 0, result.stdout
+        return result.stdout
+
+    def commit(self):
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", "Change")
+
+    def snapshots(self, folder="snapshots"):
+        """Every file's bytes, and None for every folder."""
+        top = self.root / folder
+        return {
+            path.relative_to(top).as_posix(): path.read_bytes() if path.is_file() else None
+            for path in top.rglob("*")
+        }
