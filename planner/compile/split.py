@@ -42,9 +42,11 @@ class CompiledPlan:
     contexts: tuple[ContextPlan, ...]
     stores: Mapping[int, Materialization]
     """Every store: those on a frontier, and those that only feed other stores."""
+    accuracy_ignored: bool = False
+    """Whether the plan was chosen with no regard to targets, and so may miss them."""
 
 
-def compile_plan(plan: Plan) -> CompiledPlan:
+def compile_plan(plan: Plan, *, accuracy_ignored: bool = False) -> CompiledPlan:
     """`plan` must be valid."""
     roots: dict[Schedule, dict[str, int]] = defaultdict(dict)
     for query in plan.workload.queries:
@@ -53,7 +55,7 @@ def compile_plan(plan: Plan) -> CompiledPlan:
     stores = {
         index: _materialization(plan, index, kept) for index, kept in plan.retention().items()
     }
-    return CompiledPlan(plan, contexts, stores)
+    return CompiledPlan(plan, contexts, stores, accuracy_ignored)
 
 
 def _split(plan: Plan, schedule: Schedule, roots: Mapping[str, int]) -> ContextPlan:
