@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+from typing import Any
+
+from planner.errors import InputError
 
 NAME_LABEL = "__name__"
 
@@ -53,20 +56,27 @@ class Matcher:
         """Test a label's value. An absent label has the empty value."""
         if self.op in (MatchOp.EQUAL, MatchOp.NOT_EQUAL):
             return (value == self.value) == (self.op is MatchOp.EQUAL)
-        return (_anchored(self.value)(value) is not None) == (self.op is MatchOp.REGEX)
+        return (anchored_regex(self.value)(value) is not None) == (self.op is MatchOp.REGEX)
 
     def __str__(self) -> str:
         return f"{spell_name(self.label)}{self.op}{quote(self.value)}"
 
 
 @lru_cache(maxsize=4096)
-def _anchored(pattern: str) -> Callable[[str], object]:
+def anchored_regex(pattern: str) -> Callable[[str], Any]:
+    """Matches a whole text as Prometheus does, giving RE2's match or None.
+
+    An invalid pattern is an `InputError`, whose cause is RE2's reason.
+    """
     import re2
 
     options = re2.Options()
     options.dot_nl = True
     options.log_errors = False
-    fullmatch: Callable[[str], object] = re2.compile(pattern, options).fullmatch
+    try:
+        fullmatch: Callable[[str], Any] = re2.compile(pattern, options).fullmatch
+    except re2.error as error:
+        raise InputError(error.args[0].decode(errors="replace")[:100]) from None
     return fullmatch
 
 

@@ -108,16 +108,9 @@ def test_error(query, message):
 
 
 def test_info_takes_only_the_labels_that_its_matchers_name():
-    frame = Frame(np.array([0]), 0, 0)
-    inputs = [over_raw(query, SAMPLES, 0, 0, 0) for query in ("up", "target_info")]
-    for pattern, others in ((".+", {}), (".*", {"up instance=2 job=j": 0})):
-        result = apply(op.Function("info", (None, None, "zone", "=~", pattern)), inputs, frame)
-        assert cells(result) == {"up instance=1 job=j zone=eu": 1, **others}
-
-
-@pytest.mark.xfail(reason="the front end does not pass info's matchers on as arguments")
-def test_info_is_given_its_matchers():
-    assert steps('info(up, {zone=~".+"})')[0] == {"up instance=1 job=j zone=eu": 1}
+    matched = {"up instance=1 job=j zone=eu": 1}
+    assert steps('info(up, {zone=~".+"})')[0] == matched
+    assert steps('info(up, {zone=~".*"})')[0] == {**matched, "up instance=2 job=j": 0}
 
 
 def test_limit_ratio_and_its_complement_share_out_the_series():

@@ -185,7 +185,7 @@ class _Lowering:
             case "absent" | "absent_over_time", _ if selector := _selector(node.args[0]):
                 return _call(name, *values, *selectors.absent_labels(self._branches(selector)))
             case "info", _:
-                return _call(name, *values, self._info_series(node, shift))
+                return _call(name, *values, *self._info_arguments(node, shift))
             # The rest see the time of the step, which an offset on windows does not move.
             case "time" | "timestamp", _:
                 return _earlier(_call(name, *values), shift)
@@ -198,7 +198,8 @@ class _Lowering:
             case _:
                 return _call(name, *values)
 
-    def _info_series(self, node: ast.Call, shift: int) -> Expr:
+    def _info_arguments(self, node: ast.Call, shift: int) -> list[_Value]:
+        """The info series, and the label, operator and value of each matcher that picks them."""
         match node.args[1:]:
             case []:
                 branches: selectors.Branches = [[]]
@@ -206,8 +207,9 @@ class _Lowering:
                 branches = self._branches(selector)
             case _:
                 raise QueryError(Refusal.SYNTAX, "info's second argument must be {label matchers}")
-        stream = self._stream(selectors.info_branches(branches))
-        return Expr(op.Latest(Window(self.lookback, shift)), (stream,))
+        matchers = selectors.info_matchers(branches)
+        series = Expr(op.Latest(Window(self.lookback, shift)), (self._stream([matchers]),))
+        return [series, *(text for m in matchers for text in (m.label, m.op.value, m.value))]
 
 
 def _split(values: Sequence[_Value]) -> tuple[tuple[op.Argument, ...], tuple[Expr, ...]]:

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import promql_parser as ast
 
+from planner.errors import InputError
 from planner.frontend.promql.prescan import Prescan
 from planner.frontend.refusal import QueryError, Refusal
 from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Parameter, Selection
@@ -33,8 +34,6 @@ def branches_of(
 
 
 def _matcher(node: ast.Matcher, scan: Prescan, parameters: Mapping[str, Parameter]) -> Matcher:
-    import re2
-
     names = re.findall(r"\$\{([^${}]+)\}", scan.written(node.value))
     used = tuple(sorted({parameters[name] for name in names if name in parameters}))
     op = next(ours for theirs, ours in _OPS if theirs == node.op)
@@ -42,9 +41,8 @@ def _matcher(node: ast.Matcher, scan: Prescan, parameters: Mapping[str, Paramete
     try:
         if not used:
             matcher.matches("")
-    except re2.error as error:
-        problem = error.args[0].decode(errors="replace")[:100]
-        cause = f"the regular expression for {matcher.label} is invalid ({problem})"
+    except InputError as error:
+        cause = f"the regular expression for {matcher.label} is invalid ({error.cause})"
         raise QueryError(Refusal.SYNTAX, cause) from None
     return matcher
 
@@ -72,13 +70,14 @@ def selection_of(branches: Branches, datasource: str) -> Selection:
     )
 
 
-def info_branches(branches: Branches) -> Branches:
+def info_matchers(branches: Branches) -> list[Matcher]:
     """What `info` reads: `target_info`, unless its matchers pick other metrics."""
-    default = Matcher(NAME_LABEL, MatchOp.EQUAL, "target_info")
-    return [
-        branch if any(each.label == NAME_LABEL for each in branch) else [default, *branch]
-        for branch in branches
-    ]
+    if len(branches) > 1:
+        raise QueryError(Refusal.SYNTAX, "info's label matchers cannot be joined by `or`")
+    matchers = set(branches[0])
+    if all(each.label != NAME_LABEL for each in matchers):
+        matchers.add(Matcher(NAME_LABEL, MatchOp.EQUAL, "target_info"))
+    return sorted(matchers)
 
 
 def absent_labels(branches: Branches) -> list[str]:

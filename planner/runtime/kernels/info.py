@@ -12,7 +12,6 @@ from planner.runtime.labels import Labels, format_labels, group_of, passes, upda
 from planner.runtime.values import Vector
 
 _IDENTITY = Grouping(("instance", "job"))
-_TARGET_INFO = Matcher(NAME_LABEL, MatchOp.EQUAL, "target_info")
 
 
 def info(vector: Vector, infos: Vector, triples: Sequence[str]) -> Vector:
@@ -21,7 +20,7 @@ def info(vector: Vector, infos: Vector, triples: Sequence[str]) -> Vector:
         Matcher(label, MatchOp(test), value)
         for label, test, value in zip(triples[::3], triples[1::3], triples[2::3], strict=True)
     ]
-    on_name = [each for each in matchers if each.label == NAME_LABEL] or [_TARGET_INFO]
+    on_name = [each for each in matchers if each.label == NAME_LABEL]
     on_data = [each for each in matchers if each.label != NAME_LABEL]
     wanted = {each.label for each in on_data}
     by_identity = defaultdict(list)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from planner.ir.selection import quote
+from planner.errors import InputError
+from planner.ir.selection import anchored_regex, quote
 from planner.runtime.errors import EvaluationError
 from planner.runtime.kernels.relabel import check_label_name, relabel
 from planner.runtime.labels import Labels, updated, value_of
@@ -16,19 +17,15 @@ _REFERENCE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
 
 
 def label_replace(vector: Vector, target: str, template: str, source: str, pattern: str) -> Vector:
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
     try:
-        regex = re2.compile(f"^(?s:{pattern})$", options)
-    except re2.error:
+        match = anchored_regex(pattern)
+    except InputError:
         problem = f"invalid regular expression in label_replace(): {quote(pattern)}"
         raise EvaluationError(problem) from None
     check_label_name(target)
 
     def rewrite(labels: Labels) -> Labels:
-        found = regex.search(value_of(labels, source))
+        found = match(value_of(labels, source))
         return updated(labels, {target: _expand(template, found)}) if found else labels
 
     return relabel(vector, [rewrite(labels) for labels in vector.labels])
