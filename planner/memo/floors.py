@@ -52,6 +52,8 @@ def floor_for(query: Query, use: Use, family: Family, estimator: Estimator) -> S
     if family.needs_non_negative and not estimator.shape(use.result.inputs[-1]).non_negative:
         detail = f"{family.name} needs a source that is declared non_negative"
         return Refusal(PruneReason.SIGN_UNKNOWN, detail)
+    if family.random and target.failure_probability == 0:
+        return Refusal(PruneReason.TARGET_TOO_TIGHT, f"{family.name} can fail, and δ is 0")
     allowance = failure_allowance(query, estimator)
     for size in family.sizes:
         if (error := sketch_error(size, allowance)).within(target.max_error):

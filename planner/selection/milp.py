@@ -138,7 +138,11 @@ class Formulation:
                 query = strand.query
                 if query.id not in self.allowance:
                     self.allowance[query.id] = failure_allowance(query, self.estimator)
-                strand.estimates.append((flow, sketch_error(size, self.allowance[query.id])))
+                error = sketch_error(size, self.allowance[query.id])
+                if query.target and error.within(query.target.max_error):
+                    strand.estimates.append((flow, error))
+                else:
+                    self.program.at_most.add([(flow, 1.0)])  # It alone would break the budget.
 
     def _contract(self, computation: Computation) -> Contract:
         return contract(computation, self.estimator)

@@ -2,12 +2,25 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from math import inf, isfinite
+from time import monotonic
+from typing import Any
 
 from planner.errors import InvariantError
 
 Terms = Iterable[tuple[int, float]]
+
+_WHOLE = 1e-8
+_HIGHS = {
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 0.0,
+    "mip_feasibility_tolerance": _WHOLE,
+    # Probing takes time quadratic in the length of an operator chain, and finds nothing here.
+    "presolve_rule_off": 1 << 15,
+    "mip_heuristic_run_feasibility_jump": False,
+}
 
 
 @dataclass
@@ -48,39 +61,46 @@ class Program:
         return len(self.cost) - 1
 
     def solve(self, seconds: float) -> Solution:
-        import cvxpy
-        import numpy as np
+        """The relaxation nearly always comes out whole, and then it is the optimum."""
+        deadline = monotonic() + seconds
+        relaxed = self._solve(deadline, integer=False)
+        if relaxed.values is None or all(
+            min(value, 1 - value) < _WHOLE for value in compress(relaxed.values, self.binary)
+        ):
+            return relaxed
+        solution = self._solve(deadline, integer=True)
+        return replace(solution, lower_bound=max(solution.lower_bound, relaxed.lower_bound))
+
+    def matrix(self, rows: Rows) -> Any:
         from scipy.sparse import csr_array
 
-        count = len(self.cost)
-        v = cvxpy.Variable(count, integer=np.array(self.binary).nonzero(), bounds=[0, 1])
+        entries = (rows.values, (rows.rows, rows.columns))
+        return csr_array(entries, shape=(len(rows.bounds), len(self.cost)))
 
-        def left(rows: Rows) -> cvxpy.Expression:
-            entries = (rows.values, (rows.rows, rows.columns))
-            return csr_array(entries, shape=(len(rows.bounds), count)) @ v
+    def _solve(self, deadline: float, *, integer: bool) -> Solution:
+        import cvxpy
+        import numpy as np
 
+        whole = np.array(self.binary).nonzero() if integer else False
+        v = cvxpy.Variable(len(self.cost), integer=whole, bounds=[0, 1])
         problem = cvxpy.Problem(
             cvxpy.Minimize(np.array(self.cost) @ v),
-            [left(self.equal) == self.equal.bounds, left(self.at_most) <= self.at_most.bounds],
+            [
+                self.matrix(self.equal) @ v == self.equal.bounds,
+                self.matrix(self.at_most) @ v <= self.at_most.bounds,
+            ],
         )
         with warnings.catch_warnings():
             # Stopping at the time limit is reported through the status, not as a warning.
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            problem.solve(
-                solver=cvxpy.HIGHS,
-                time_limit=seconds,
-                mip_rel_gap=0.0,
-                mip_abs_gap=0.0,
-                mip_feasibility_tolerance=1e-8,
-            )
-        if problem.status not in (cvxpy.OPTIMAL, cvxpy.USER_LIMIT):
-            raise InvariantError(
-                "stage3", f"the solver calls a solvable component {problem.status}"
-            )
+            problem.solve(solver=cvxpy.HIGHS, time_limit=max(0.0, deadline - monotonic()), **_HIGHS)
+        if problem.status == cvxpy.OPTIMAL:
+            return Solution(v.value.tolist(), True, problem.value)
+        if problem.status != cvxpy.USER_LIMIT:
+            raise InvariantError("stage3", f"the solver calls a solvable program {problem.status}")
+        if not integer:
+            return Solution(None, False, -inf)
         info = problem.solver_stats.extra_stats
         found = v.value is not None and isfinite(info.objective_function_value)
-        return Solution(
-            v.value.tolist() if found else None,
-            problem.status == cvxpy.OPTIMAL,
-            info.mip_dual_bound if isfinite(info.mip_dual_bound) else -inf,
-        )
+        bound = info.mip_dual_bound if isfinite(info.mip_dual_bound) else -inf
+        return Solution(v.value.tolist() if found else None, False, bound)
