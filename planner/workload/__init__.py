@@ -2,6 +2,6 @@
 
 from planner.workload.durations import parse_duration
 from planner.workload.expectation import Expectation
-from planner.workload.loader import Case, load_case, load_workload
+from planner.workload.loader import Case, load_case, load_document, load_workload
 
-__all__ = ["Case", "Expectation", "load_case", "load_workload", "parse_duration"]
+__all__ = ["Case", "Expectation", "load_case", "load_document", "load_workload", "parse_duration"]

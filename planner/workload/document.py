@@ -68,6 +68,13 @@ def read_documents(path: Path, file: str) -> list[Node]:
     return [document for document in tree.documents if document]
 
 
+def document_of(value: Mapping[str, object], file: str) -> Node:
+    """Plain JSON values, as if a file had held them."""
+    tree = _Tree(file)
+    _read_json(json.dumps(value), tree)
+    return tree.documents[0]
+
+
 @dataclass(slots=True)
 class _Built:
     """A node, with its size and height once its aliases are expanded."""

@@ -1,6 +1,6 @@
 """From files to a workload."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,17 +11,18 @@ from planner.frontend.refusal import quoting
 from planner.ir.deployment import Deployment
 from planner.ir.expr import Expr, ValueType
 from planner.ir.workload import Query, SkippedQuery, Workload
+from planner.workload.document import document_of
 from planner.workload.drafts import Draft, fingerprint
 from planner.workload.expectation import Expectation, check_ids
 from planner.workload.facts import resolve_facts
 from planner.workload.files import File
-from planner.workload.gathering import Input, gather
+from planner.workload.gathering import Inherited, Input, gather
 from planner.workload.imports import imported_drafts
 from planner.workload.naming import Name, unique_names
 from planner.workload.notes import Notes
 from planner.workload.recorded import Writer
 from planner.workload.settings import deployment_of, merge
-from planner.workload.workload_file import WorkloadFile, query_drafts
+from planner.workload.workload_file import WorkloadFile, query_drafts, read_workload_file
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,15 @@ def load_workload(paths: Sequence[Path], *, strict: bool = False) -> Workload:
     """
     notes = Notes(strict)
     return _workload(gather(paths, notes), notes)
+
+
+def load_document(document: Mapping[str, object], name: str = "workload.json") -> Workload:
+    """The workload that a file called `name` would give, if it held these JSON values."""
+    content = read_workload_file(document_of(document, name))
+    for include in content.includes:
+        raise include.path.error("`include` needs a file on disk; write the queries out instead")
+    file = File(Path(name), Path(name), name, searched=False)
+    return _workload([Input(file, content, Inherited())], Notes())
 
 
 def load_case(path: Path) -> Case:

@@ -1,0 +1,67 @@
+"""A fuzz case: everything that a check needs, as values that a JSON file can hold."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import cycle
+from typing import Any, TypeAlias, TypeVar
+
+Document: TypeAlias = Mapping[str, Any]
+"""A workload file's contents, as plain JSON. It is never changed in place."""
+
+T = TypeVar("T")
+
+GAP, STALE, RESET = "gap", "stale", "reset"
+"""What a pattern may hold besides numbers: no sample, a staleness marker, a counter's restart."""
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """How to make samples for any workload. Each series repeats one of `patterns`.
+
+    Numbers are text, since JSON has no NaN or infinities. `start` is the first evaluation's time,
+    and `shift` is how far the regular samples lie from round times, both in milliseconds.
+    """
+
+    patterns: tuple[tuple[str, ...], ...] = (("1", "2", "4"),)
+    start: int = 0
+    shift: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """`choices` decide how each relation derives its second workload. Smaller is simpler."""
+
+    workload: Document
+    choices: tuple[int, ...] = (0,)
+    data: Recipe = Recipe()  # noqa: RUF009 (it is frozen)
+
+    def to_json(self) -> dict[str, Any]:
+        data = {**asdict(self.data), "patterns": [list(each) for each in self.data.patterns]}
+        return {"workload": self.workload, "choices": list(self.choices), "data": data}
+
+    @staticmethod
+    def from_json(stored: Mapping[str, Any]) -> Case:
+        data = {**stored["data"], "patterns": tuple(map(tuple, stored["data"]["patterns"]))}
+        return Case(stored["workload"], tuple(stored["choices"]), Recipe(**data))
+
+
+class Chooser:
+    """Spends a case's choices in turn. Each check starts from the first, so none moves another.
+
+    >>> choose = Chooser((0, 4))
+    >>> choose("abc"), choose("abc"), choose("xy")
+    ('a', 'b', 'x')
+    """
+
+    def __init__(self, choices: Sequence[int]) -> None:
+        self._choices = cycle(choices or (0,))
+
+    def __call__(self, options: Sequence[T]) -> T:
+        return options[next(self._choices) % len(options)]
+
+    def rotated(self, options: Sequence[T]) -> list[T]:
+        """All the options, from a chosen one onwards."""
+        first = self(range(len(options) or 1))
+        return [*options[first:], *options[:first]]

@@ -1,0 +1,50 @@
+"""Whether one workload's plan is dearer than it should be, given plans known to exist."""
+
+from collections.abc import Mapping, Sequence
+from math import fsum, inf
+
+from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Verdict
+from fuzz.relations.trial import Run, Trial
+from planner.ir.plan import Plan
+
+BOUNDED = Outcome(Verdict.INCONCLUSIVE, "a stated bound left out a shared candidate")
+
+
+def no_dearer(trial: Trial, name: str, run: Run, others: Mapping[str, Run]) -> Outcome | None:
+    """`run` must cost no more than `others` do together. Nothing follows if one has no plan."""
+    limit = fsum(other.cost for other in others.values())
+    if limit == inf:
+        return None
+    if not all(each.optimal for each in (run, *others.values())):
+        return NOT_OPTIMAL
+    if not trial.exceeds(run.cost, limit):
+        return HOLDS
+    if hinges_on_bound(run, [other.planning.plan for other in others.values()]):
+        return BOUNDED
+    return violation(*excess(name, run.cost, " + ".join(others), limit), {**others, name: run})
+
+
+def excess(name: str, cost: float, other: str, limit: float) -> tuple[str, str]:
+    """The reason and the detail of a cost that is over its limit."""
+    known = f"{other} costs {limit:.6g}"
+    if cost == inf:
+        return f"{name} has no plan", f"{name} has no plan, and {known} a second (modelled)."
+    return f"{name} is dearer", f"{name} costs {cost:.6g} a second, and {known} (modelled)."
+
+
+def violation(reason: str, detail: str, runs: Mapping[str, Run], **plans: Plan) -> Outcome:
+    selected = {name: run.plan for name, run in runs.items() if run.plan}
+    workloads = {name: run.document for name, run in runs.items()}
+    return Outcome(Verdict.VIOLATED, reason, detail, workloads, selected | plans)
+
+
+def hinges_on_bound(dearer: Run, cheaper: Sequence[Plan]) -> bool:
+    """Whether a rule said that it left candidates out, and the cheaper plans use one."""
+    if not dearer.planning.bounds_hit:
+        return False
+    offered = {
+        (each.computation.result, each.computation.layout)
+        for each in dearer.planning.memos[-1].candidates()
+    }
+    used = (node.computation for plan in cheaper for node in plan.nodes)
+    return any((each.result, each.layout) not in offered for each in used)

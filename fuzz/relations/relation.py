@@ -1,0 +1,39 @@
+"""What a relation is, and what a check can say."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from fuzz.case import Document
+from fuzz.relations.trial import Trial
+from planner.ir.plan import Plan
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    VIOLATED = "violated"
+    INCONCLUSIVE = "inconclusive"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`reason` is the same for every case with one cause, so findings are grouped by it."""
+
+    verdict: Verdict
+    reason: str = ""
+    detail: str = ""
+    workloads: Mapping[str, Document] = field(default_factory=dict)
+    plans: Mapping[str, Plan] = field(default_factory=dict)
+
+
+HOLDS = Outcome(Verdict.HOLDS)
+NOT_OPTIMAL = Outcome(Verdict.INCONCLUSIVE, "a solve stopped before it was optimal")
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """`check` gives None where the relation's precondition does not hold. That is not a check."""
+
+    name: str
+    summary: str
+    check: Callable[[Trial], Outcome | None]

@@ -1,0 +1,138 @@
+"""PromQL texts that overlap: each is built from parts, and shares most parts with a theme."""
+
+from dataclasses import dataclass
+
+from hypothesis import strategies as st
+
+GAUGE, COUNTER = "latency", "requests_total"
+LABELS = ("job", "zone", "code")
+
+_MATCHERS = (
+    "",
+    "",
+    'job="a"',
+    'job="b"',
+    'job!="a"',
+    'job=~"a|b"',
+    'zone="a"',
+    'job="a",zone="b"',
+    'code!~"b.*"',
+    'job!="a",job!="b"',
+    'zone=""',
+)
+_WINDOWS = ("5m", "1m", "10m", "1h", "90s", "30m", "6h", "1d")
+_MODIFIERS = (*[""] * 16, " offset 1m", " offset 1h", " offset 7s", " offset -1m", " @ end()")
+
+# In a template, S stands for a selector, R for a range of it, V for a vector and G for a grouping.
+_SERIES = (
+    "sum_over_time(R)",
+    "S",
+    "rate(R)",
+    "quantile_over_time(0.9, R)",
+    "max_over_time(R)",
+    "increase(R)",
+    "quantile_over_time(0.5, R)",
+    "avg_over_time(R)",
+    "count_over_time(R)",
+    "min_over_time(R)",
+)
+_RARER_SERIES = (
+    "stddev_over_time(R)",
+    "last_over_time(R)",
+    "irate(R)",
+    "delta(R)",
+    "changes(R)",
+    "resets(R)",
+    "deriv(R)",
+    "predict_linear(R, 60)",
+    "absent_over_time(R)",
+    "mad_over_time(R)",
+    "timestamp(S)",
+)
+_ACROSS = (
+    "V",
+    "sum G (V)",
+    "V",
+    "sum G (V)",
+    "max G (V)",
+    "avg G (V)",
+    "count G (V)",
+    "quantile G (0.9, V)",
+    "topk G (5, V)",
+    "min G (V)",
+)
+_RARER_ACROSS = ("stddev G (V)", "bottomk G (3, V)", "group G (V)", "quantile G (0.5, V)")
+_GROUPINGS = (
+    "by (job)",
+    "by (job, zone)",
+    "by ()",
+    "by (zone)",
+    "without (code)",
+    "by (code, job, zone)",
+    "without (code, zone)",
+)
+# W stands for a second vector, which is a variation of the first.
+_OUTER = (
+    "V * 2",
+    "V > 1",
+    "V / W",
+    "V + W",
+    "V or W",
+    "V unless W",
+    "abs(V)",
+    "sum(V)",
+    "max_over_time(V[10m:1m])",
+    "avg_over_time(V[1h:30s])",
+    "quantile_over_time(0.9, V[30m:1m])",
+    "V * on () group_left () vector(2)",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    metric: str
+    matchers: str
+    window: str
+    modifier: str
+    series: str
+    across: str
+    grouping: str
+
+    @property
+    def text(self) -> str:
+        selector = f"{self.metric}{{{self.matchers}}}" if self.matchers else self.metric
+        ranged = f"{selector}[{self.window}]"
+        series = _fill(self.series, S=selector + self.modifier, R=ranged + self.modifier)
+        return _fill(self.across, G=self.grouping, V=series)
+
+
+def _fill(template: str, **parts: str) -> str:
+    return template.translate(str.maketrans(parts))
+
+
+_PARTS = {
+    "metric": st.sampled_from((GAUGE, GAUGE, COUNTER)),
+    "matchers": st.sampled_from(_MATCHERS),
+    "window": st.sampled_from(_WINDOWS),
+    "modifier": st.sampled_from(_MODIFIERS),
+    "series": st.sampled_from(_SERIES * 5 + _RARER_SERIES),
+    "across": st.sampled_from(_ACROSS * 3 + _RARER_ACROSS),
+    "grouping": st.sampled_from(_GROUPINGS),
+}
+themes = st.builds(Parts, **_PARTS)
+_CHANGES = st.lists(st.sampled_from(list(_PARTS)), max_size=3)
+
+
+@st.composite
+def _variations(draw: st.DrawFn, theme: Parts) -> Parts:
+    parts = {name: getattr(theme, name) for name in _PARTS}
+    return Parts(**parts | {name: draw(_PARTS[name]) for name in draw(_CHANGES)})
+
+
+@st.composite
+def texts(draw: st.DrawFn, theme: Parts) -> str:
+    text = draw(_variations(theme)).text
+    outer = draw(st.sampled_from(("V",) * 30 + _OUTER))
+    other = draw(_variations(theme)).text if "W" in outer else ""
+    # A subquery cannot follow `offset` or `@` without parentheses.
+    return _fill(outer, V=f"({text})" if "V[" in outer else text, W=other)

@@ -1,0 +1,1 @@
+"""Witnesses: plans built by hand, outside the search, for a workload with one more query."""
