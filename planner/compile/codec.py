@@ -19,13 +19,15 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from planner.errors import InputError
 
+MAX_INTEGER = 2**63
+
 _SPECIAL_FLOATS = ("nan", "inf", "-inf", "-0.0")
 _WORDS = {NoneType: "null", bool: "true or false", int: "a whole number", float: "a number"}
 
 
 def plain_number(number: float) -> float:
     """One spelling for each number, since JSON tools feel free to turn 1.0 into 1."""
-    return int(number) if abs(number) <= 2**53 and number == int(number) else number
+    return int(number) if abs(number) <= MAX_INTEGER and number == int(number) else number
 
 
 def encode(value: Any, hint: Any) -> Any:
@@ -109,8 +111,6 @@ def _scalar(data: Any, kind: type) -> object:
         return next((each for each in kind if each.value == data), MISSING)
     if kind is float and data in [{"float": each} for each in _SPECIAL_FLOATS]:
         return float(data["float"])
-    if type(data) is int and abs(data) > 2**63:
-        return MISSING
     if kind is float and type(data) is int:
         return float(data)
     return data if type(data) is kind else MISSING

@@ -71,7 +71,7 @@ def _split(plan: Plan, schedule: Schedule, roots: Mapping[str, int]) -> ContextP
 def _materialization(plan: Plan, index: int, retention: int) -> Materialization:
     store, timing = plan.nodes[index].computation, plan.nodes[index].placement.timing
     assert store.layout is not None
-    state = store.operator.summary if isinstance(store.operator, op.Panes) else None
+    state = held.summary if isinstance(held := store.result.operator, op.Panes) else None
     return Materialization(
         state, store.size, store.result.inputs[0], store.layout, retention, timing
     )

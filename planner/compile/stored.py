@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from planner.compile import checks, reading
-from planner.compile.codec import decode, encode, plain_number
+from planner.compile.codec import MAX_INTEGER, decode, encode, plain_number
 from planner.compile.records import FAMILY, FORMAT, PlanRecord, digests
 from planner.compile.split import CompiledPlan, compile_plan
 from planner.compile.writing import plan_record
@@ -53,7 +53,11 @@ def load_compiled(data: bytes, file: str) -> CompiledPlan:
     """The plan in a file. Raises `InputError` unless it answers its queries as it says it does."""
     try:
         document = json.loads(
-            data, object_pairs_hook=_object, parse_float=_number, parse_constant=_number
+            data,
+            object_pairs_hook=_object,
+            parse_int=_integer,
+            parse_float=_number,
+            parse_constant=_number,
         )
     except json.JSONDecodeError as error:
         raise _damaged(f"it is not JSON ({error.msg})", file, error.lineno) from error
@@ -104,6 +108,10 @@ def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"the key {key!r:.60} is repeated")
     return found
+
+
+def _integer(text: str) -> float:
+    return number if abs(number := int(text)) <= MAX_INTEGER else _number(text)
 
 
 def _number(text: str) -> float:
