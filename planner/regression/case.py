@@ -10,6 +10,7 @@ from typing import NoReturn
 import pytest
 from syrupy.assertion import SnapshotAssertion
 
+from planner.compile.split import compile_plan
 from planner.documents.stages import stage_document
 from planner.documents.summary import summarize
 from planner.errors import InputError, InvariantError
@@ -87,7 +88,8 @@ def _plan(file: Path, shown: str) -> tuple[Snapshot, list[str]]:
         snapshot = snapshot_of(summary)
     else:
         document = stage_document(run, max_enumerated=0)
-        summary, snapshot = document["summary"], snapshot_of(document)
+        compiled = compile_plan(run.plan) if run.outcome and run.outcome.selected else None
+        summary, snapshot = document["summary"], snapshot_of(document, compiled)
     try:
         return snapshot, list(unmet(case.expect, summary))
     except InputError as error:

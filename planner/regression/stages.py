@@ -1,9 +1,10 @@
-"""What a snapshot keeps of each stage. It is made from the documents alone."""
+"""What a snapshot keeps of each stage. All but `compile` are made from the documents alone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from planner.compile.split import CompiledPlan, Materialization
 from planner.documents import schema
 from planner.documents.schema import StageDocument, Summary
 from planner.ir.expr import postorder
@@ -18,6 +19,9 @@ from planner.regression.names import (
 )
 from planner.regression.snapshot import SUMMARY, Content, Snapshot, canonical
 from planner.report.plain import one_line
+from planner.summaries import spell_size
+
+COMPILE = "compile"
 
 _HEADLINE = ("status", "cost_per_second", "baseline_cost_per_second", "node_count", "sketches")
 
@@ -126,6 +130,42 @@ def _stage3(document: StageDocument) -> Content | None:
     return content
 
 
+def _compile(document: StageDocument, compiled: CompiledPlan) -> Content:
+    """Nodes go by their keys in Stage 3, which lists them in the plan's order."""
+    dag = document["stage3_plan_selection"]["selected_dag"]
+    assert dag is not None
+    names = name_groups(physical_groups(document), document["stage0_logical"])
+    by_id = _node_keys(dag["nodes"], names)
+    keys = [by_id[node["id"]] for node in dag["nodes"]]
+    return {
+        "contexts": keyed(
+            (
+                str(context.schedule),
+                {
+                    "precompute": sorted(keys[index] for index in context.precompute),
+                    "frontier": sorted(keys[index] for index in context.frontier),
+                    "query": sorted(keys[index] for index in context.query),
+                },
+            )
+            for context in compiled.contexts
+        ),
+        "stores": {keys[index]: _store(store) for index, store in compiled.stores.items()},
+    }
+
+
+def _store(store: Materialization) -> Content:
+    return _present(
+        {
+            "state": str(store.state or "values"),
+            "parameters": spell_size(store.size) if store.size else None,
+            "keys": one_line(store.keys.text, WIDTH),
+            "layout": str(store.layout),
+            "retention_ms": store.retention,
+            "timing": store.timing.value,
+        }
+    )
+
+
 def _summary(summary: Summary) -> Content:
     """Warnings quote paths and lines, and what is not a query changes no plan: neither is kept."""
     rest = _without(summary, "format", "warnings", "not_queries")
@@ -151,15 +191,20 @@ STAGES: Mapping[str, Callable[[StageDocument], Content | None]] = {
     "stage1_pass2": _pass2,
     "stage2": _stage2,
     "stage3": _stage3,
+    COMPILE: lambda document: None,
     SUMMARY: lambda document: _summary(document["summary"]) if "summary" in document else None,
 }
 """Each file of a snapshot, in order, and how it is made. None: the document lacks that stage."""
 
 
-def snapshot_of(document: StageDocument | Summary) -> Snapshot:
+def snapshot_of(
+    document: StageDocument | Summary, compiled: CompiledPlan | None = None
+) -> Snapshot:
     if document["format"] == schema.SUMMARY_FORMAT:
         return Snapshot({SUMMARY: canonical(_summary(document))})
     made = {stage: make(document) for stage, make in STAGES.items()}
+    if compiled:
+        made[COMPILE] = _compile(document, compiled)
     return Snapshot(
         {stage: canonical(content) for stage, content in made.items() if content is not None},
         named_by_memo="memo" in document,

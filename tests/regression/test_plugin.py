@@ -6,7 +6,7 @@ import shutil
 from tests.conftest import ROOT
 from tests.regression.project import case, priced
 
-FILES = {"stage0", "stage1_pass1", "stage1_pass2", "stage2", "stage3", "summary"}
+FILES = {"stage0", "stage1_pass1", "stage1_pass2", "stage2", "stage3", "compile", "summary"}
 RULES = "groups:\n- name: g\n  rules:\n  - {record: r, expr: sum(x)}\n  - {alert: A, expr: sum(}\n"
 
 
