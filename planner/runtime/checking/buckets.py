@@ -1,0 +1,76 @@
+"""Radii through classic histograms. To move the counts a little is to move the rank a little."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from planner.runtime.arrays import Floats
+from planner.runtime.checking.bounded import Bounded, Cells, on_rows, rounding, same
+from planner.runtime.checking.folds import Members
+from planner.runtime.checking.matching import without_name
+from planner.runtime.kernels.histograms import histogram_fraction, histogram_quantile
+from planner.runtime.labels import NUMBER, Labels, value_of, without
+from planner.runtime.segments import keyed
+from planner.runtime.values import Vector
+
+_LEVELLING = 4e-12
+"""Prometheus levels neighbouring counts that are nearly equal, which can move each by this."""
+_MAX_SHIFT = 1e-6
+"""A histogram whose ranks can move further says nothing, and must not widen the others."""
+
+
+def bound_histogram(name: str, numbers: Sequence[Floats], buckets: Bounded) -> Bounded:
+    """`histogram_quantile` or `histogram_fraction`, with exact parameters."""
+    bounds = np.array([_bound(labels) for labels in buckets.vector.labels])
+    valid = np.flatnonzero(~np.isnan(bounds))
+    vector, bounds = buckets.vector.take(valid), bounds[valid]
+    keys = [without(labels, ("le",)) for labels in vector.labels]
+    segments, rows, _ = keyed(vector, keys)
+    members = Members(segments, cells := buckets.look_up(segments.values))
+
+    size = members.reduce(np.add, np.abs(cells.center))
+    total = members.reduce(np.add, np.where(bounds[rows] == np.inf, cells.center, 0.0))
+    moved = members.reduce(np.add, cells.radius)
+    shift = 4 * (moved + _LEVELLING * size) / total * np.maximum(1, size / total)
+    usable = (total > 0) & (shift < _MAX_SHIFT)
+    unknown = (members.count(cells.doubt) > 0) | ((moved > 0) & ~usable)
+
+    def table(values: Floats) -> Floats:
+        return Vector.scatter(vector.times, segments.labels, segments.present, values).values
+
+    shifts = np.nan_to_num(table(np.where(usable & (moved > 0), shift, 0.0)))
+    # Each histogram keeps its whole labels here, so that the result lines up with the segments.
+    counts = replace(
+        vector,
+        labels=tuple(
+            (("le", value_of(labels, "le")), ("series", ascii(key)))
+            for labels, key in zip(vector.labels, keys, strict=True)
+        ),
+        values=buckets.look_up(np.where(vector.present, vector.values, -1)).center,
+    )
+    wrapped = [(("series", ascii(key)),) for key in segments.labels]
+    if name == "histogram_fraction":
+        center, radius = (
+            on_rows(histogram_fraction(numbers[0], numbers[1], counts), wrapped)[0],
+            2 * shifts,
+        )
+    else:
+        phi, widest = numbers[0], shifts.max(axis=0, initial=0.0)
+        center, below, above = (
+            on_rows(histogram_quantile(phi + side * widest, counts), wrapped)[0]
+            for side in (0, -1, 1)
+        )
+        gaps = [np.where(same(end, center), 0.0, np.abs(end - center)) for end in (below, above)]
+        radius = np.where(shifts > 0, np.maximum(*gaps) + rounding(np.abs(center)), 0.0)
+    found = Cells(
+        center,
+        np.where(table(unknown.astype(np.float64)) > 0, np.inf, radius),
+        table(members.count(~cells.doubt)) == 0,
+    )
+    shape = Vector(vector.times, segments.labels, center, segments.present)
+    return without_name(Bounded.of(shape, found))
+
+
+def _bound(labels: Labels) -> float:
+    return float(text) if NUMBER.fullmatch(text := value_of(labels, "le")) else np.nan

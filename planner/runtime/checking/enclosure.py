@@ -1,0 +1,62 @@
+"""Every answer that a right plan may give at one evaluation. It owes nothing to any plan."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from planner.ir import operators as op
+from planner.ir.expr import Expr, ValueType, postorder
+from planner.ir.time import Demand
+from planner.runtime.checking.bounded import TINY, Bounded
+from planner.runtime.checking.operators import bound
+from planner.runtime.executor import Runs
+from planner.runtime.frame import Frame
+from planner.runtime.reads import Read, below
+from planner.runtime.samples import Samples
+from planner.runtime.timeline import anchored, times_in
+from planner.runtime.values import Scalar, Vector
+
+_HUGE = 1e306
+
+
+@dataclass(slots=True)
+class Enclosure:
+    evaluation: Frame
+    start: int
+    """Of the whole run."""
+    selected: Mapping[Expr, Samples]
+    """Each scan's samples."""
+    approximate: Container[Expr] = ()
+    """The results with a relative error, which holds only away from overflow and underflow."""
+    _known: dict[Read, Bounded] = field(default_factory=dict)
+
+    def of(self, root: Read) -> Bounded:
+        for read in postorder([root], below, self._known):
+            self._known[read] = self._compute(read)
+        return self._known[root]
+
+    def frame(self, read: Read) -> Frame:
+        if read.result.type is ValueType.STREAM:
+            return self.evaluation
+        times = times_in(anchored(read.demand.grid, self.start), *self._stretch(read.demand))
+        return replace(self.evaluation, times=times)
+
+    def _stretch(self, demand: Demand) -> tuple[int, int]:
+        last = self.evaluation.end
+        return Runs(last, last, last, self.evaluation).stretch(demand)
+
+    def _compute(self, read: Read) -> Bounded:
+        expr = read.result
+        if isinstance(expr.operator, op.Scan):
+            return Bounded.exact(self.selected[expr].between(*self._stretch(read.demand)))
+        found = bound(expr.operator, [self._known[each] for each in below(read)], self.frame(read))
+        if expr not in self.approximate or not isinstance(found.places, Scalar | Vector):
+            return found
+        cells = found.cells
+        size = np.abs(cells.center)
+        # A sketch counts the infinities apart, but what is computed from it may overflow.
+        computed = any(each in self.approximate for each in expr.inputs)
+        overflows = (size > _HUGE) & (computed | np.isfinite(size))
+        radius = np.where(overflows, np.inf, cells.radius + TINY)
+        return Bounded.of(found.places, replace(cells, radius=radius))

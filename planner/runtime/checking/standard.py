@@ -1,0 +1,72 @@
+"""What a plan promises of one query, and the facts about the data that this rests on."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.accuracy.check import Verdict
+from planner.accuracy.error import Error, sketch_error
+from planner.accuracy.tolerance import result_values
+from planner.cardinality import Estimator
+from planner.errors import InvariantError
+from planner.ir import operators as op
+from planner.ir.expr import Expr, postorder, walk
+from planner.ir.plan import Plan, Size
+from planner.ir.target import Metric
+from planner.ir.time import SECOND
+from planner.ir.workload import Query
+from planner.runtime.labels import format_labels, format_value
+from planner.runtime.samples import Samples
+
+
+@dataclass(frozen=True, slots=True)
+class Standard:
+    """With no `error`, answers must be exact."""
+
+    error: Error | None
+    failure_probability: float
+    """Of one value."""
+    estimated: frozenset[Expr]
+    approximate: frozenset[Expr]
+    """The estimated results, and all that are computed from them."""
+    sizes: frozenset[Size]
+
+    @property
+    def metric(self) -> Metric | None:
+        return self.error.metric if self.error else None
+
+    def bound_at(self, failure_probability: float) -> float:
+        """The rank error that holds except with this probability."""
+        errors = (sketch_error(size, failure_probability) for size in self.sizes)
+        return max(each.bound for each in errors if each.metric is Metric.RANK)
+
+
+def standard_of(plan: Plan, query: Query, verdict: Verdict, estimator: Estimator) -> Standard:
+    if not verdict.guarantee or not (error := verdict.guarantee.error):
+        return Standard(None, 0.0, frozenset(), frozenset(), frozenset())
+    failure = verdict.guarantee.failure_probability / result_values(query, estimator)
+    if error.metric is not Metric.RANK and (error.metric is not Metric.RELATIVE or failure):
+        raise InvariantError("check", f"nothing judges {error.metric} error with δ = {failure:g}")
+    reached = postorder([plan.roots[query.id]], lambda index: plan.nodes[index].inputs)
+    computations = [plan.nodes[index].computation for index in reached]
+    estimated = {c.result for c in computations if isinstance(c.operator, op.SummaryEstimate)}
+    approximate = set(estimated)
+    for expr in walk(query.expr):
+        if approximate.intersection(expr.inputs):
+            approximate.add(expr)
+    sizes = frozenset(each.size for each in computations if each.size)
+    return Standard(error, failure, frozenset(estimated), frozenset(approximate), sizes)
+
+
+def contradictions(selected: Mapping[Expr, Samples], estimator: Estimator) -> Iterator[str]:
+    for scan, samples in selected.items():
+        negative = np.flatnonzero((samples.values < 0) & ~samples.stale)
+        if len(negative) and estimator.shape(scan).non_negative:
+            first = negative[0]
+            series = samples.labels[np.searchsorted(samples.offsets, first, "right") - 1]
+            yield (
+                f"the data contradicts `non_negative`: {format_labels(series)} is "
+                f"{samples.values[first]:g} at {format_value(samples.times[first] / SECOND)}; "
+                "declare `non_negative: false`, since relative bounds rest on it"
+            )

@@ -1,0 +1,116 @@
+"""Fits the wanted series into a budget of samples, and draws them."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.ir.selection import Selection
+from planner.ir.time import format_duration
+from planner.ir.workload import Workload
+from planner.runtime.arrays import Bools, Floats, Ints, offsets_of
+from planner.runtime.generate import drawing
+from planner.runtime.generate.drawing import Piece
+from planner.runtime.generate.period import Reach, reach
+from planner.runtime.generate.series import Metric, wanted_series
+from planner.runtime.labels import Labels, selects, updated
+from planner.runtime.samples import Samples
+
+BUDGET = 500_000
+_NEEDED_ROUNDS = 3
+_FEWEST_POINTS = 32
+"""For each stretch that is read. A workload that cannot have even these goes over the budget."""
+
+
+@dataclass(frozen=True, slots=True)
+class Generated:
+    samples: Samples
+    note: str
+    """One sentence: that the data is generated, its seed, and how it was scaled down."""
+
+
+def generate(
+    workload: Workload,
+    start: int,
+    end: int,
+    seed: int = 0,
+    *,
+    budget: int = BUDGET,
+    portable: bool = False,
+) -> Generated:
+    """Data for a run from `start` to `end`, of about `budget` samples at most.
+
+    `portable` data means the same to Prometheus 2 and 3: it has no staleness marker, no sample on
+    a whole second, and no counter that is near zero after a gap.
+    """
+    metrics, reaches = wanted_series(workload, seed), reach(workload, start, end)
+    random = np.random.default_rng(seed)
+    series: list[tuple[Labels, Ints, Floats, Bools]] = []
+    thinned = 0
+    for metric in metrics.values():
+        own = {selection: reaches[selection] for selection in metric.selections}
+        stretches = {stretch for each in own.values() for stretch in each.whole}
+        interval = min(source.sample_interval for source in metric.sources)
+        label_sets, layout = _fit(metric, stretches, interval, budget // len(metrics))
+        thinned = max([thinned, *(each.interval for each in layout if each.interval > interval)])
+        series += _draw(random, metric, label_sets, layout, own, portable)
+
+    samples = Samples(
+        tuple(each[0] for each in series),
+        offsets_of(np.array([len(each[1]) for each in series], dtype=np.int64)),
+        np.concatenate([np.empty(0, dtype=np.int64), *(each[1] for each in series)]),
+        np.concatenate([np.empty(0), *(each[2] for each in series)]),
+        np.concatenate([np.empty(0, dtype=bool), *(each[3] for each in series)]),
+    )
+    declared = sum(source.series for metric in metrics.values() for source in metric.sources)
+    sparse = f", and up to {format_duration(thinned)} between samples" if thinned else ""
+    return Generated(
+        samples,
+        f"The data is generated with seed {seed}: {len(samples.times):,} samples for a budget of "
+        f"{budget:,}, with {len(series):,} series in place of {declared:,.0f}{sparse}.",
+    )
+
+
+def _fit(
+    metric: Metric, stretches: Collection[tuple[int, int]], interval: int, budget: int
+) -> tuple[list[Labels], list[Piece]]:
+    """Fewer series first, down to those that the selectors need. Then sparser samples."""
+    wanted = list(dict.fromkeys(labels for turn in metric.rounds for labels in turn))
+    needed = len({labels for turn in metric.rounds[:_NEEDED_ROUNDS] for labels in turn})
+    buckets = len(metric.bounds) or 1
+    most = max(budget, _FEWEST_POINTS)
+    while True:
+        layout = drawing.pieces(stretches, interval, most)
+        room = budget // (buckets * max(1, sum(each.points for each in layout)))
+        if room >= needed or most == _FEWEST_POINTS:
+            declared = int(sum(source.series for source in metric.sources)) // buckets
+            return wanted[: max(needed, min(room, declared))], layout
+        most = max(_FEWEST_POINTS, most * 3 // 4)
+
+
+def _draw(
+    random: np.random.Generator,
+    metric: Metric,
+    label_sets: Sequence[Labels],
+    layout: Sequence[Piece],
+    reaches: Mapping[Selection, Reach],
+    portable: bool,
+) -> Iterator[tuple[Labels, Ints, Floats, Bools]]:
+    aimed = [stretch for each in reaches.values() for stretch in each.single]
+    edges, buckets = np.unique(np.array(aimed, dtype=np.int64)), len(metric.bounds) or 1
+    silences = [(selection, s) for selection, each in reaches.items() for s in each.silent]
+    for kind, labels in enumerate(label_sets):
+        named = [updated(labels, {"le": bound}) for bound in metric.bounds] or [labels]
+        times, intervals = drawing.draw_times(random, layout, edges, portable)
+        kept, stale = drawing.draw_outages(random, times, edges, kind)
+        for selection, (after, until) in silences:
+            if any(selects(selection, each) for each in named):
+                kept &= (times <= after) | (times > until)
+        if any(source.counter for source in metric.sources):
+            rows = drawing.draw_counter(random, intervals, kept, buckets, portable)
+        else:
+            non_negative = any(source.non_negative for source in metric.sources)
+            rows = drawing.draw_gauge(random, len(times), buckets, non_negative)
+        if kept.any():
+            for each, row in zip(named, rows, strict=True):
+                yield each, times[kept], row[kept], stale[kept] & (not portable)

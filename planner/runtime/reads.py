@@ -1,0 +1,17 @@
+"""What a query, as it is written, reads of each of its subexpressions."""
+
+from typing import NamedTuple
+
+from planner.ir.expr import Expr
+from planner.ir.plan import Computation, input_demand
+from planner.ir.time import Demand
+
+
+class Read(NamedTuple):
+    result: Expr
+    demand: Demand
+
+
+def below(read: Read) -> list[Read]:
+    needed = input_demand(Computation.direct(read.result), read.demand)
+    return [Read(each, needed) for each in read.result.inputs]
