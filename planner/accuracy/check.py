@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from planner.accuracy.contracts import contract
 from planner.accuracy.error import SLACK, Error, sketch_error
-from planner.accuracy.tolerance import failure_allowance, result_values
+from planner.accuracy.tolerance import draws, failure_allowance, result_values
 from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.expr import postorder
@@ -53,7 +53,7 @@ def _judge(plan: Plan, query: Query, estimator: Estimator) -> Verdict:
             node = plan.nodes[index]
             known[index] = _compose(node, [known[each] for each in node.inputs], estimator)
             if isinstance(node.computation.operator, op.SummaryEstimate):
-                known[index] = _estimate(plan.nodes[node.inputs[0]], allowance, estimator)
+                known[index] = _estimate(node, plan.nodes[node.inputs[0]], allowance, estimator)
     except _UnboundedError as problem:
         return Verdict(None, str(problem))
 
@@ -73,13 +73,14 @@ def _judge(plan: Plan, query: Query, estimator: Estimator) -> Verdict:
     return Verdict(guarantee, None)
 
 
-def _estimate(state: Node, allowance: float, estimator: Estimator) -> Guarantee:
+def _estimate(node: Node, state: Node, allowance: float, estimator: Estimator) -> Guarantee:
     size = state.computation.size
     assert size is not None
     family = FAMILIES[size.family]
     if family.needs_non_negative and not estimator.shape(state.computation.result).non_negative:
         raise _UnboundedError(f"{spell_size(size)} has no bound on values that may be negative")
-    return Guarantee(sketch_error(size, allowance), allowance if family.random else 0.0)
+    failure = allowance * draws(node.computation.result, family, estimator)
+    return Guarantee(sketch_error(size, allowance), failure)
 
 
 def _compose(node: Node, inputs: list[Guarantee], estimator: Estimator) -> Guarantee:
@@ -98,5 +99,6 @@ def _compose(node: Node, inputs: list[Guarantee], estimator: Estimator) -> Guara
         raise _UnboundedError(f"{describe(node.computation.operator)} mixes error metrics")
     ups, downs = [error.up for error in errors], [error.down for error in errors]
     up, down = (sum(ups), sum(downs)) if terms.adds else (max(ups), max(downs))
-    failure = terms.fan_in * sum(each.failure_probability for each in inputs)
+    failures = [each.failure_probability for each in inputs]
+    failure = terms.fan_in * (max(failures) if terms.exclusive else sum(failures))
     return Guarantee(Error(errors[0].metric, up, down), failure)

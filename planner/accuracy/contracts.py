@@ -27,6 +27,8 @@ class Contract:
     """Whether the inputs' errors add. Otherwise the larger one holds."""
     divisor: int | None = None
     """The input whose error is turned upside down."""
+    exclusive: bool = False
+    """Whether each output value comes from one input alone."""
     fan_in: float = 1.0
     """How many values of an input can spoil one output value."""
 
@@ -34,8 +36,16 @@ class Contract:
 def contract(computation: Computation, estimator: Estimator) -> Contract:
     count = len(computation.operands)
     match operator := computation.operator:
-        case op.Steps() | op.Range() | op.KeptSteps() | op.ReadKept():
+        case op.Steps() | op.Range() | op.KeptSteps() | op.ReadKept() | op.KeyFilter():
             return Contract((_ANY,))
+        case op.Union(None) if computation.result.type is ValueType.VECTOR:
+            return Contract((_ANY,) * count, exclusive=True)
+        case op.Union() | op.Regroup() | op.RaggedMerge():
+            result = computation.result.operator
+            folded = (
+                result.summary if isinstance(result, op.SummaryAgg) else accumulator_for(result)
+            )
+            return _fold(folded, computation, estimator)
         case op.FinalizeExactAccumulator():
             return Contract((_ANY,))  # The accumulator has already had its say.
         case op.Function(name) if name in _KEEP_VALUES:
@@ -55,23 +65,24 @@ def contract(computation: Computation, estimator: Estimator) -> Contract:
             return Contract((_RELATIVE,) * count)
         case op.SummaryAgg(summary) | op.Panes(summary):
             return _fold(summary, computation, estimator)
-        case op.SummaryMerge():
-            panes = computation.operands[0].operator
-            assert isinstance(panes, op.Panes)
-            return _fold(panes.summary, computation, estimator)
+        case op.SummaryMerge() | op.InnerMerge() | op.PanesFromStates():
+            state = computation.operands[0].operator
+            assert isinstance(state, op.Panes | op.SummaryAgg)
+            return _fold(state.summary, computation, estimator)
         case _:
             return _fold(accumulator_for(operator), computation, estimator)
 
 
 def _fold(summary: op.Summary | None, computation: Computation, estimator: Estimator) -> Contract:
     """A statistic has the same contract whether or not it goes through its accumulator."""
+    count = len(computation.operands)
     if summary is Accumulator.LAST:
-        return Contract((_ANY,))
+        return Contract((_ANY,) * count, exclusive=True)
     if summary in (Accumulator.MIN, Accumulator.MAX) or (
         summary in (Accumulator.SUM, Accumulator.AVG)
-        and estimator.shape(computation.operands[0]).non_negative
+        and all(estimator.shape(each).non_negative for each in computation.operands)
     ):
         if computation.result.type is ValueType.STORE:
             return Contract((_RELATIVE,))  # The merge counts the whole window's values.
-        return Contract((_RELATIVE,), fan_in=estimator.values_folded(computation.result))
-    return Contract((_NONE,) * len(computation.operands))
+        return Contract((_RELATIVE,) * count, fan_in=estimator.values_folded(computation.result))
+    return Contract((_NONE,) * count)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import expm1, log1p
+from math import expm1, inf, log1p
 
 from planner.ir.plan import Size
 from planner.ir.target import Metric
@@ -50,4 +50,6 @@ class Error:
 
 def sketch_error(size: Size, failure_probability: float) -> Error:
     family = FAMILIES[size.family]
+    if family.random and failure_probability == 0:
+        return Error(family.metric, inf, inf)
     return Error.of(family.metric, family.error(size.parameter, failure_probability))

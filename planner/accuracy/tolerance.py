@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from planner.accuracy.contracts import contract
 from planner.cardinality import Estimator
+from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder, walk
 from planner.ir.plan import Computation
 from planner.ir.target import Metric, Scope
 from planner.ir.workload import Query
 from planner.summaries import FAMILIES
+from planner.summaries.family import Family
 
 
 def result_values(query: Query, estimator: Estimator) -> float:
@@ -17,6 +19,21 @@ def result_values(query: Query, estimator: Estimator) -> float:
     if query.target and query.target.scope is Scope.WHOLE_RESULT:
         return estimator.shape(query.expr).series * query.schedule.demand.steps
     return 1.0
+
+
+def draws(statistic: Expr, family: Family, estimator: Estimator) -> float:
+    """How many random estimates must hold for one value of the statistic to hold.
+
+    A top-k reports the keys that look largest, which favours the overestimated. Its values are
+    safe only if every key of the group is.
+    """
+    if not family.random:
+        return 0.0
+    if not family.has_heap:
+        return 1.0
+    assert isinstance(statistic.operator, op.Aggregate)
+    keys = estimator.shape(statistic.inputs[-1])
+    return keys.series / keys.grouped(statistic.operator.grouping).series
 
 
 def failure_allowance(query: Query, estimator: Estimator) -> float:
@@ -31,10 +48,8 @@ def failure_allowance(query: Query, estimator: Estimator) -> float:
         carried = (
             estimates[e] for e, metrics in zip(expr.inputs, terms.carries, strict=True) if metrics
         )
-        random = any(
-            family.random and family.answers(expr.operator) for family in FAMILIES.values()
-        )
-        estimates[expr] = 1.0 if random else terms.fan_in * sum(carried)
+        own = [draws(expr, f, estimator) for f in FAMILIES.values() if f.answers(expr.operator)]
+        estimates[expr] = max([terms.fan_in * sum(carried), *own])
     whole = query.target.failure_probability if query.target else 0.01
     return whole / (max(1.0, estimates[query.expr]) * result_values(query, estimator))
 

@@ -37,9 +37,11 @@ class Estimator:
         """How many input values go into one value of a range function or an aggregation."""
         values = next((e for e in expr.inputs if e.type is ValueType.MATRIX), expr.inputs[-1])
         shape = self.shape(values)
-        if isinstance(values.operator, op.Range):
-            return max(1.0, shape.samples_per_second * values.operator.window.length / SECOND)
-        return max(1.0, shape.series / self.shape(expr).series)
+        series = max(1.0, shape.series / self.shape(expr).series)
+        if not isinstance(values.operator, op.Range):
+            return series
+        samples = max(1.0, shape.samples_per_second * values.operator.window.length / SECOND)
+        return samples * (series if isinstance(expr.operator, op.SummaryAgg) else 1.0)
 
     def _estimate(self, expr: Expr, inputs: Sequence[Shape]) -> Shape:
         match operator := expr.operator:
@@ -49,7 +51,7 @@ class Estimator:
                 return Shape(non_negative=not isinstance(value, str) and value >= 0)
             case op.Steps(step):
                 return replace(inputs[0], samples_per_second=SECOND / step)
-            case op.SummaryAgg(_, Grouping() as grouping):
+            case op.SummaryAgg(_, Grouping() as grouping) | op.Panes(_, Grouping() as grouping):
                 return inputs[0].grouped(grouping)
             case op.Function() | op.Aggregate() | op.Binary():
                 parameters = {name: n for each in inputs for name, n in each.parameters.items()}

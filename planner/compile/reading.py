@@ -13,7 +13,7 @@ from planner.ir.plan import Computation, Node, Placement, Plan, Size
 from planner.ir.schedule import Context, Schedule, Upkeep
 from planner.ir.time import Demand, Grid
 from planner.ir.workload import Query, Workload
-from planner.summaries import FAMILIES
+from planner.summaries import FAMILIES, size_rank
 
 _MAX_EXPANSION = 500
 """Characters of expression text for each byte of the file. A table can double its text with each
@@ -132,10 +132,10 @@ def _listed(size: Size, owner: str) -> Size:
     if size.family not in FAMILIES:
         raise InputError(f"mismatched state type: {owner} has no known family, but {size.family!r}")
     family = FAMILIES[size.family]
-    if size not in family.sizes:
-        spelled = family.spell(size.parameter)
+    if size.parameter not in family.parameters:
+        spelled = family.spell(size)
         raise InputError(f"relabelled sketch parameters: {owner} has {spelled}, no listed size")
-    return family.sizes[family.sizes.index(size)]
+    return Size(size.family, family.parameters[size_rank(size)], size.heap)
 
 
 def _at(items: Sequence[T], index: int, owner: str, kind: str) -> T:

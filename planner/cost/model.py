@@ -7,7 +7,7 @@ from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType
 from planner.ir.plan import Computation, Placement, Size, Timing
 from planner.ir.schedule import Upkeep
-from planner.ir.time import SECOND
+from planner.ir.time import SECOND, Grid, Window
 from planner.ir.workload import Workload
 from planner.summaries import FAMILIES
 from planner.summaries.accumulators import FIELD_BYTES, FIELDS
@@ -16,9 +16,9 @@ SERIES_BYTES = 64
 """What a store spends to know one series: a reference to its labels, and a place in an index."""
 SKETCH_BYTES = 32
 """A sketch's header: its count, its extremes, and the counts of NaN and infinities."""
+HEAP_ENTRY_BYTES = 16
 
 _SORTS = {"quantile": 1, "quantile_over_time": 1, "mad_over_time": 2}
-_ORDERS = frozenset({"sort", "sort_desc", "sort_by_label", "sort_by_label_desc"})
 
 
 class CostModel:
@@ -49,12 +49,14 @@ class CostModel:
         shape = self.estimator.shape(store.result)
         entries = retention // store.layout.step
         entry: float = FIELD_BYTES
-        if isinstance(store.operator, op.Panes):
-            entries += placement.timing is Timing.INGESTION  # the pane that is still open
-            items = self._items(store.operator.summary, store.size, self._per_pane(store))
+        if isinstance(store.result.operator, op.Panes):
+            folding = isinstance(store.operator, op.Panes) and placement.timing is Timing.INGESTION
+            entries += folding  # the pane that is still open
+            items = self._items(store.result, store.size, store.layout)
             entry = items * FIELD_BYTES
-            if store.size:
-                entry = SKETCH_BYTES + items * FAMILIES[store.size.family].item_bytes
+            if size := store.size:
+                entry = SKETCH_BYTES + items * FAMILIES[size.family].item_bytes
+                entry += min(size.heap, items) * HEAP_ENTRY_BYTES
         return shape.series * shape.bindings * (SERIES_BYTES + entries * entry)
 
     def _work(self, computation: Computation, placement: Placement) -> float:
@@ -70,40 +72,40 @@ class CostModel:
             case op.Range() | op.Steps() | op.Constant():
                 return 0.0  # These only name a stretch of what their input made.
             case op.Function() | op.Aggregate() | op.Binary():
-                return self._query_work(computation.result, computation.operands, demand.steps)
-            case op.SummaryAgg(summary):
-                values = self.estimator.values_folded(computation.result)
-                return outputs * (values * self._update(size) + self._to_read(size, values))
+                return self._query_work(computation, demand.steps)
+            case op.KeyFilter():
+                tests = self.estimator.shape(computation.operands[0]).series
+                copies = 0.0 if computation.result.type is ValueType.STREAM else outputs
+                return (tests + copies) * units.process_value
             case op.Panes():
-                values = self._per_pane(computation)
+                values = self._values(computation.result, computation.layout)
                 return outputs * (values * self._update(size) + units.process_value)
-            case op.SummaryMerge(window):
-                assert computation.layout is not None
-                assert isinstance(computation.result.operator, op.SummaryAgg)
-                summary = computation.result.operator.summary
-                items = self._items(summary, size, self._per_pane(computation))
-                merges = window.length / computation.layout.step
-                values = self.estimator.values_folded(computation.result)
-                per_pane = units.process_value + items * units.merge_item
-                return outputs * (merges * per_pane + self._to_read(size, values))
+            case op.Union() if computation.result.type is ValueType.VECTOR:
+                values = sum(self.estimator.shape(each).series for each in computation.operands)
+                return demand.steps * values * units.process_value
+            case op.InnerMerge(window):
+                return outputs * self._merge_panes(computation, window)
+            case op.SummaryAgg() | op.SummaryMerge() | op.RaggedMerge() | op.Regroup() | op.Union():
+                return outputs * (self._build_state(computation) + self._to_read(computation))
             case (
                 op.Latest()
                 | op.FinalizeExactAccumulator()
                 | op.SummaryEstimate()
                 | op.KeptSteps()
+                | op.PanesFromStates()
                 | op.ReadKept()
             ):
                 return outputs * units.process_value
 
-    def _query_work(self, result: Expr, operands: tuple[Expr, ...], steps: int) -> float:
+    def _query_work(self, computation: Computation, steps: int) -> float:
         """Every input value passes through once, at each step, and some are sorted."""
-        operator, estimator = result.operator, self.estimator
+        result, operator, operands = computation.result, computation.operator, computation.operands
+        estimator = self.estimator
         assert isinstance(operator, op.Function | op.Aggregate | op.Binary)
         values = 0.0
         for operand in operands:
             series = estimator.shape(operand).series
-            if operand.type is ValueType.MATRIX:
-                assert isinstance(operand.operator, op.Range)
+            if isinstance(operand.operator, op.Range):
                 series *= estimator.values_folded(result)
                 if operand.operator.window.at is not None and len(operands) == 1:
                     steps = 1  # Prometheus evaluates a pinned window once.
@@ -111,7 +113,7 @@ class CostModel:
         comparisons = 0.0
         if operator.name in _SORTS:
             comparisons = _SORTS[operator.name] * log2(estimator.values_folded(result))
-        elif operator.name in _ORDERS:
+        elif operator.name in op.ORDERINGS:
             comparisons = log2(values)
         elif isinstance(operator, op.Aggregate) and operator.name in ("topk", "bottomk"):
             groups = estimator.shape(operands[-1]).grouped(operator.grouping).series
@@ -119,25 +121,55 @@ class CostModel:
         per_value = self.units.process_value + comparisons * self.units.sort_comparison
         return steps * values * per_value
 
-    def _per_pane(self, computation: Computation) -> float:
+    def _build_state(self, computation: Computation) -> float:
+        """The work for one state of the result."""
+        result, size = computation.result, computation.size
+        match computation.operator:
+            case op.SummaryMerge(window):
+                return self._merge_panes(computation, window)
+            case op.RaggedMerge(_, layout):
+                # The two ends together are one pane long, on average.
+                ends = self._values(computation.operands[0].inputs[0], layout) * self._update(size)
+                return ends + self._merge(self._items(result, size))
+            case op.Regroup() | op.Union():
+                shape = self.estimator.shape
+                return sum(
+                    shape(each).series / shape(result).series * self._merge(self._items(each, size))
+                    for each in computation.operands
+                )
+            case _:
+                return self._values(result) * self._update(size)
+
+    def _merge_panes(self, computation: Computation, window: Window) -> float:
         assert computation.layout is not None
-        rate = self.estimator.shape(computation.result).samples_per_second
-        return rate * computation.layout.step / SECOND
+        items = self._items(computation.operands[0], computation.size, computation.layout)
+        return window.length / computation.layout.step * self._merge(items)
+
+    def _merge(self, items: float) -> float:
+        return self.units.process_value + items * self.units.merge_item
 
     def _update(self, size: Size | None) -> float:
         return FAMILIES[size.family].update_cost(self.units) if size else self.units.process_value
 
-    def _items(self, summary: op.Summary, size: Size | None, values: float) -> float:
-        if isinstance(summary, op.Accumulator):
-            return FIELDS[summary]
-        assert size is not None
-        return FAMILIES[size.family].items(size.parameter, values)
+    def _values(self, state: Expr, layout: Grid | None = None) -> float:
+        """How many values one state has seen or, with a layout, one pane."""
+        if layout is None:
+            return self.estimator.values_folded(state)
+        stream = self.estimator.shape(state.inputs[0])
+        series = stream.series / self.estimator.shape(state).series
+        return series * stream.samples_per_second * layout.step / SECOND
 
-    def _to_read(self, size: Size | None, values: float) -> float:
-        """Putting a sketch in rank order. It is done once, however many quantiles are read."""
-        if size is None:
+    def _items(self, state: Expr, size: Size | None, layout: Grid | None = None) -> float:
+        if size is not None:
+            return FAMILIES[size.family].items(size.parameter, self._values(state, layout))
+        assert isinstance(state.operator, op.SummaryAgg | op.Panes)
+        assert isinstance(state.operator.summary, op.Accumulator)
+        return FIELDS[state.operator.summary]
+
+    def _to_read(self, computation: Computation) -> float:
+        """Putting a sketch in order. It is done once, however many estimates are read."""
+        if (size := computation.size) is None:
             return 0.0
-        family = FAMILIES[size.family]
-        items = family.items(size.parameter, values)
-        comparisons = log2(items) if family.sorts_to_read else 0.0
+        items = self._items(computation.result, size)
+        comparisons = log2(items) if FAMILIES[size.family].sorts_to_read else 0.0
         return items * (self.units.merge_item + comparisons * self.units.sort_comparison)

@@ -15,6 +15,7 @@ class UnitCosts:
     sort_comparison: float = 2e-6
     kll_update: float = 47e-6
     ddsketch_update: float = 20e-6
+    counter_update: float = 4e-6
     merge_item: float = 5e-6
     keep_byte_second: float = 1.25e-7
     ingestion_weight: float = 1.0

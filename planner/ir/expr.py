@@ -85,7 +85,7 @@ def _value_type(operator: op.Operator, inputs: tuple[Expr, ...]) -> ValueType:
             return ValueType.VECTOR if vector else ValueType.SCALAR
         case op.Function(name) if name in _SCALAR_FUNCTIONS:
             return ValueType.SCALAR
-        case op.SummaryAgg() | op.SummaryMerge():
+        case op.SummaryAgg() | op.InnerMerge():
             return ValueType.STATE
         case op.Panes() | op.KeptSteps():
             return ValueType.STORE
@@ -95,7 +95,7 @@ def _value_type(operator: op.Operator, inputs: tuple[Expr, ...]) -> ValueType:
 
 def _settles(operator: op.Operator) -> bool:
     match operator:
-        case op.Range(window) | op.Latest(window):
+        case op.Range(window) | op.Latest(window) | op.InnerMerge(window):
             return window.trails
         case op.Function(name):
             return name not in EVALUATION_FUNCTIONS

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
-from planner.ir.selection import ONE_GROUP, Grouping, Matching, Selection
-from planner.ir.time import Window
+from planner.ir.selection import ONE_GROUP, Grouping, Matcher, Matching, Selection
+from planner.ir.time import Grid, Window
 
 Argument: TypeAlias = float | str | None
 """A literal, or None for a place that the operator's next input fills."""
 
 COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 SET_OPERATORS = frozenset({"and", "or", "unless"})
+ORDERINGS = frozenset({"sort", "sort_desc", "sort_by_label", "sort_by_label_desc"})
 NEGATE = "negate"
 """The name of unary minus, which is a `Function`."""
 
@@ -101,14 +102,18 @@ class Accumulator(StrEnum):
     REGRESSION = "regression"
 
 
-@dataclass(frozen=True, order=True, slots=True)
+@dataclass(frozen=True, slots=True)
 class Sketch:
-    """A sketch family, by its name in the registry."""
+    """A sketch family, by its name in the registry.
+
+    A top-k sketch adds up the weights of each `key`. With none, each label set is its own.
+    """
 
     family: str
+    key: Grouping | None = None
 
     def __str__(self) -> str:
-        return self.family
+        return f"{self.family} keyed {self.key}" if self.key else self.family
 
 
 Summary: TypeAlias = Accumulator | Sketch
@@ -117,7 +122,7 @@ Statistic: TypeAlias = Latest | Function | Aggregate
 
 @dataclass(frozen=True, slots=True)
 class SummaryAgg:
-    """A state for each series of a range or, with a grouping, for each group of a vector."""
+    """A state for each series of a range, or for each group of a vector or of a range."""
 
     summary: Summary
     grouping: Grouping | None = None
@@ -125,9 +130,15 @@ class SummaryAgg:
 
 @dataclass(frozen=True, slots=True)
 class Panes:
-    """A kept state for each series of a stream and each pane (t - width, t] of a layout."""
+    """A kept state for each series (or group) of a stream and each pane (t - width, t]."""
 
     summary: Summary
+    grouping: Grouping | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PanesFromStates:
+    """Panes that keep the state which their input gives at the end of each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +146,49 @@ class SummaryMerge:
     """A window's state, merged from panes."""
 
     window: Window
+
+
+@dataclass(frozen=True, slots=True)
+class InnerMerge:
+    """The merge of the panes of `layout` that lie wholly inside a window."""
+
+    window: Window
+    layout: Grid
+
+
+@dataclass(frozen=True, slots=True)
+class RaggedMerge:
+    """A window's state, from its `InnerMerge` and two ranges of one pane's width at its ends.
+
+    Of the old end it takes the samples up to the first pane edge, and of the new end those after
+    the last.
+    """
+
+    window: Window
+    layout: Grid
+    summary: Summary
+    grouping: Grouping | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class KeyFilter:
+    """The series of a stream, a vector or states whose labels pass."""
+
+    matchers: tuple[Matcher, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Regroup:
+    """Grouped states, merged into coarser groups."""
+
+    grouping: Grouping
+
+
+@dataclass(frozen=True, slots=True)
+class Union:
+    """Its inputs together. States with equal labels merge, and values aggregate by `combine`."""
+
+    combine: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,11 +221,18 @@ Operator: TypeAlias = (
     QueryOperator
     | SummaryAgg
     | Panes
+    | PanesFromStates
     | SummaryMerge
+    | InnerMerge
+    | RaggedMerge
+    | KeyFilter
+    | Regroup
+    | Union
     | FinalizeExactAccumulator
     | SummaryEstimate
     | KeptSteps
     | ReadKept
 )
-Store: TypeAlias = Panes | KeptSteps
+Store: TypeAlias = Panes | PanesFromStates | KeptSteps
 """The operators whose output outlives an evaluation."""
+StoreReader: TypeAlias = SummaryMerge | InnerMerge | ReadKept

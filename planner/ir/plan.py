@@ -21,6 +21,8 @@ class Size:
 
     family: str
     parameter: float
+    heap: int = 0
+    """How many keys a top-k sketch remembers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +73,7 @@ class Placement:
 def input_demand(computation: Computation, demand: Demand) -> Demand:
     """What a computation that runs under `demand` needs from each of its inputs."""
     match computation.operator:
-        case op.Range(window) | op.Latest(window) | op.SummaryMerge(window):
+        case op.Range(window) | op.Latest(window) | op.SummaryMerge(window) | op.InnerMerge(window):
             return demand.through(window)
         case op.Steps(step):
             return Demand(Grid(step), demand.near, demand.far, demand.at)

@@ -118,6 +118,24 @@ class Grouping:
     def __post_init__(self) -> None:
         object.__setattr__(self, "labels", tuple(sorted(set(self.labels))))
 
+    def keeps(self, label: str) -> bool:
+        if self.without:
+            return label != NAME_LABEL and label not in self.labels
+        return label in self.labels
+
+    def refines(self, coarse: Grouping) -> bool:
+        """Whether we keep every label that `coarse` does."""
+        if coarse.without:
+            return self.without and not any(map(coarse.keeps, self.labels))
+        return all(map(self.keeps, coarse.labels))
+
+    def then(self, outer: Grouping) -> Grouping:
+        """The labels left after this grouping and then `outer`."""
+        if self.without and outer.without:
+            return Grouping(self.labels + outer.labels, without=True)
+        named = outer.labels if self.without else self.labels
+        return Grouping(tuple(each for each in named if self.keeps(each) and outer.keeps(each)))
+
     def __str__(self) -> str:
         return f"{'without' if self.without else 'by'} {spell_labels(self.labels)}"
 

@@ -31,14 +31,12 @@ def spell(operator: op.Operator, inputs: Sequence[str]) -> str:
             return f"{left} {name}{' bool' if returns_bool else ''}{matching or ''} {right}"
         case op.SummaryAgg(summary, keys):
             return f"{summary} state{f' {keys}' if keys else ''} of {inputs[0]}"
-        case op.Panes(summary):
-            return f"{summary} panes of {inputs[0]}"
+        case op.Panes(summary, keys):
+            return f"{summary} panes{f' {keys}' if keys else ''} of {inputs[0]}"
         case op.KeptSteps():
             return f"kept steps of {inputs[0]}"
-        case (
-            op.SummaryMerge() | op.FinalizeExactAccumulator() | op.SummaryEstimate() | op.ReadKept()
-        ):
-            return f"{describe(operator)} of {inputs[0]}"
+        case _:
+            return f"{describe(operator)} of {', '.join(inputs)}"
 
 
 def describe(operator: op.Operator) -> str:
@@ -54,15 +52,21 @@ def describe(operator: op.Operator) -> str:
             detail = str(window)
         case op.Latest(window, timestamps):
             detail = f"{window}{', timestamps' if timestamps else ''}"
-        case op.SummaryAgg(summary, keys):
+        case op.SummaryAgg(summary, keys) | op.Panes(summary, keys):
             detail = f"{summary} {keys}" if keys else str(summary)
-        case op.Panes(summary):
-            detail = str(summary)
+        case op.InnerMerge(window, layout) | op.RaggedMerge(window, layout):
+            detail = f"{window}, panes of {layout}"
+        case op.KeyFilter(matchers):
+            detail = ",".join(map(str, matchers))
+        case op.Regroup(grouping):
+            detail = str(grouping)
+        case op.Union(combine) if combine:
+            detail = combine
         case op.FinalizeExactAccumulator(statistic) | op.SummaryEstimate(statistic):
             detail = (
                 _blank(statistic) if not isinstance(statistic, op.Latest) else describe(statistic)
             )
-        case op.KeptSteps() | op.ReadKept():
+        case op.KeptSteps() | op.ReadKept() | op.PanesFromStates() | op.Union():
             return type(operator).__name__
         case _:
             detail = _blank(operator)

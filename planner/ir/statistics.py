@@ -64,6 +64,15 @@ def quantile_of(operator: op.Operator) -> float | None:
             return None
 
 
+def top_count(operator: op.Operator) -> int | None:
+    """The k of a `topk` or `bottomk`, where it is a literal."""
+    match operator:
+        case op.Aggregate("topk" | "bottomk", _, (float(k), None)) if 1 <= k < 2**53:
+            return int(k)
+        case _:
+            return None
+
+
 def state_of(statistic: Expr, summary: op.Summary) -> Expr:
     """The state from which `statistic` can be read."""
     (values,) = statistic.inputs

@@ -13,7 +13,7 @@ from planner.ir.reasons import PruneReason
 from planner.ir.spelling import describe
 from planner.ir.workload import Query
 from planner.memo.memo import Candidate, Memo
-from planner.summaries import FAMILIES, size_rank, spell_size
+from planner.summaries import FAMILIES, meets, size_rank, spell_size
 from planner.summaries.family import Family
 
 
@@ -55,30 +55,35 @@ def floor_for(query: Query, use: Use, family: Family, estimator: Estimator) -> S
     if family.random and target.failure_probability == 0:
         return Refusal(PruneReason.TARGET_TOO_TIGHT, f"{family.name} can fail, and δ is 0")
     allowance = failure_allowance(query, estimator)
-    for size in family.sizes:
+    for size in _least_sizes(family, use.result):
         if (error := sketch_error(size, allowance)).within(target.max_error):
             return size
     detail = f"the largest size, {spell_size(size)}, has {family.metric} error {error.bound:.4g}"
     return Refusal(PruneReason.TARGET_TOO_TIGHT, detail)
 
 
+def _least_sizes(family: Family, statistic: Expr) -> list[Size]:
+    heap = family.least_heap(statistic.operator)
+    return [Size(family.name, parameter, heap) for parameter in family.parameters]
+
+
 def set_floors(memo: Memo, *, ignore_accuracy: bool) -> tuple[Memo, list[PrunedCandidate]]:
     """Give each estimate the floor of its loosest query, and prune what no query can use."""
     verdicts = _verdicts(memo, ignore_accuracy)
-    floors: dict[Expr, Size] = {}
+    floors: dict[Expr, list[Size]] = defaultdict(list)
     for estimate, verdict in verdicts.items():
         if isinstance(verdict, Size):
-            (state,) = estimate.operands
-            floors[state] = min(floors.get(state, verdict), verdict, key=size_rank)
+            floors[estimate.operands[0]].append(verdict)
     pruned = []
 
     def revise(candidate: Candidate) -> Candidate | None:
         computation = candidate.computation
-        verdict, floor = verdicts.get(computation), floors.get(computation.result)
-        if computation.size and floor is None:
+        verdict, wanted = verdicts.get(computation), floors.get(computation.result)
+        if computation.size and not wanted:
             verdict = Refusal(PruneReason.UNREACHABLE, "no estimate is left to read it")
-        elif computation.size and floor and size_rank(computation.size) < size_rank(floor):
-            verdict = Refusal(PruneReason.BELOW_FLOOR, f"the lowest floor is {spell_size(floor)}")
+        elif computation.size and wanted and not any(meets(computation.size, f) for f in wanted):
+            lowest = spell_size(min(wanted, key=lambda floor: (size_rank(floor), floor.heap)))
+            verdict = Refusal(PruneReason.BELOW_FLOOR, f"the lowest floor is {lowest}")
         if isinstance(verdict, Refusal):
             pruned.append(PrunedCandidate(candidate, verdict))
             return None
@@ -102,7 +107,7 @@ def _verdicts(memo: Memo, ignore_accuracy: bool) -> dict[Computation, Size | Ref
             refusal = Refusal(PruneReason.FAMILY_UNAVAILABLE, f"deployment.families lacks {name}")
             verdicts |= dict.fromkeys(offered.values(), refusal)
         elif ignore_accuracy:
-            verdicts |= dict.fromkeys(offered.values(), family.sizes[0])
+            verdicts |= {each: _least_sizes(family, result)[0] for result, each in offered.items()}
         else:
             found: dict[Computation, list[Size | Refusal]] = defaultdict(list)
             for query in workload.queries:

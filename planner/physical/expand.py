@@ -91,7 +91,7 @@ class _Expansion:
         placement = Placement(timing, lifetime, context, demand)
         for candidate in self.memo.groups[result].candidates:
             reader = candidate.computation
-            if not isinstance(reader.operator, op.SummaryMerge | op.ReadKept) or any(
+            if not isinstance(reader.operator, op.StoreReader) or any(
                 self._stores(candidate, placement)
             ):
                 self._place(candidate, placement, metric)

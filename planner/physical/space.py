@@ -12,7 +12,7 @@ from planner.ir.reasons import PruneReason
 from planner.ir.target import Metric
 from planner.ir.workload import Workload
 from planner.memo.memo import Candidate, Memo
-from planner.summaries import size_rank
+from planner.summaries import meets
 from planner.validation.edges import Rejection, physical_rejection, state_rejection
 
 
@@ -39,7 +39,7 @@ def logical_rejection(
     consumer: PhysicalCandidate, position: int, producer: PhysicalCandidate
 ) -> Rejection | None:
     floor, size = consumer.logical.floor, producer.computation.size
-    if floor and size and size_rank(size) < size_rank(floor):
+    if floor and size and not meets(size, floor):
         return Rejection.BELOW_FLOOR
     if producer.metric not in (None, consumer.tolerates[position]):
         return Rejection.METRIC_NOT_CARRIED

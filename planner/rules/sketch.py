@@ -25,7 +25,7 @@ def sketch_rule(family: Family) -> Rule:
             if expr.reads_data and family.answers(expr.operator):
                 assert isinstance(expr.operator, op.Statistic)
                 state = state_of(expr, op.Sketch(family.name))
-                for size in family.sizes:
+                for size in family.sizes(expr.operator):
                     yield Computation.direct(state, size)
                 yield Computation(expr, op.SummaryEstimate(expr.operator), (state,))
 

@@ -14,7 +14,7 @@ DDSKETCH = Family(
     summary="Estimates quantiles of non-negative values within a relative error, always.",
     answers=lambda operator: quantile_of(operator) is not None,
     parameters=LISTED_ERRORS,
-    spell=lambda alpha: f"DDSketch(alpha={alpha:g})",
+    spell=lambda size: f"DDSketch(alpha={size.parameter:g})",
     metric=Metric.RELATIVE,
     error=lambda alpha, _: alpha,
     bounds="the value, against Prometheus's interpolated quantile",

@@ -1,6 +1,6 @@
 """KLL: quantiles within a rank error, with high probability."""
 
-from math import ceil, inf, log, sqrt
+from math import ceil, log, sqrt
 
 from planner.ir.statistics import quantile_of
 from planner.ir.target import Metric
@@ -20,8 +20,6 @@ def rank_error(k: float, failure_probability: float) -> float:
     >>> round(rank_error(269, 0.01), 6)
     0.009966
     """
-    if failure_probability == 0:
-        return inf
     tail = log(2 / min(failure_probability, _FITTED_FAILURE)) / log(2 / _FITTED_FAILURE)
     return float(_SCALE / k**_EXPONENT) * sqrt(tail)
 
@@ -31,7 +29,7 @@ KLL = Family(
     summary="Estimates quantiles within a rank error, with high probability.",
     answers=lambda operator: quantile_of(operator) is not None,
     parameters=tuple(ceil((_SCALE / error) ** (1 / _EXPONENT)) for error in LISTED_ERRORS),
-    spell=lambda k: f"Kll(k={k:g})",
+    spell=lambda size: f"Kll(k={size.parameter:g})",
     metric=Metric.RANK,
     error=rank_error,
     bounds="the rank of the estimate among the values, with 1/n of slack",

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from planner.ir import operators as op
 from planner.ir.plan import Computation, Placement, Timing, input_demand
+from planner.summaries import FAMILIES
 
 
 class Rejection(StrEnum):
@@ -24,12 +25,14 @@ class Rejection(StrEnum):
 
 
 def state_rejection(consumer: Computation, producer: Computation) -> Rejection | None:
-    """A merge names the size and layout of its panes, and must get exactly those."""
-    if isinstance(consumer.operator, op.SummaryMerge):
-        if consumer.size != producer.size:
-            return Rejection.SIZE_MISMATCH
-        if consumer.layout != producer.layout:
-            return Rejection.LAYOUT_MISMATCH
+    """A state names its size and a merge its layout, and each must get exactly that."""
+    if consumer.size and producer.size and consumer.size != producer.size:
+        return Rejection.SIZE_MISMATCH
+    if producer.is_store and consumer.layout not in (None, producer.layout):
+        return Rejection.LAYOUT_MISMATCH
+    if isinstance(consumer.operator, op.SummaryEstimate) and producer.size:
+        least = FAMILIES[producer.size.family].least_heap(consumer.operator.statistic)
+        return Rejection.BELOW_FLOOR if producer.size.heap < least else None
     return None
 
 
@@ -55,6 +58,8 @@ def store_rejection(reader: Computation, reads: Placement, store: Computation) -
     needed = input_demand(reader, reads.demand)
     if needed.at is not None or needed.near < 0:
         return Rejection.UNSETTLED_TIME
+    if isinstance(reader.operator, op.InnerMerge):
+        return None
     times = reads.demand.grid
     if isinstance(reader.operator, op.SummaryMerge):
         times = reader.operator.window.edges(times)

@@ -16,7 +16,7 @@ def placement_problem(
         if not deployment.ingestion:
             return PruneReason.NO_INGESTION
         scans = any(isinstance(each.operator, op.Scan) for each in computation.operands)
-        if scans and not isinstance(computation.operator, op.Panes):
+        if scans and not isinstance(computation.operator, op.Panes | op.KeyFilter):
             return PruneReason.UNBOUNDED_STATE
     elif isinstance(computation.operator, op.Scan) and not deployment.raw_retained:
         return PruneReason.RAW_NOT_RETAINED

@@ -17,7 +17,7 @@ from planner.runtime.frame import Frame
 from planner.runtime.samples import Samples
 from planner.runtime.states import sketch
 from planner.summaries import FAMILIES
-from tests.runtime.interpreter import cells, over_raw, samples_of
+from tests.runtime.running import cells, over_raw, samples_of
 
 KLL, DDSKETCH = FAMILIES["kll"], FAMILIES["ddsketch"]
 PHIS = (0.0, 0.01, 0.25, 0.5, 0.9, 0.99, 1.0)
@@ -79,7 +79,7 @@ def test_every_planned_family_can_run():
 
 @pytest.mark.parametrize("panes", [1, 20])
 @pytest.mark.parametrize("data", DATA)
-@pytest.mark.parametrize("size", KLL.sizes, ids=str)
+@pytest.mark.parametrize("size", [Size("kll", k) for k in KLL.parameters], ids=str)
 def test_kll_rank_error(size, data, panes):
     k = int(size.parameter)
     assert KLL.error(k, 0.01) == pytest.approx(
@@ -125,7 +125,7 @@ def test_ddsketch_counts_nan_and_infinities_apart(panes):
 
 @pytest.mark.parametrize("panes", [1, 20])
 @pytest.mark.parametrize("data", [*DATA, "bin edges", "extreme"])
-@pytest.mark.parametrize("size", DDSKETCH.sizes, ids=str)
+@pytest.mark.parametrize("size", [Size("ddsketch", a) for a in DDSKETCH.parameters], ids=str)
 def test_ddsketch_relative_error(size, data, panes):
     alpha, draw, shape = size.parameter, np.random.default_rng(3), (5, 1000)
     rows = {

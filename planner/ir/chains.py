@@ -1,0 +1,80 @@
+"""Chains: operators with one input each, over one selection of one metric.
+
+Two chains that differ only in their selections are the same work on different series. That is
+what lets one be filtered from another, or put together from several.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from planner.ir import operators as op
+from planner.ir.expr import Expr, ValueType
+from planner.ir.selection import EVERY_LABEL, NAME_LABEL, Grouping, Selection
+
+MAX_LENGTH = 16
+"""Longer chains are not looked into, which keeps the work on deep expressions linear."""
+
+_MIXES_SERIES = frozenset(
+    {"absent", "absent_over_time", "histogram_quantiles", "info", "label_join", "label_replace"}
+)
+_BUCKETS = Grouping(("le",), without=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    operators: tuple[op.Operator, ...] = field(compare=False)
+    """From the one that reads the scan, upwards."""
+    selection: Selection = field(compare=False)
+    skeleton: str
+    """Equal for chains that differ at most in their matchers."""
+
+    def over(self, selection: Selection) -> Expr:
+        expr = Expr(op.Scan(selection))
+        for operator in self.operators:
+            expr = Expr(operator, (expr,))
+        return expr
+
+    def keeps(self, label: str) -> bool:
+        """Whether series that differ in the label never meet, and the result still has it."""
+        return label != NAME_LABEL and all(
+            (keys := _keys(operator)) is not None and keys.keeps(label)
+            for operator in self.operators
+        )
+
+
+def chain_of(expr: Expr) -> Chain | None:
+    operators: list[op.Operator] = []
+    while len(expr.inputs) == 1 and len(operators) < MAX_LENGTH:
+        if expr.type in (ValueType.SCALAR, ValueType.STORE) or _keys(expr.operator) is None:
+            return None
+        operators.append(expr.operator)
+        (expr,) = expr.inputs
+    if not isinstance(expr.operator, op.Scan):
+        return None
+    selection = expr.operator.selection
+    # Series of several metrics can collide once their names are dropped, and fail a wide query
+    # where the narrow one has an answer.
+    if selection.metric is None or selection.any_of:
+        return None
+    skeleton = ascii((operators, replace(selection, matchers=())))
+    return Chain(tuple(reversed(operators)), selection, skeleton)
+
+
+def _keys(operator: op.Operator) -> Grouping | None:
+    """The groups of series on which the operator works independently."""
+    match operator:
+        case op.Scan() | op.Range() | op.Latest() | op.Steps() | op.Binary():
+            return EVERY_LABEL
+        case op.Function("histogram_quantile" | "histogram_fraction"):
+            return _BUCKETS
+        case op.Function(name):
+            return None if name in _MIXES_SERIES | op.ORDERINGS else EVERY_LABEL
+        case op.Aggregate("count_values" | "limitk" | "limit_ratio"):
+            return None
+        case op.Aggregate(_, grouping):
+            return grouping
+        case op.SummaryAgg(_, keys):
+            return keys or EVERY_LABEL
+        case _:
+            return None
