@@ -2,13 +2,13 @@
 
 An evaluator is `(query, samples, start, end, step) -> Text | Scalar | Vector | Samples`, with times
 in milliseconds and a step of 0 for an instant. It raises `EvaluationError` where the query fails,
-`InputError` where it is refused, and `LeftOut` where it does not apply.
+`InputError` where it is refused, and `InfeasibleError` where it has no plan.
 """
 
 import math
 from enum import StrEnum
 
-from planner.errors import InputError
+from planner.errors import InfeasibleError, InputError
 from planner.frontend.promql import lower
 from planner.ir import operators as op
 from planner.ir.expr import walk
@@ -23,16 +23,12 @@ TOLERANCE = 1e-6
 """Relative, as in Prometheus's own runner."""
 
 
-class LeftOut(Exception):
-    pass
-
-
 class Outcome(StrEnum):
     PASSED = "passed"
     WRONG = "wrong"
     REFUSED = "refused"
     NATIVE_HISTOGRAMS = "native histograms"
-    LEFT_OUT = "left out"
+    NO_PLAN = "no plan"
 
 
 def read_cases(folder):
@@ -46,8 +42,8 @@ def judge(case, evaluate):
         return Outcome.NATIVE_HISTOGRAMS, ""
     try:
         result = evaluate(case.query, case.samples, case.start, case.end, case.step)
-    except LeftOut as error:
-        return Outcome.LEFT_OUT, str(error)
+    except InfeasibleError as error:
+        return Outcome.NO_PLAN, str(error)
     except InputError as error:
         return Outcome.PASSED if case.fails else Outcome.REFUSED, str(error)
     except EvaluationError as error:

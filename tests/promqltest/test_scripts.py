@@ -1,17 +1,23 @@
 from collections import Counter
+from math import gcd
 
 import pytest
 
 from planner.runtime.values import Scalar, Vector
+from planner.selection.infeasible import Obstacle, explain
 from tests.conftest import ROOT
 from tests.promqltest.runner import Outcome, judge, read_cases
 from tests.promqltest.script import read_script
-from tests.runtime.interpreter import over_panes, over_raw
+from tests.runtime.running import over_panes, over_raw, repeating
 
 CASES, NATIVE_HISTOGRAMS = 1193, 310
-
-SUMMATION_ORDER = "avg_over_time(metric11[1m])", 0.0
-"""Values of 1e220 that cancel. The script expects Prometheus's own rounding error, and says so."""
+NO_PLAN_WITHOUT_RAW = {
+    Obstacle.UNSETTLED_TIME: 79,
+    Obstacle.NO_MERGEABLE_STATE: 15,
+    Obstacle.EXACT_QUANTILE: 5,
+}
+PASSED = CASES - NATIVE_HISTOGRAMS
+PASSED_WITHOUT_RAW = PASSED - sum(NO_PLAN_WITHOUT_RAW.values())
 
 
 @pytest.fixture(scope="module")
@@ -26,32 +32,47 @@ def amid_other_steps(query, samples, start, end, step):
     ordered = any(name in query for name in ("sort", "topk", "bottomk"))
     if step or not timeless or ordered or not isinstance(result, Scalar | Vector):
         return result
-    return over_raw(query, samples, start - 60_000, end + 60_000, 60_000).at(result.times)
+    interval = gcd(start, 60_000)
+    return over_raw(query, samples, start - interval, end + interval, interval).at(result.times)
 
 
-@pytest.mark.parametrize("evaluate", [over_raw, over_panes, amid_other_steps])
-def test_float_cases_pass(cases, evaluate):
+def outcomes(cases, evaluate):
     verdicts = [(case, *judge(case, evaluate)) for case in cases]
     failures = [
         f"{case.place}: {case.query}: {detail}"
         for case, outcome, detail in verdicts
-        if outcome not in (Outcome.PASSED, Outcome.NATIVE_HISTOGRAMS)
-        and (evaluate is over_raw or not _hangs_on_summation_order(case))
+        if outcome in (Outcome.WRONG, Outcome.REFUSED)
     ]
     assert not failures, "\n".join(failures)
-    counts = Counter(outcome for _, outcome, _ in verdicts)
-    assert (len(cases), counts[Outcome.NATIVE_HISTOGRAMS]) == (CASES, NATIVE_HISTOGRAMS)
+    return [outcome for _, outcome, _ in verdicts]
 
 
-def _hangs_on_summation_order(case):
-    query, value = SUMMATION_ORDER
-    return case.query == query and case.expected == {(): {case.start: value}}
+@pytest.mark.parametrize("evaluate", [over_raw, amid_other_steps])
+def test_float_cases_pass_by_the_baseline(cases, evaluate):
+    counts = Counter(outcomes(cases, evaluate))
+    assert counts == {Outcome.PASSED: PASSED, Outcome.NATIVE_HISTOGRAMS: NATIVE_HISTOGRAMS}
+
+
+def test_float_cases_pass_by_their_plans_without_raw_data(cases):
+    found = outcomes(cases, over_panes)
+    stuck = [
+        repeating(case.query, case.end, case.step, case.end - case.start)
+        for case, outcome in zip(cases, found, strict=True)
+        if outcome is Outcome.NO_PLAN
+    ]
+    assert Counter(explain(each.queries[0], each).obstacle for each in stuck) == NO_PLAN_WITHOUT_RAW
+    assert found.count(Outcome.PASSED) == PASSED_WITHOUT_RAW
 
 
 def test_the_manual_gives_the_counts():
     manual = (ROOT / "docs" / "promql.md").read_text("utf-8")
-    for count in (CASES, NATIVE_HISTOGRAMS, CASES - NATIVE_HISTOGRAMS):
-        assert f"| {count:,} |" in manual
+    for baseline, without_raw in [
+        (CASES, CASES),
+        (NATIVE_HISTOGRAMS, NATIVE_HISTOGRAMS),
+        *((0, count) for count in NO_PLAN_WITHOUT_RAW.values()),
+        (PASSED, PASSED_WITHOUT_RAW),
+    ]:
+        assert f"| {baseline:,} | {without_raw:,} |" in manual
 
 
 LOAD = """

@@ -5,7 +5,7 @@ import pytest
 
 from planner.errors import InputError
 from planner.runtime.openmetrics import read_openmetrics, write_openmetrics
-from tests.runtime.interpreter import STALE, samples_of
+from tests.runtime.running import STALE, samples_of
 
 CLEAN = r"""# TYPE requests counter
 # HELP requests Served, "all" of them.

@@ -13,7 +13,7 @@ from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame
 from planner.runtime.labels import selects
 from planner.runtime.samples import Samples
-from tests.runtime.interpreter import STALE, cells, labels_of, over_raw, samples_of
+from tests.runtime.running import STALE, cells, labels_of, over_raw, samples_of
 
 SAMPLES = samples_of(
     {

@@ -12,7 +12,7 @@ from planner.ir.time import Grid, Window
 from planner.runtime.apply import apply
 from planner.runtime.frame import Frame
 from planner.runtime.stores import Store
-from tests.runtime.interpreter import cells, over_raw, samples_of
+from tests.runtime.running import cells, over_raw, samples_of
 
 
 def churn(second):
