@@ -2,9 +2,11 @@
 
 import typer
 
+from planner.cli.compile import compile_workload
 from planner.cli.diff import diff
 from planner.cli.plan import plan
 from planner.cli.rules import rules
+from planner.cli.run import run
 from planner.cli.running import run_app
 
 app = typer.Typer(
@@ -17,6 +19,8 @@ app = typer.Typer(
 )
 app.command(epilog="Example: planner plan rules/ dashboards/ facts.yaml")(plan)
 app.command(epilog="Example: planner diff origin/main --format markdown")(diff)
+app.command(epilog="Example: planner run rules.yml --data samples.om --check")(run)
+app.command("compile", epilog="Example: planner compile rules/ --out plan.json")(compile_workload)
 app.command(epilog="Example: planner rules")(rules)
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from planner.compile.split import CompiledPlan, ContextPlan, compile_plan
 from planner.errors import InputError
 from planner.ir.plan import Node, Plan
-from planner.ir.time import SECOND
 from planner.ir.workload import Workload
 from planner.physical.baseline import baseline_plan
 from planner.runtime.answer import Answer
@@ -14,7 +13,7 @@ from planner.runtime.errors import EvaluationError
 from planner.runtime.executor import Executor, Output, Runs
 from planner.runtime.frame import Frame
 from planner.runtime.history import History
-from planner.runtime.labels import format_value
+from planner.runtime.labels import format_time
 from planner.runtime.limits import check_limits
 from planner.runtime.samples import Samples
 from planner.runtime.timeline import evaluation_frame, evaluation_times
@@ -96,8 +95,8 @@ class Engine:
             return
         if (oldest := int(stretch.times.min())) <= self._complete:
             raise InputError(
-                f"a stretch of data starts at {format_value(oldest / SECOND)}, and the one before "
-                f"it ends at {format_value(self._complete / SECOND)}; each must start after the "
+                f"a stretch of data starts at {format_time(oldest)}, and the one before "
+                f"it ends at {format_time(self._complete)}; each must start after the "
                 "last has ended"
             )
         self._complete = int(stretch.times.max())

@@ -8,6 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from planner.ir.selection import NAME_LABEL, Grouping, Matcher, Selection, quote, spell_name
+from planner.ir.time import SECOND
+from planner.runtime.parameters import resolved
 
 Labels: TypeAlias = tuple[tuple[str, str], ...]
 """Pairs in order of name, `__name__` among them. No value is empty: that is an absent label."""
@@ -51,7 +53,10 @@ def group_of(labels: Labels, grouping: Grouping) -> Labels:
 
 
 def passes(labels: Labels, matchers: Iterable[Matcher]) -> bool:
-    return all(matcher.matches(value_of(labels, matcher.label)) for matcher in matchers)
+    return all(
+        (resolved(each) if each.parameters else each).matches(value_of(labels, each.label))
+        for each in matchers
+    )
 
 
 def selects(selection: Selection, labels: Labels) -> bool:
@@ -75,6 +80,10 @@ def format_value(value: float) -> str:
     if math.isfinite(value):
         return np.format_float_positional(value, trim="-")
     return "NaN" if math.isnan(value) else "+Inf" if value > 0 else "-Inf"
+
+
+def format_time(time: int) -> str:
+    return format_value(time / SECOND)
 
 
 def format_float(value: float) -> str:

@@ -4,6 +4,8 @@ from planner.compile.split import CompiledPlan
 from planner.errors import InputError
 from planner.ir.expr import ValueType
 from planner.ir.time import format_duration
+from planner.ir.workload import Workload
+from planner.runtime.labels import format_time
 from planner.runtime.timeline import evaluation_count
 
 MAX_EVALUATIONS = 10_000_000
@@ -13,19 +15,27 @@ MAX_UPKEEP_STEPS = 1_000_000_000
 """Of one store over the whole run."""
 
 
-def check_limits(compiled: CompiledPlan, start: int, end: int) -> None:
-    plan = compiled.plan
+def check_evaluations(workload: Workload, start: int, end: int) -> None:
     if end < start:
-        raise InputError("the run ends before it starts; swap its start and its end")
-    count = sum(evaluation_count(query.schedule, start, end) for query in plan.workload.queries)
+        raise InputError(
+            f"the run ends at {format_time(end)}, before it starts at {format_time(start)}; "
+            "give an earlier start or a later end"
+        )
+    count = sum(evaluation_count(query.schedule, start, end) for query in workload.queries)
     if count > MAX_EVALUATIONS:
         raise InputError(
             f"the run has {count:,} evaluations, and the limit is {MAX_EVALUATIONS:,}; "
             "run a shorter period or fewer queries"
         )
 
+
+def check_limits(compiled: CompiledPlan, start: int, end: int) -> None:
+    plan = compiled.plan
+    check_evaluations(plan.workload, start, end)
+
     def refuse(index: int, problem: str) -> InputError:
-        query = next(each for each in plan.workload.queries if each.id in plan.readers()[index])
+        readers = plan.readers()[index]
+        query = next(each for each in plan.workload.queries if each.id in readers)
         place = (query.origin.file, query.origin.line) if query.origin else ()
         return InputError(f"query {query.id} {problem}", *place)
 

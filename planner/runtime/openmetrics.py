@@ -2,7 +2,8 @@
 
 import re
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import TextIO
@@ -17,7 +18,7 @@ from planner.runtime.labels import (
     Labels,
     format_float,
     format_labels,
-    format_value,
+    format_time,
     label_set,
     value_of,
     without,
@@ -43,6 +44,26 @@ def read_openmetrics(path: Path) -> Samples:
             return _read(lines, str(path))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", str(path)) from None
+
+
+def read_files(paths: Sequence[Path]) -> Samples:
+    """Several files as one data set. They may come in any order, and may share series."""
+    parts = [read_openmetrics(path) for path in paths]
+    if len(parts) == 1:
+        return parts[0]
+    joined = Samples.join(parts)
+    series = np.repeat(np.arange(len(joined.labels)), np.diff(joined.offsets))
+    order = np.lexsort((joined.times, series))
+    times = joined.times[order]
+    if len(repeats := np.flatnonzero((np.diff(times) == 0) & (np.diff(series) == 0))):
+        labels, time = joined.labels[series[repeats[0]]], int(times[repeats[0]])
+        first, second, *_ = (
+            str(path)
+            for path, part in zip(paths, parts, strict=True)
+            if labels in part.between(time - 1, time).labels
+        )
+        raise InputError(_duplicate(labels, time, f"in {first}"), second)
+    return replace(joined, times=times, values=joined.values[order])
 
 
 def _read(lines: Iterable[bytes], file: str) -> Samples:
@@ -82,7 +103,7 @@ class _Reader:
         row = self.spellings.get(spelling)
         if row is None or len(fields) != 2 or fields[0].startswith("{"):
             row, fields = self._split(line)
-        value, time = _value(fields[0]), _time(fields[1])
+        value, time = _value(fields[0]), read_time(fields[1])
         if (newest := self.newest.get(row)) and time <= newest[0]:
             raise InputError(_out_of_order(list(self.rows)[row], time, *newest))
         self.newest[row] = time, number
@@ -143,7 +164,8 @@ def _value(text: str) -> float:
     return float(text)
 
 
-def _time(text: str) -> int:
+def read_time(text: str) -> int:
+    """Unix seconds, as milliseconds."""
     if not NUMBER.fullmatch(text):
         raise InputError(f"the timestamp {_shown(text)} is not a number; write Unix seconds")
     if not abs(seconds := float(text)) < _LAST_SECOND:
@@ -153,10 +175,19 @@ def _time(text: str) -> int:
 
 
 def _out_of_order(labels: Labels, time: int, newest: int, line: int) -> str:
-    sample = f"{format_labels(labels)} at {format_value(time / SECOND)}"
     if time == newest:
-        return f"duplicate sample: {sample} is also on line {line}; keep one for each millisecond"
+        return _duplicate(labels, time, f"on line {line}")
+    sample = _sample(labels, time)
     return f"out-of-order sample: {sample} is older than line {line}; sort each series by time"
+
+
+def _duplicate(labels: Labels, time: int, where: str) -> str:
+    sample = _sample(labels, time)
+    return f"duplicate sample: {sample} is also {where}; keep one for each millisecond"
+
+
+def _sample(labels: Labels, time: int) -> str:
+    return f"{format_labels(labels)} at {format_time(time)}"
 
 
 def _malformed(line: str) -> InputError:

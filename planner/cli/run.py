@@ -1,0 +1,214 @@
+"""`planner run`."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from planner.cli import workloads
+from planner.cli.running import Exit, emit, progress, tell
+from planner.errors import InputError
+from planner.ir.options import Options
+from planner.report.plain import one_line
+
+if TYPE_CHECKING:
+    from planner.compile.split import CompiledPlan
+    from planner.ir.workload import Workload
+    from planner.runtime.answer import Answer
+    from planner.runtime.samples import Samples
+
+
+def run(
+    files: workloads.Files = None,
+    workload: workloads.MoreFiles = None,
+    example: workloads.Example = None,
+    data: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH",
+            help="OpenMetrics text with timestamps. May be repeated. Default: generated data.",
+        ),
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(metavar="T", help="Unix seconds or RFC 3339. Default: the oldest sample."),
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option(metavar="T", help="Included. Default: the newest sample.")
+    ] = None,
+    baseline: Annotated[
+        bool, typer.Option("--baseline", help="Run each query by itself, over raw data.")
+    ] = False,
+    check: Annotated[
+        bool,
+        typer.Option(
+            "--check", help="Run the plan and the baseline, and report each query's error."
+        ),
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Of the generated data.")] = 0,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result here.")] = None,
+    strict: workloads.Strict = False,
+    time_limit: workloads.TimeLimit = "60s",
+    only_rules: workloads.OnlyRules = None,
+    disable_rule: workloads.DisableRule = None,
+) -> None:
+    """Run a workload's plan, or a compiled plan, and print each evaluation as a line of JSON."""
+    from planner.compile.split import compile_plan
+    from planner.runtime import engine
+    from planner.runtime.limits import check_evaluations, check_limits
+    from planner.runtime.openmetrics import read_files
+    from planner.runtime.parameters import require_bound
+    from planner.runtime.responses import spell_answers
+
+    if baseline and check:
+        raise InputError("--check runs the baseline already. Drop --baseline")
+    options = Options(
+        only_rules=None if only_rules is None else workloads.names([only_rules]),
+        disabled_rules=workloads.names(disable_rule or ()),
+        time_limit=workloads.seconds("--time-limit", time_limit),
+    )
+    first, last = _time("--start", start), _time("--end", end)
+    paths = [*(files or ()), *(workload or ())]
+    if out and out.resolve() in [path.resolve() for path in (*paths, *(data or ()))]:
+        raise InputError("--out would overwrite this input. Choose another name", str(out))
+    compiled = _stored(paths, example)
+    if compiled and (only_rules is not None or disable_rule):
+        raise InputError(
+            "it is already planned. Give the planning flags to `planner compile`", str(paths[0])
+        )
+    loaded = compiled.plan.workload if compiled else workloads.read_workload(paths, example, strict)
+    for skipped in loaded.provenance.skipped:
+        tell(f"warning: {one_line(skipped.id)} is skipped: {one_line(skipped.reason)}")
+    if data:
+        require_bound(loaded)
+
+    # A period that is given can be refused before any data is read.
+    samples = read_files(data) if data and None in (first, last) else None
+    first, last = _period(loaded, samples, first, last)
+    check_evaluations(loaded, first, last)
+    if baseline:
+        compiled = engine.compile_baseline(loaded)
+    elif compiled is None:
+        from planner.pipeline import run_stages
+
+        with progress("Planning") as advance:
+            compiled = compile_plan(run_stages(loaded, options, advance).plan)
+    check_limits(compiled, first, last)
+    if check:
+        check_limits(engine.compile_baseline(loaded), first, last)
+    if samples is None:
+        samples = read_files(data) if data else _generated(loaded, first, last, seed)
+
+    if check:
+        _check(compiled, samples, first, last, out)
+    else:
+        answers = _watched(engine.run(compiled, samples, first, last), first, last, out)
+        _print(spell_answers(loaded, answers), out)
+
+
+def _time(flag: str, text: str | None) -> int | None:
+    from planner.runtime.labels import NUMBER
+    from planner.runtime.openmetrics import read_time
+
+    if text is None:
+        return None
+    text = text.strip()
+    try:
+        if NUMBER.fullmatch(text):
+            return read_time(text)
+        moment = datetime.fromisoformat(text.upper())
+    except InputError as error:
+        raise InputError(f"{flag}: {error.cause}") from None
+    except ValueError:
+        moment = None
+    if moment is None or moment.tzinfo is None:
+        raise InputError(
+            f"{flag}: cannot read {text!r} as a time. Write Unix seconds, or RFC 3339 with its "
+            "zone, such as 2024-01-31T12:00:00Z"
+        )
+    return (moment - datetime.fromtimestamp(0, UTC)) // timedelta(milliseconds=1)
+
+
+def _stored(paths: list[Path], example: str | None) -> "CompiledPlan | None":
+    from planner.compile.stored import is_compiled, load_compiled
+
+    found = next(filter(is_compiled, paths), None)
+    if found and (len(paths) > 1 or example is not None):
+        raise InputError("a compiled plan runs alone. Compile the files together", str(found))
+    return load_compiled(found.read_bytes(), str(found)) if found else None
+
+
+def _period(
+    workload: "Workload", samples: "Samples | None", start: int | None, end: int | None
+) -> tuple[int, int]:
+    if start is not None and end is not None:
+        return start, end
+    if samples is not None:
+        if not len(samples.times):
+            raise InputError(
+                "the data has no samples to take a period from. Give --start and --end"
+            )
+        oldest, newest = int(samples.times.min()), int(samples.times.max())
+    else:
+        from planner.runtime.generate import default_period
+
+        oldest, newest = default_period(workload)
+        if start is not None:
+            newest += start - oldest
+        if end is not None:
+            oldest += end - newest
+    return oldest if start is None else start, newest if end is None else end
+
+
+def _generated(workload: "Workload", start: int, end: int, seed: int) -> "Samples":
+    from planner.runtime.generate import generate
+
+    generated = generate(workload, start, end, seed)
+    tell(generated.note)
+    return generated.samples
+
+
+def _check(
+    compiled: "CompiledPlan", samples: "Samples", start: int, end: int, out: Path | None
+) -> None:
+    from planner.runtime.checking import check, spell_checks
+
+    with progress("Checking"):
+        checks = check(compiled, samples, start, end)
+    _print([spell_checks(checks), "\n"], out)
+    if any(each.breached for each in checks):
+        raise typer.Exit(Exit.CHECK_FAILED)
+
+
+def _watched(
+    answers: Iterable["Answer"], start: int, end: int, out: Path | None
+) -> Iterator["Answer"]:
+    """Show progress, and end with a count of the errors, which are easy to miss in many lines."""
+    from planner.runtime.errors import EvaluationError
+
+    failed: Counter[str] = Counter()
+    # A bar would be drawn over answers that go to the same terminal.
+    with progress("Running") if out or not sys.stdout.isatty() else nullcontext() as advance:
+        for answer in answers:
+            if advance:
+                advance(answer.time - start, end - start + 1)
+            if isinstance(answer.result, EvaluationError):
+                failed[answer.query] += 1
+            yield answer
+    for query, count in failed.items():
+        tell(f"warning: {one_line(query)} gave an error in {count:,} of its evaluations")
+
+
+def _print(pieces: Iterable[str], out: Path | None) -> None:
+    try:
+        emit(pieces, out)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has all that it wants. Python would complain when it flushes again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
