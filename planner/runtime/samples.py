@@ -8,9 +8,8 @@ from itertools import compress
 
 import numpy as np
 
-from planner.ir.selection import Selection
 from planner.runtime.arrays import Bools, Floats, Ints, count_in, number, offsets_of, spread
-from planner.runtime.labels import Labels, selects
+from planner.runtime.labels import Labels
 
 _FEW_SAMPLES = 8192
 """Up to here, one pass over every sample beats the many small passes of a search."""
@@ -63,9 +62,6 @@ class Samples:
     @property
     def nbytes(self) -> int:
         return self.offsets.nbytes + self.times.nbytes + self.values.nbytes + self.stale.nbytes
-
-    def select(self, selection: Selection) -> Samples:
-        return self.only(np.array([selects(selection, each) for each in self.labels], dtype=bool))
 
     def only(self, chosen: Bools) -> Samples:
         """The chosen series."""

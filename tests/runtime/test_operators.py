@@ -140,7 +140,8 @@ def test_no_steps_or_no_series(query, metric, times):
     frame, values = Frame(np.array(times, dtype=np.int64), 0, 10_000), {}
     for expr in walk(lower(query.replace("M", metric), lookback=300_000, evaluation_interval=1)):
         if isinstance(expr.operator, op.Scan):
-            values[expr] = SAMPLES.select(expr.operator.selection)
+            chosen = [selects(expr.operator.selection, each) for each in SAMPLES.labels]
+            values[expr] = SAMPLES.only(np.array(chosen))
         else:
             values[expr] = apply(expr.operator, [values[each] for each in expr.inputs], frame)
     result = values[expr]
