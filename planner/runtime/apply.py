@@ -1,6 +1,7 @@
 """One operator over its inputs."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -8,11 +9,14 @@ from planner.errors import InvariantError
 from planner.ir import operators as op
 from planner.ir.spelling import describe
 from planner.runtime.frame import Frame
-from planner.runtime.kernels import summarize
-from planner.runtime.kernels.aggregate import aggregate
+from planner.runtime.kernels import panes, summarize
+from planner.runtime.kernels.aggregate import aggregate, combine
 from planner.runtime.kernels.binary import binary
+from planner.runtime.kernels.filtering import key_filter
 from planner.runtime.kernels.finalize import Span, estimate, finalize
 from planner.runtime.kernels.functions import call
+from planner.runtime.kernels.merging import regroup, unite
+from planner.runtime.kernels.relabel import union
 from planner.runtime.samples import Samples
 from planner.runtime.segments import stretch
 from planner.runtime.values import Matrix, Scalar, States, Text, Value, Vector
@@ -30,8 +34,10 @@ def apply(operator: op.Operator, inputs: Sequence[Value], frame: Frame) -> Value
         match operator, inputs:
             case op.Steps(step), [Vector() as vector]:
                 return vector.at(vector.times[vector.times % step == 0]).stream()
-            case op.SummaryMerge(window), [States() as panes]:
-                return summarize.merge(panes, window, frame)
+            case op.SummaryMerge(window), [States() as held]:
+                return panes.merge(held, window, frame)
+            case op.InnerMerge() as inner, [States() as held]:
+                return panes.merge_inner(held, inner, frame)
             case _:
                 narrowed = [
                     each if isinstance(each, Samples) else each.at(frame.times) for each in inputs
@@ -56,12 +62,25 @@ def _at_steps(operator: op.Operator, inputs: Sequence[Value], frame: Frame) -> V
             return aggregate(aggregation, parameter, vector, frame)
         case op.Binary(_, arguments) as operation, _:
             return binary(operation, *_fill(arguments, inputs, frame))
-        case op.SummaryAgg(summary, None), [Matrix() as matrix]:
-            return summarize.over_time(summary, matrix, frame)
+        case op.SummaryAgg(summary, grouping), [Matrix() as matrix]:
+            return summarize.over_time(summary, matrix, frame, grouping)
         case op.SummaryAgg(summary, grouping), [Vector() as vector] if grouping:
             return summarize.across_series(summary, vector, grouping, frame)
-        case op.Panes(summary), [Samples() as samples]:
-            return summarize.panes(summary, samples, frame)
+        case op.Panes() as store, [Samples() as samples]:
+            return panes.fill(store, samples, frame)
+        case op.PanesFromStates(), [States() as states]:
+            return states
+        case op.RaggedMerge() as ragged, [States() as inner, Matrix() as old, Matrix() as new]:
+            return panes.merge_ragged(ragged, inner, old, new, frame)
+        case op.KeyFilter(matchers), [Samples() | Vector() | States() as source]:
+            return key_filter(matchers, source)
+        case op.Regroup(grouping), [States() as states]:
+            return regroup(states, grouping)
+        case op.Union(), [States(), *_]:
+            return unite(cast("Sequence[States]", inputs))
+        case op.Union(name), [Vector(), *_]:
+            vectors = cast("Sequence[Vector]", inputs)
+            return combine(name, vectors, frame) if name else union(vectors)
         case op.FinalizeExactAccumulator(statistic, over), [States() as states]:
             span = Span(frame.ends(over), over.length) if over else None
             return finalize(statistic, states, span)

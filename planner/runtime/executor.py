@@ -12,7 +12,7 @@ from planner.ir import operators as op
 from planner.ir.expr import ValueType
 from planner.ir.plan import Node, Timing, input_demand
 from planner.ir.selection import Selection
-from planner.ir.time import Demand, Grid
+from planner.ir.time import Demand, Grid, Window
 from planner.runtime.errors import EvaluationError
 from planner.runtime.failures import Failures, attempt, inherited
 from planner.runtime.frame import Frame
@@ -172,4 +172,8 @@ def _passed_on(failures: Failures, task: Task, frame: Frame) -> Failures:
     if task.grid is None or isinstance(computation.operator, op.Panes):
         # These only carry a stream on. It is for the window at the end of it to fail.
         return {time: error for time, error in failures.items() if time % reads.grid.step == 0}
-    return inherited(failures, reads, frame)
+    if isinstance(inner := computation.operator, op.InnerMerge):
+        # A pane that the window cuts may have failed for a step outside it.
+        return inherited(failures, *frame.inner_edges(inner.window, inner.layout), frame)
+    ends = frame.ends(Window(reads.span, reads.near, reads.at))
+    return inherited(failures, ends - reads.span, ends, frame)

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from planner.ir import operators as op
-from planner.ir.time import Demand, Window
 from planner.runtime.apply import apply
+from planner.runtime.arrays import Ints
 from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame
 from planner.runtime.values import Value, Vector
@@ -38,11 +38,10 @@ def attempt(operator: op.Operator, inputs: Sequence[Value], frame: Frame) -> tup
     return Vector.join(halves), failures
 
 
-def inherited(failures: Failures, reads: Demand, frame: Frame) -> Failures:
-    """The frame's steps that read a failed one, where one step `reads` that much of the input."""
+def inherited(failures: Failures, starts: Ints, ends: Ints, frame: Frame) -> Failures:
+    """The frame's steps that read a failed one, where each reads its input over (start, end]."""
     failed = np.array(sorted(failures), dtype=np.int64)
-    ends = frame.ends(Window(reads.span, reads.near, reads.at))
-    first = np.searchsorted(failed, ends - reads.span, "right")
+    first = np.searchsorted(failed, starts, "right")
     hit = first < np.searchsorted(failed, ends, "right")
     causes = zip(frame.times[hit].tolist(), failed[first[hit]].tolist(), strict=True)
     return {time: failures[cause] for time, cause in causes}

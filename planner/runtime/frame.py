@@ -35,3 +35,10 @@ class Frame:
         if window.at is None:
             return self.times - window.offset
         return np.full_like(self.times, self.resolve(window.at) - window.offset)
+
+    def inner_edges(self, window: Window, layout: Grid) -> tuple[Ints, Ints]:
+        """The first and the last pane edge in the window at each step, counting its own two."""
+        ends = self.ends(window)
+        starts = ends - window.length
+        first = starts + (layout.offset - starts) % layout.step
+        return first, ends - (ends - layout.offset) % layout.step

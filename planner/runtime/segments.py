@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,8 +38,12 @@ def per_cell(by_step: Ints | Floats, present: Bools) -> Floats:
 
 def windows(matrix: Matrix, markers: bool = False) -> Segments:
     """Each series' samples at each step. Staleness markers are left out unless asked for."""
-    ends, starts = matrix.ends, matrix.ends - matrix.length
-    samples = stretch(matrix.samples, ends, matrix.length)
+    return spans(matrix.samples, matrix.ends - matrix.length, matrix.ends, markers)
+
+
+def spans(samples: Samples, starts: Ints, ends: Ints, markers: bool) -> Segments:
+    """As `windows`, where each step has its own (start, end]. Neither edge ever moves back."""
+    samples = samples.between(*((int(starts[0]), int(ends[-1])) if len(ends) else (0, 0)))
     samples = samples if markers else samples.without_markers()
     series = np.repeat(np.arange(len(samples.labels)), np.diff(samples.offsets))
 
@@ -76,16 +81,28 @@ def groups(vector: Vector, grouping: Grouping) -> Segments:
 def keyed(vector: Vector, keys: Sequence[Labels]) -> tuple[Segments, Ints, Ints]:
     """The values of each key at each step, in order of row, with each value's row and step."""
     labels, group = number(keys)
+    present, lo, hi, rows, steps = collect(vector.present, group, len(labels))
+    values, stale = vector.values[rows, steps], np.zeros(len(rows), dtype=bool)
+    return Segments(labels, present, lo, hi, vector.times[steps], values, stale), rows, steps
+
+
+class Collected(NamedTuple):
+    """The `present` cells of the groups, row by row, have the members from `lo` up to `hi`."""
+
+    present: Bools
+    lo: Ints
+    hi: Ints
+    rows: Ints
+    steps: Ints
+
+
+def collect(cells: Bools, group: Ints, count: int) -> Collected:
+    """The cells of each of `count` groups of rows at each step, in order of row."""
     order = np.argsort(group, kind="stable")
-    steps, places = np.nonzero(vector.present[order].T)
+    steps, places = np.nonzero(cells[order].T)
     rows = order[places]
-    shape = (len(vector.times), len(labels))
-    counts = np.bincount(steps * len(labels) + group[rows], minlength=shape[0] * shape[1])
-    offsets = offsets_of(counts)
+    shape = (cells.shape[1], count)
+    offsets = offsets_of(np.bincount(steps * count + group[rows], minlength=shape[0] * count))
     lo, hi = offsets[:-1].reshape(shape).T, offsets[1:].reshape(shape).T
     present = hi > lo
-    values, stale = vector.values[rows, steps], np.zeros(len(rows), dtype=bool)
-    segments = Segments(
-        labels, present, lo[present], hi[present], vector.times[steps], values, stale
-    )
-    return segments, rows, steps
+    return Collected(present, lo[present], hi[present], rows, steps)

@@ -13,7 +13,7 @@ from planner.cli import app
 from planner.compile.stored import dump_compiled
 from planner.errors import InputError
 from planner.frontend.promql import lowering
-from planner.runtime.kernels import summarize
+from planner.runtime.kernels import panes
 from planner.workload import load_workload
 from tests.building import command
 from tests.runtime.running import compiled
@@ -192,12 +192,12 @@ def test_generated_data_is_announced_and_follows_its_seed(write):
 def test_check_exits_1_when_the_plan_is_wrong(write, monkeypatch):
     write("sum_over_time(m[30s])", deployment={"raw_retained": False})
     assert "q1" in output("w.yaml --data all.om --check")
-    merge = summarize.merge
+    merge = panes.merge
 
     def without_the_oldest_pane(held, window, frame):
         return merge(held, replace(window, length=window.length - frame.layout.step), frame)
 
-    monkeypatch.setattr(summarize, "merge", without_the_oldest_pane)
+    monkeypatch.setattr(panes, "merge", without_the_oldest_pane)
     assert (
         CliRunner()
         .invoke(app, "run w.yaml --data all.om --check", catch_exceptions=False)

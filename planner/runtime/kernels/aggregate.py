@@ -1,5 +1,6 @@
 """Aggregation across series."""
 
+from collections.abc import Sequence
 from hashlib import blake2b
 
 import numpy as np
@@ -13,8 +14,8 @@ from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.finalize import finalize
 from planner.runtime.kernels.quantiles import quantile
-from planner.runtime.kernels.relabel import check_label_name
-from planner.runtime.kernels.summarize import across_series
+from planner.runtime.kernels.relabel import check_label_name, stack
+from planner.runtime.kernels.summarize import by_key
 from planner.runtime.labels import Labels, format_value, group_of, updated
 from planner.runtime.segments import groups, keyed, per_cell
 from planner.runtime.values import Scalar, Text, Value, Vector
@@ -24,10 +25,10 @@ def aggregate(
     operator: op.Aggregate, parameter: Value | None, vector: Vector, frame: Frame
 ) -> Vector:
     name, grouping = operator.name, operator.grouping
-    accumulator = op.Accumulator.COUNT if name == "group" else accumulator_for(operator)
     match name, parameter:
-        case _, None if accumulator:
-            return finalize(operator, across_series(accumulator, vector, grouping, frame), None)
+        case _, None:
+            keys = [group_of(labels, grouping) for labels in vector.labels]
+            return _accumulate(operator, vector, keys, frame)
         case "quantile", Scalar(_, phi):
             segments = groups(vector, grouping)
             values = quantile(per_cell(phi, segments.present), segments)
@@ -40,6 +41,21 @@ def aggregate(
             return _count_values(label, vector, grouping)
         case _:
             raise InvariantError("runtime", f"{name} is not an aggregation of these arguments")
+
+
+def combine(name: str, parts: Sequence[Vector], frame: Frame) -> Vector:
+    """The parts together, with the values of equal label sets aggregated."""
+    stacked = stack(parts)
+    return _accumulate(op.Aggregate(name), stacked, stacked.labels, frame)
+
+
+def _accumulate(
+    operator: op.Aggregate, vector: Vector, keys: Sequence[Labels], frame: Frame
+) -> Vector:
+    accumulator = op.Accumulator.COUNT if operator.name == "group" else accumulator_for(operator)
+    if accumulator is None:
+        raise InvariantError("runtime", f"{operator.name} has no accumulator")
+    return finalize(operator, by_key(accumulator, vector, keys, frame), None)
 
 
 def _first(name: str, k: Floats, vector: Vector, grouping: Grouping) -> Vector:

@@ -1,52 +1,50 @@
-"""Building states, and merging panes."""
+"""Building states from values."""
 
-import numpy as np
+from collections.abc import Sequence
 
 from planner.errors import InvariantError
 from planner.ir import operators as op
 from planner.ir.selection import Grouping
-from planner.ir.time import Window
-from planner.runtime.arrays import offsets_of
+from planner.runtime.arrays import Ints
 from planner.runtime.frame import Frame
+from planner.runtime.kernels.merging import regroup
+from planner.runtime.labels import Labels, group_of
 from planner.runtime.samples import Samples
-from planner.runtime.segments import Segments, groups, windows
+from planner.runtime.segments import Segments, keyed, spans
 from planner.runtime.states.exact import ACCUMULATORS
 from planner.runtime.states.sketch import Sketches
 from planner.runtime.states.state import State
 from planner.runtime.values import Matrix, States, Vector
 
 
-def over_time(summary: op.Summary, matrix: Matrix, frame: Frame) -> States:
-    return _build(summary, windows(matrix, markers=summary is op.Accumulator.LATEST), frame)
+def over_time(
+    summary: op.Summary, matrix: Matrix, frame: Frame, grouping: Grouping | None = None
+) -> States:
+    starts = matrix.ends - matrix.length
+    return between(summary, matrix.samples, starts, matrix.ends, frame, grouping)
+
+
+def between(
+    summary: op.Summary,
+    samples: Samples,
+    starts: Ints,
+    ends: Ints,
+    frame: Frame,
+    grouping: Grouping | None,
+) -> States:
+    """At each step, the state of each series' or group's samples in (start, end]."""
+    segments = spans(samples, starts, ends, markers=summary is op.Accumulator.LATEST)
+    states = _build(summary, segments, frame)
+    return regroup(states, grouping) if grouping else states
 
 
 def across_series(summary: op.Summary, vector: Vector, grouping: Grouping, frame: Frame) -> States:
-    return _build(summary, groups(vector, grouping), frame)
+    return by_key(summary, vector, [group_of(each, grouping) for each in vector.labels], frame)
 
 
-def panes(summary: op.Summary, samples: Samples, frame: Frame) -> States:
-    return over_time(summary, Matrix(frame.times, samples, frame.times, _width(frame)), frame)
-
-
-def merge(held: States, window: Window, frame: Frame) -> States:
-    """Each step's window, from the panes inside it. A pane that is not held counts as empty."""
-    ends, width = frame.ends(window), _width(frame)
-    if window.length % width or (len(held.times) and ((ends - held.times[0]) % width).any()):
-        raise InvariantError("runtime", f"the window {window} cuts through panes of {width}ms")
-    first = np.searchsorted(held.times, ends - window.length, "right")
-    last = np.searchsorted(held.times, ends, "right")
-    rows = np.arange(len(held.labels))[:, None] * len(held.times)
-    before = offsets_of(held.present.ravel())
-    lo, hi = before[rows + first], before[rows + last]
-    present = hi > lo
-    merged = held.packed().merge(lo[present], hi[present])
-    return States.scatter(frame.times, held.labels, present, merged)
-
-
-def _width(frame: Frame) -> int:
-    if frame.layout is None:
-        raise InvariantError("runtime", "panes have no layout")
-    return frame.layout.step
+def by_key(summary: op.Summary, vector: Vector, keys: Sequence[Labels], frame: Frame) -> States:
+    """A state for each key, from the rows that have it."""
+    return _build(summary, keyed(vector, keys)[0], frame)
 
 
 def _build(summary: op.Summary, segments: Segments, frame: Frame) -> States:

@@ -1,0 +1,59 @@
+"""Filling panes, and putting windows together from them."""
+
+import numpy as np
+
+from planner.errors import InvariantError
+from planner.ir import operators as op
+from planner.ir.time import Window
+from planner.runtime.arrays import Ints, offsets_of
+from planner.runtime.frame import Frame
+from planner.runtime.kernels.merging import unite
+from planner.runtime.kernels.summarize import between
+from planner.runtime.samples import Samples
+from planner.runtime.values import Matrix, States
+
+
+def fill(panes: op.Panes, samples: Samples, frame: Frame) -> States:
+    starts = frame.times - _width(frame)
+    return between(panes.summary, samples, starts, frame.times, frame, panes.grouping)
+
+
+def merge(held: States, window: Window, frame: Frame) -> States:
+    """Each step's window, which starts and ends on the edges of panes."""
+    ends, width = frame.ends(window), _width(frame)
+    if window.length % width or (len(held.times) and ((ends - held.times[0]) % width).any()):
+        raise InvariantError("runtime", f"the window {window} cuts through panes of {width}ms")
+    return _merge_between(held, ends - window.length, ends, frame)
+
+
+def merge_inner(held: States, inner: op.InnerMerge, frame: Frame) -> States:
+    return _merge_between(held, *frame.inner_edges(inner.window, inner.layout), frame)
+
+
+def merge_ragged(
+    ragged: op.RaggedMerge, inner: States, old: Matrix, new: Matrix, frame: Frame
+) -> States:
+    first, last = frame.inner_edges(ragged.window, ragged.layout)
+    before = between(
+        ragged.summary, old.samples, old.ends - old.length, first, frame, ragged.grouping
+    )
+    after = between(ragged.summary, new.samples, last, new.ends, frame, ragged.grouping)
+    return unite([before, inner, after])
+
+
+def _merge_between(held: States, starts: Ints, ends: Ints, frame: Frame) -> States:
+    """The panes that end in (start, end]. One that is not held counts as empty."""
+    first = np.searchsorted(held.times, starts, "right")
+    last = np.searchsorted(held.times, ends, "right")
+    rows = np.arange(len(held.labels))[:, None] * len(held.times)
+    before = offsets_of(held.present.ravel())
+    lo, hi = before[rows + first], before[rows + last]
+    present = hi > lo
+    merged = held.packed().merge(lo[present], hi[present])
+    return States.scatter(frame.times, held.labels, present, merged)
+
+
+def _width(frame: Frame) -> int:
+    if frame.layout is None:
+        raise InvariantError("runtime", "panes have no layout")
+    return frame.layout.step
