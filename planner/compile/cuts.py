@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, product
+from heapq import nsmallest
+from itertools import count, islice, product
 from math import inf
 from typing import TypeAlias
 
@@ -99,14 +100,13 @@ class Cuts:
                 yield left | right, Way(cost, a.nodes + b.nodes, (*a.parts, right), choices, picks)
 
     def _best(self, found: Iterable[tuple[Cut, Way]]) -> Ways:
-        ways: dict[Cut, Way] = {}
-        for cut, way in sorted(found, key=lambda each: (float(f"{each[1].cost:.9g}"), each[0])):
+        ranked = sorted(found, key=lambda each: (float(f"{each[1].cost:.9g}"), each[0]))
+        # The most precomputed way must last, even where another way to its cut looks cheaper.
+        ways = dict(nsmallest(1, ranked, key=lambda each: each[1].nodes))
+        for cut, way in sorted(ranked, key=lambda each: each[0] != 0):
             ways.setdefault(cut, way)
-        if len(ways) <= self._limit:
-            return ways
-        self.complete = False
-        extremes = [*(ways.keys() & {0}), min(ways, key=lambda cut: ways[cut].nodes)]
-        return {cut: ways[cut] for cut in list(dict.fromkeys([*extremes, *ways]))[: self._limit]}
+        self.complete &= len(ways) <= self._limit
+        return dict(islice(ways.items(), self._limit))
 
     def confined(self, wanted: Mapping[str, Cut]) -> Space:
         """The space of these queries, in which each reads its cut and none reads another store.

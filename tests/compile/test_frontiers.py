@@ -111,6 +111,15 @@ def test_the_bound_keeps_both_extremes_and_the_selected_frontier(limit):
     assert sum(each.selected for each in between) == 1
 
 
+def test_the_fully_precomputed_frontier_is_listed_where_an_input_is_kept_too():
+    """Group b could work out `m * 8` from the kept `m`, and read no more stores for it."""
+    panels = [("m", "b"), ("m * 8", "a"), ("m * 8", "b")]
+    hour = {"span": "1h", "step": "1m"}
+    queries = [{"promql": text, "group": group, "range": hour} for text, group in panels]
+    loaded = workload(*queries, deployment={"unit_costs": {"keep_byte_second": 1e-5}})
+    assert any(each.fully_precomputed for each in frontiers(loaded, limit=4))
+
+
 def test_a_bound_that_just_fits_is_not_hit():
     planning = planned(workload(SUM_OF_RATES))
     assert [listings(planning, limit)[0].bound_hit for limit in (3, 4)] == [True, False]
