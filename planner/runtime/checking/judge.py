@@ -4,17 +4,21 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import zip_longest
 
+import numpy as np
+
 from planner.accuracy.check import check_accuracy
 from planner.cardinality import Estimator
 from planner.compile.split import CompiledPlan
 from planner.ir import operators as op
 from planner.ir.expr import walk
 from planner.ir.plan import Plan
+from planner.ir.selection import Selection
 from planner.runtime.answer import Answer
 from planner.runtime.checking.outcome import QueryCheck
 from planner.runtime.checking.referee import Referee
 from planner.runtime.checking.standard import contradictions, standard_of
 from planner.runtime.engine import run, run_baseline
+from planner.runtime.labels import selects
 from planner.runtime.samples import Samples
 
 
@@ -28,7 +32,11 @@ def judge(
 ) -> list[QueryCheck]:
     """As `check`, for answers that are said to be the plan's."""
     estimator, verdicts = Estimator(plan.workload.facts), check_accuracy(plan)
-    select = cache(samples.select)
+
+    @cache
+    def select(selection: Selection) -> Samples:
+        return samples.only(np.array([selects(selection, e) for e in samples.labels], dtype=bool))
+
     referees = {}
     for query in plan.workload.queries:
         selected = {

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.ir.time import SECOND
 from planner.runtime.arrays import Floats, Ints, number
 from planner.runtime.kernels.instant import to_vector
-from planner.runtime.labels import Labels, format_labels, format_value
+from planner.runtime.labels import Labels, format_labels, format_time
 from planner.runtime.samples import Samples
 from planner.runtime.values import Matrix, Scalar, Value, Vector
 
@@ -59,5 +58,5 @@ class Lined:
             for value, count in zip(self.values[:2, column], self.counts[:2, column], strict=True)
         )
         series = format_labels(self.labels[self.series[column]])
-        time = format_value(self.times[column] / SECOND)
+        time = format_time(self.times[column])
         return f"for {series} at {time} the plan has {plan} and the baseline has {baseline}"

@@ -10,7 +10,6 @@ from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.target import Metric
-from planner.ir.time import SECOND
 from planner.ir.workload import Query
 from planner.runtime.answer import Answer
 from planner.runtime.apply import apply
@@ -23,7 +22,7 @@ from planner.runtime.checking.outcome import QueryCheck
 from planner.runtime.checking.ranks import Population, Trials, trace
 from planner.runtime.checking.standard import Standard
 from planner.runtime.errors import EvaluationError
-from planner.runtime.labels import format_value
+from planner.runtime.labels import format_time
 from planner.runtime.reads import Read, below
 from planner.runtime.samples import Samples
 from planner.runtime.timeline import evaluation_frame
@@ -54,7 +53,7 @@ class Referee:
         self._worst_rank = 0.0, ""
 
     def breach(self, time: int, account: str) -> None:
-        self._breach = self._breach or f"evaluated at {format_value(time / SECOND)}, {account}"
+        self._breach = self._breach or f"evaluated at {format_time(time)}, {account}"
 
     def judge(self, answer: Answer, baseline: Answer) -> None:
         self._counts["evaluations"] += 1

@@ -14,9 +14,8 @@ from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder, walk
 from planner.ir.plan import Plan, Size
 from planner.ir.target import Metric
-from planner.ir.time import SECOND
 from planner.ir.workload import Query
-from planner.runtime.labels import format_labels, format_value
+from planner.runtime.labels import format_labels, format_time
 from planner.runtime.samples import Samples
 
 
@@ -67,6 +66,6 @@ def contradictions(selected: Mapping[Expr, Samples], estimator: Estimator) -> It
             series = samples.labels[np.searchsorted(samples.offsets, first, "right") - 1]
             yield (
                 f"the data contradicts `non_negative`: {format_labels(series)} is "
-                f"{samples.values[first]:g} at {format_value(samples.times[first] / SECOND)}; "
+                f"{samples.values[first]:g} at {format_time(samples.times[first])}; "
                 "declare `non_negative: false`, since relative bounds rest on it"
             )
