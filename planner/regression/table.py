@@ -1,7 +1,6 @@
 """The cost-change table, as text, Markdown and JSON."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
@@ -11,6 +10,7 @@ from planner.regression.changes import Change, Comparison, Kind
 from planner.regression.gate import Metric
 from planner.regression.queries import QueryChange, QueryKind, relative_change
 from planner.regression.snapshot import Figures, StoredSummary
+from planner.report.markdown import code, row
 from planner.report.plain import columns, counted, figure, one_line
 
 DIFF_FORMAT = "planner-diff/v1"
@@ -60,8 +60,8 @@ def as_text(comparison: Comparison) -> str:
     rows = [_cells(change, comparison.metric, _plain) for change in comparison.changes]
     head, *aligned = columns([_HEAD, *rows], right={2})
     lines += ["", head]
-    for change, row in zip(comparison.changes, aligned, strict=True):
-        lines.append(row)
+    for change, line in zip(comparison.changes, aligned, strict=True):
+        lines.append(line)
         lines += [f"    fails: {failure}" for failure in change.failures]
         if change.difference:
             lines.append(f"    {change.first_stage}: {change.difference}")
@@ -74,11 +74,11 @@ def as_markdown(comparison: Comparison) -> str:
     lines = [f"**{_verdict(comparison)}**"]
     if not comparison.changes:
         return lines[0]
-    lines += ["", _row(*_HEAD, "What differs"), "|---|--:|--:|--:|--:|---|---|---|---|"]
+    lines += ["", row(*_HEAD, "What differs"), "|---|--:|--:|--:|--:|---|---|---|---|"]
     room = MAX_MARKDOWN
     for shown, change in enumerate(comparison.changes):
         rows = list(_markdown_rows(change, comparison.metric))
-        room -= sum(len(row.encode()) + 1 for row in rows)
+        room -= sum(len(each.encode()) + 1 for each in rows)
         if room < 0:
             rest = comparison.changes[shown:]
             failing = sum(bool(each.failures) for each in rest)
@@ -91,12 +91,12 @@ def as_markdown(comparison: Comparison) -> str:
 
 def _markdown_rows(change: Change, metric: Metric) -> Iterator[str]:
     notes = [f"**Fails: {failure}.**" for failure in change.failures]
-    notes += [_code(change.difference, 3 * _WIDTH)] if change.difference else []
-    yield _row(*_cells(change, metric, _code), " ".join(notes))
-    for name, costs, rise, note in _queries(change, _code):
-        yield _row(f"↳ {name}", "", rise, costs, "", "", "", "", note)
+    notes += [code(change.difference, 3 * _WIDTH)] if change.difference else []
+    yield row(*_cells(change, metric, code), " ".join(notes))
+    for name, costs, rise, note in _queries(change, code):
+        yield row(f"↳ {name}", "", rise, costs, "", "", "", "", note)
     for line in _left_out(change):
-        yield _row(f"↳ {line}", *[""] * len(_HEAD))
+        yield row(f"↳ {line}", *[""] * len(_HEAD))
 
 
 def _verdict(comparison: Comparison) -> str:
@@ -200,18 +200,3 @@ def _percent(rise: float | None) -> str:
 
 def _plain(text: str) -> str:
     return one_line(text, 2 * _WIDTH)
-
-
-def _code(text: str, width: int = 2 * _WIDTH) -> str:
-    r"""A code span for a table's cell. Nothing in one is a tag, a link or a mention.
-
-    >>> print(_code("@a|`b`"))
-    `` @a\|`b` ``
-    """
-    line = one_line(text, width).replace("|", r"\|")
-    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
-    return f"`{line}`" if fence == "`" and line else f"{fence} {line} {fence}"
-
-
-def _row(*cells: str) -> str:
-    return f"| {' | '.join(cells)} |"
