@@ -34,7 +34,7 @@ class WorkloadWarning(UserWarning):
 
 
 def run_case(corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion) -> None:
-    """Nothing is written until the whole case has planned and met its `expect`."""
+    """Nothing is written until the whole case has planned, and done as its `expect` says."""
     shown = os.path.relpath(file)
     again = f"Reproduce: pytest {shlex.quote(shown)}"
     look = f"Inspect:   planner plan {shlex.quote(shown)}"
@@ -42,10 +42,12 @@ def run_case(corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion
         if len(namesakes := corpus.files(name)) > 1:
             files = " and ".join(each.name for each in namesakes)
             raise InputError(f"{files} would share one snapshot; rename one", shown)
-        snapshot, problems = _plan(file, shown)
+        snapshot, problems, known = _plan(file, shown)
     except (InputError, InvariantError, WorkloadWarning) as error:
         _fail([*str(error).split("\n"), again])
-    if problems:
+    if known and not problems:
+        _fail([f"{name} now meets its `expect`. Delete `fails: {known}` from it.", again, look])
+    if problems and not known:
         _fail([f"{name} does not meet its `expect`:", *_listed(problems), again, look])
 
     folder = corpus.snapshots / name
@@ -70,9 +72,12 @@ def run_case(corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion
         lines = _mismatch(name, stored, snapshot, differing, os.path.relpath(folder))
         unkept = [f"{name} no longer keeps {stage}{SUFFIX}." for stage in stale]
         _fail([*lines, *unkept, again, look, accept])
+    if known:
+        pytest.xfail(printable(f"{known} ({problems[0]})"))
 
 
-def _plan(file: Path, shown: str) -> tuple[Snapshot, list[str]]:
+def _plan(file: Path, shown: str) -> tuple[Snapshot, list[str], str | None]:
+    """The snapshot, the expectations that fail, and the reason if they are known to."""
     case = load_case(file)
     if not (case.why or "").strip():
         raise InputError(
@@ -91,7 +96,7 @@ def _plan(file: Path, shown: str) -> tuple[Snapshot, list[str]]:
         compiled = compile_plan(run.plan) if run.outcome and run.outcome.selected else None
         summary, snapshot = document["summary"], snapshot_of(document, compiled)
     try:
-        return snapshot, list(unmet(case.expect, summary))
+        return snapshot, list(unmet(case.expect, summary)), case.expect.fails
     except InputError as error:
         raise InputError(f"`expect`: {error.cause}", shown) from error
 

@@ -17,11 +17,15 @@ class Expectation:
     not_shared: tuple[tuple[str, ...], ...] = ()
     cost_at_most: float | None = None
     """As a share of the baseline."""
+    fails: str | None = None
+    """Why the others are known not to hold yet."""
 
 
 def read_expectation(node: Node) -> Expectation:
     node.fields([field.name for field in fields(Expectation)])
     status, sketches, cost = node["status"], node["sketches"], node["cost_at_most"]
+    if (fails := node["fails"]) and fails.text().strip().lower() in ("", "true", "false"):
+        raise fails.must_be("the reason why the case does not meet its `expect` yet")
     return Expectation(
         status=status.choice(("optimal", "feasible", "infeasible")) if status else None,
         sketches=_names(sketches) if sketches else None,
@@ -30,6 +34,7 @@ def read_expectation(node: Node) -> Expectation:
         shared=_sets_of_ids(node["shared"]),
         not_shared=_sets_of_ids(node["not_shared"]),
         cost_at_most=cost.number(0, 1e12) if cost else None,
+        fails=fails.text() if fails else None,
     )
 
 

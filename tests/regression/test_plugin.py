@@ -202,3 +202,22 @@ def test_an_update_mends_stale_and_damaged_files_and_keeps_close_ones(project):
     assert stages(project, "a") == {"summary"}
     assert close.read_bytes() == nudged
     assert project.git("status", "--short", "snapshots/slo") == ""
+
+
+def test_an_expected_failure_is_strict_and_keeps_its_snapshot(empty):
+    # Raw samples are all that these cases have, so each costs exactly its baseline.
+    known = {"cost_at_most": 0.5, "fails": "no rule yet"}
+    empty.write("corpus/known.yaml", priced(0.001, expect=known))
+    assert "1 xfailed" in empty.update()
+    stored = empty.snapshots()
+    assert "known/summary.json" in stored
+
+    empty.write("corpus/known.yaml", priced(0.002, expect=known))
+    empty.write("corpus/mended.yaml", priced(0.001, expect=known | {"cost_at_most": 1}))
+    empty.write("corpus/no-reason.yaml", priced(0.001, expect=known | {"fails": True}))
+    result = empty.pytest()
+    assert "3 failed" in result.stdout
+    assert "known differs from its snapshot" in result.stdout
+    assert "mended now meets its `expect`. Delete `fails: no rule yet`" in result.stdout
+    assert "the reason why the case does not meet" in result.stdout
+    assert empty.snapshots() == stored
