@@ -8,6 +8,7 @@ import numpy as np
 from planner.errors import InvariantError
 from planner.ir import operators as op
 from planner.ir.spelling import describe
+from planner.ir.statistics import top_count
 from planner.runtime.frame import Frame
 from planner.runtime.kernels import panes, summarize
 from planner.runtime.kernels.aggregate import aggregate, combine
@@ -17,6 +18,7 @@ from planner.runtime.kernels.finalize import Span, estimate, finalize
 from planner.runtime.kernels.functions import call
 from planner.runtime.kernels.merging import regroup, unite
 from planner.runtime.kernels.relabel import union
+from planner.runtime.kernels.top import leaders
 from planner.runtime.samples import Samples
 from planner.runtime.segments import stretch
 from planner.runtime.values import Matrix, Scalar, States, Text, Value, Vector
@@ -84,6 +86,8 @@ def _at_steps(operator: op.Operator, inputs: Sequence[Value], frame: Frame) -> V
         case op.FinalizeExactAccumulator(statistic, over), [States() as states]:
             span = Span(frame.ends(over), over.length) if over else None
             return finalize(statistic, states, span)
+        case op.SummaryEstimate(op.Aggregate() as top), [States() as states] if k := top_count(top):
+            return aggregate(top, _literal(k, frame), leaders(states, k), frame)
         case op.SummaryEstimate(statistic), [States() as states]:
             return estimate(statistic, states)
         case op.KeptSteps() | op.ReadKept(), [Vector() | Scalar() as steps]:

@@ -73,8 +73,8 @@ def rank_errors(ordered, found, phi):
     return np.maximum(below / count - phi, phi - up_to / count) - 1 / count
 
 
-def test_every_planned_family_can_run():
-    assert sketch.FAMILIES.keys() == FAMILIES.keys()
+def test_every_planned_quantile_family_can_run():
+    assert sketch.FAMILIES.keys() == {name for name, f in FAMILIES.items() if not f.has_heap}
 
 
 @pytest.mark.parametrize("panes", [1, 20])

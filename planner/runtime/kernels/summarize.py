@@ -1,20 +1,24 @@
 """Building states from values."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from planner.errors import InvariantError
 from planner.ir import operators as op
+from planner.ir.plan import Size
 from planner.ir.selection import Grouping
 from planner.runtime.arrays import Ints
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.merging import regroup
-from planner.runtime.labels import Labels, group_of
+from planner.runtime.kernels.top import weigh
+from planner.runtime.labels import Labels, group_of, unnamed
 from planner.runtime.samples import Samples
 from planner.runtime.segments import Segments, keyed, spans
-from planner.runtime.states.exact import ACCUMULATORS
+from planner.runtime.states.exact import ACCUMULATORS, Sum
 from planner.runtime.states.sketch import Sketches
 from planner.runtime.states.state import State
 from planner.runtime.values import Matrix, States, Vector
+from planner.summaries import FAMILIES
 
 
 def over_time(
@@ -34,11 +38,20 @@ def between(
 ) -> States:
     """At each step, the state of each series' or group's samples in (start, end]."""
     segments = spans(samples, starts, ends, markers=summary is op.Accumulator.LATEST)
-    states = _build(summary, segments, frame)
-    return regroup(states, grouping) if grouping else states
+    if grouping is None:
+        return _build(summary, segments, frame)
+    # A group's state stands in for a function of each series, which would drop their names.
+    segments = replace(segments, labels=tuple(map(unnamed, segments.labels)))
+    if _has_heap(summary):
+        sums = Sum.build(segments).over(1)
+        weights = Vector.scatter(frame.times, segments.labels, segments.present, sums)
+        return across_series(summary, weights, grouping, frame)
+    return regroup(_build(summary, segments, frame), grouping)
 
 
 def across_series(summary: op.Summary, vector: Vector, grouping: Grouping, frame: Frame) -> States:
+    if isinstance(summary, op.Sketch) and _has_heap(summary):
+        return weigh(vector, summary.key, grouping, _size(summary, frame))
     return by_key(summary, vector, [group_of(each, grouping) for each in vector.labels], frame)
 
 
@@ -51,8 +64,16 @@ def _build(summary: op.Summary, segments: Segments, frame: Frame) -> States:
     state: State
     if isinstance(summary, op.Accumulator):
         state = ACCUMULATORS[summary].build(segments)
-    elif frame.size is not None and frame.size.family == summary.family:
-        state = Sketches.build(segments, frame.size)
     else:
-        raise InvariantError("runtime", f"a {summary} sketch has the size {frame.size}")
+        state = Sketches.build(segments, _size(summary, frame))
     return States.scatter(frame.times, segments.labels, segments.present, state)
+
+
+def _has_heap(summary: op.Summary) -> bool:
+    return isinstance(summary, op.Sketch) and FAMILIES[summary.family].has_heap
+
+
+def _size(sketch: op.Sketch, frame: Frame) -> Size:
+    if frame.size is None or frame.size.family != sketch.family:
+        raise InvariantError("runtime", f"a {sketch} sketch has the size {frame.size}")
+    return frame.size

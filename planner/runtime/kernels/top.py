@@ -1,0 +1,33 @@
+"""Filling top-k sketches, and reading their heaps."""
+
+import numpy as np
+
+from planner.ir.plan import Size
+from planner.ir.selection import Grouping
+from planner.runtime.arrays import number
+from planner.runtime.labels import group_of
+from planner.runtime.segments import collect
+from planner.runtime.states.heaps import Heaps
+from planner.runtime.values import States, Vector
+
+
+def weigh(weights: Vector, key: Grouping | None, grouping: Grouping, size: Size) -> States:
+    """A sketch for each group and step. The vector's label sets need not be distinct."""
+    keys = [group_of(labels, key) for labels in weights.labels] if key else weights.labels
+    labels, group = number(group_of(each, grouping) for each in keys)
+    present, lo, hi, rows, steps = collect(weights.present, group, len(labels))
+    heaps = Heaps.build(size, keys, rows, weights.values[rows, steps], lo, hi)
+    return States.scatter(weights.times, labels, present, heaps)
+
+
+def leaders(states: States, k: int) -> Vector:
+    """The estimates of each sketch's first k keys. No key is in two groups."""
+    heaps = states.packed()
+    assert isinstance(heaps, Heaps)
+    keys, estimates, offsets = heaps.entries(k)
+    labels, rows = number(keys)
+    steps = np.repeat(np.nonzero(states.present)[1], np.diff(offsets))
+    values = np.full((len(labels), len(states.times)), np.nan)
+    present = np.zeros(values.shape, dtype=bool)
+    values[rows, steps], present[rows, steps] = estimates, True
+    return Vector(states.times, labels, values, present)
