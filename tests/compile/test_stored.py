@@ -157,3 +157,27 @@ def test_a_released_file_still_gives_its_answers():
     assert cells(answers["median"]) == {"": 300}
     assert cells(answers["edge"]) == {"job=a zone=z": 1}
     assert [math.isnan(value) for value in answers["nan"].values] == [True] * 3
+
+
+def test_a_released_file_of_reuse_and_heaps_still_gives_its_answers():
+    path = RELEASED[0].with_name("reuse-operators.json")
+    seconds = range(0, 601, 10)
+    samples = samples_of(
+        {
+            "requests job=a instance=1": {time: 100 + time for time in seconds},
+            "requests job=b instance=1": dict.fromkeys(seconds, 500),
+            "requests job=b instance=2": dict.fromkeys(seconds, 300),
+            "a z=x": {600: 1},
+            "a z=y": {600: 2},
+            "a": {600: 4},
+        }
+    )
+    text = path.read_text(encoding="utf-8")
+    compiled = load_compiled(text.encode(), path.name)
+    answers = {each.query: each.result for each in run(compiled, samples, 600_000, 600_000)}
+    assert cells(answers["ragged"]) == {"instance=1 job=a": pytest.approx(100)}
+    assert cells(answers["united"]) == {"": 7}
+    assert cells(answers["top"]) == {"job=b": 6 * 800}
+    assert cells(answers["mean"]) == {"": 500}
+    assert load_compiled(dump_compiled(compiled).encode(), "").plan.nodes == compiled.plan.nodes
+    assert {store.size.heap for store in compiled.stores.values() if store.size} == {2}
