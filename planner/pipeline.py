@@ -55,13 +55,13 @@ def run_stages(
     if options.run_until == Stage.STAGE0:
         return run
 
-    memo, _ = apply_rules(run.memos[-1], (rule for rule in rules if rule.stage == "pass1"))
+    memo, _ = apply_rules(run.memos[-1], rules, "pass1")
     run.memos.append(memo)
     if options.run_until == Stage.PASS1:
         return run
 
     memo, run.pruned = set_floors(memo, ignore_accuracy=ignore_accuracy)
-    memo, run.bounds_hit = apply_rules(memo, (rule for rule in rules if rule.stage == "pass2"))
+    memo, run.bounds_hit = apply_rules(memo, rules, "pass2")
     run.memos.append(memo)
     if options.run_until == Stage.PASS2:
         return run

@@ -103,7 +103,7 @@ def _groups(memo: Memo, before: Memo | None) -> list[schema.MemoGroup]:
                 "children": [group_id(memo, operand) for operand in each.computation.operands],
                 "origin": each.origin,
                 "added": each.index >= old,
-                "fused_groups": [],
+                "fused_groups": [group_id(memo, fused) for fused in each.fused],
                 "logical_properties": logical_properties(each.computation),
                 "input_requirements": [
                     spell_size(each.floor) if each.floor else None

@@ -1,6 +1,6 @@
 """Choices: one way (exact, an accumulator or a sketch family) for each group of the queries.
 
-Sizes, panes and kept steps refine a way, and do not multiply choices. Every way to compute a
+Sizes and the reuse of Pass 2 refine a way, and do not multiply choices. Every way to compute a
 group leads on to the same groups of the queries, so the count is a product.
 """
 
@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from math import prod
 
-from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder, walk
 from planner.memo.memo import Candidate, Memo, canonical_order
 
@@ -19,10 +18,7 @@ Choice = Mapping[Expr, Candidate]
 def _ways(memo: Memo) -> dict[Expr, list[Candidate]]:
     ways = {}
     for expr in walk(*(query.expr for query in canonical_order(memo.workload.queries))):
-        candidates = memo.groups[expr].candidates
-        own = [
-            each for each in candidates if not isinstance(each.computation.operator, op.ReadKept)
-        ]
+        own = [each for each in memo.groups[expr].candidates if not each.reuses]
         if len(own) > 1:
             ways[expr] = own
     return ways

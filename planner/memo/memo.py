@@ -21,6 +21,15 @@ AS_WRITTEN = "query"
 
 
 @dataclass(frozen=True, slots=True)
+class Offer:
+    """A computation, with what a rule has to say of it."""
+
+    computation: Computation
+    floor: Size | None = None
+    fused: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Candidate:
     index: int
     """Its number in its group. It is never used again, even if the candidate is pruned."""
@@ -28,6 +37,10 @@ class Candidate:
     origin: str
     floor: Size | None = None
     """The smallest sketch that an estimate will read."""
+    fused: tuple[Expr, ...] = ()
+    """The groups whose work it does on the way."""
+    reuses: bool = False
+    """Whether Pass 2 added it. If not, it is one of its group's ways."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,24 +68,29 @@ class Memo:
     def reachable(self, *roots: Expr) -> Iterator[Expr]:
         return postorder(roots, self.operands)
 
-    def extended(self, offers: Iterable[Computation], origin: str) -> Memo:
+    def extended(self, offers: Iterable[Offer], origin: str, *, reuses: bool = False) -> Memo:
         """The memo with these candidates too. A new group in a query's own terms can always be
         computed as written, so it gets that candidate unasked."""
         groups, issued = dict(self.groups), self.issued
 
-        def add(computation: Computation) -> None:
+        def add(offer: Offer) -> None:
+            computation = offer.computation
+            group = groups[computation.result]
+            if any(each.computation == computation for each in group.candidates):
+                return
             if problem := derivation_problem(computation):
                 raise InvariantError(origin, problem)
-            group = groups[computation.result]
-            if all(each.computation != computation for each in group.candidates):
-                candidates = (*group.candidates, Candidate(group.issued, computation, origin))
-                groups[computation.result] = Group(group.number, candidates, group.issued + 1)
+            new = Candidate(group.issued, computation, origin, offer.floor, offer.fused, reuses)
+            groups[computation.result] = Group(
+                group.number, (*group.candidates, new), new.index + 1
+            )
 
         for offer in offers:
-            for expr in list(walk(*offer.operands, offer.result, known=groups)):
+            made = (*offer.computation.operands, offer.computation.result)
+            for expr in list(walk(*made, known=groups)):
                 groups[expr], issued = Group(issued), issued + 1
                 if isinstance(expr.operator, op.QueryOperator):
-                    add(Computation.direct(expr))
+                    add(Offer(Computation.direct(expr)))
             add(offer)
         for expr, group in groups.items():
             if not group.candidates:
@@ -95,5 +113,5 @@ def canonical_order(queries: Iterable[Query]) -> list[Query]:
 
 def hash_cons(workload: Workload) -> Memo:
     """Stage 0: one group for each distinct subexpression."""
-    roots = (Computation.direct(query.expr) for query in canonical_order(workload.queries))
+    roots = (Offer(Computation.direct(query.expr)) for query in canonical_order(workload.queries))
     return Memo(workload, {}).extended(roots, AS_WRITTEN)

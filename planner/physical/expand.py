@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from graphlib import CycleError, TopologicalSorter
 
 from planner.accuracy.contracts import contract
 from planner.cardinality import Estimator
-from planner.errors import InvariantError
 from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.plan import Lifetime, Placement, Timing, input_demand
@@ -42,8 +40,6 @@ def expand(memo: Memo, *, ignore_accuracy: bool) -> Space:
     below = {n: [each for options in of for each in options] for n, of in enumerate(inputs)}
     order = list(postorder(range(len(found)), below.__getitem__))
     number = {old: new for new, old in enumerate(order)}
-    if any(number[each] >= number[n] for n, producers in below.items() for each in producers):
-        raise InvariantError(_cycle_origins(found, below), "candidates read each other in a cycle")
 
     def renumbered(options: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(sorted(number[each] for each in options))
@@ -55,14 +51,6 @@ def expand(memo: Memo, *, ignore_accuracy: bool) -> Space:
         {query: renumbered(options) for query, options in roots.items()},
         {},
     ).without({number[old]: reason for old, reason in pruned.items()})
-
-
-def _cycle_origins(found: list[PhysicalCandidate], below: dict[int, list[int]]) -> str:
-    try:
-        TopologicalSorter(below).prepare()
-    except CycleError as cycle:
-        return ", ".join(sorted({found[each].logical.origin for each in cycle.args[1]}))
-    return "stage2"
 
 
 class _Expansion:

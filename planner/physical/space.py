@@ -54,6 +54,10 @@ def placement_rejection(
         return rejection
     if isinstance(reader.operator, op.KeptSteps) and isinstance(writer.operator, op.ReadKept):
         return Rejection.CYCLE
+    if isinstance(reader.operator, op.PanesFromStates) and not (
+        isinstance(writer.operator, op.SummaryMerge) and writer.layout != reader.layout
+    ):
+        return Rejection.CYCLE  # Any other way to the state could lead back to these panes.
     return None
 
 
@@ -71,12 +75,21 @@ class Selection:
     inputs: Mapping[int, Sequence[int]]
 
     def reached(self) -> list[int]:
-        return sorted(postorder(self.roots.values(), self.inputs.__getitem__))
+        """The selected candidates, inputs first."""
+        return list(postorder(sorted(self.roots.values()), self.inputs.__getitem__))
+
+    def has_cycle(self) -> bool:
+        place = {number: index for index, number in enumerate(self.reached())}
+        return any(place[each] >= place[n] for n in place for each in self.inputs[n])
 
 
 @dataclass(frozen=True, slots=True)
 class Space:
-    """Candidates go by their place in `candidates`. Every producer comes before its consumers."""
+    """Candidates go by their place in `candidates`.
+
+    A producer comes before its consumers, except where candidates could read each other in a
+    cycle, as `rate` and `increase` can.
+    """
 
     memo: Memo
     candidates: Sequence[PhysicalCandidate]
@@ -90,22 +103,31 @@ class Space:
         for producers in self.producers[number]:
             yield from producers
 
+    def later_producers(self, numbers: Iterable[int]) -> set[int]:
+        """The producers that close cycles among these candidates."""
+        return {each for number in numbers for each in self.below(number) if each >= number}
+
     def reachable(self, roots: Iterable[int]) -> list[int]:
         return sorted(postorder(roots, self.below))
 
     def without(self, pruned: Mapping[int, Pruned]) -> Space:
         """The space less these, whatever needs them, and whatever only they needed."""
-        gone = dict(pruned)
-        live = {}
-        for number, inputs in self.producers.items():
-            if number not in gone:
-                left = tuple(
-                    tuple(each for each in options if each not in gone) for options in inputs
-                )
-                if all(left):
-                    live[number] = left
-                else:
-                    gone[number] = Pruned(PruneReason.NO_PRODUCER)
+        grounded: set[int] = set()  # those that can be computed from data, through no cycle
+        waiting = [number for number in self.producers if number not in pruned]
+        while True:
+            count = len(waiting)
+            for number in waiting:
+                if not any(map(grounded.isdisjoint, self.producers[number])):
+                    grounded.add(number)
+            waiting = [number for number in waiting if number not in grounded]
+            if len(waiting) == count:
+                break
+        gone = {**pruned, **dict.fromkeys(waiting, Pruned(PruneReason.NO_PRODUCER))}
+        live = {
+            number: tuple(tuple(filter(grounded.__contains__, options)) for options in inputs)
+            for number, inputs in self.producers.items()
+            if number in grounded
+        }
         roots = {
             query: tuple(each for each in options if each not in gone)
             for query, options in self.roots.items()

@@ -1,22 +1,43 @@
-"""The registry of rules. Each runs once, in this order, and any can be switched off."""
+"""The registry of rules. They run in this order, and any can be switched off."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 
 from planner.errors import InputError
-from planner.ir.plan import Computation
-from planner.memo.memo import Memo
+from planner.memo.memo import Memo, Offer
+from planner.rules.avg_from_sum_count import AVG_FROM_SUM_COUNT
+from planner.rules.coarser_panes import COARSER_PANES
 from planner.rules.exact_accumulator import EXACT_ACCUMULATOR
+from planner.rules.fuse import FUSE
 from planner.rules.kept_steps import KEPT_STEPS
+from planner.rules.ragged_edges import RAGGED_EDGES
+from planner.rules.rate_increase import RATE_INCREASE
+from planner.rules.rollup import ROLLUP
 from planner.rules.rule import BoundHit, Rule
+from planner.rules.shared_scan import SHARED_SCAN
 from planner.rules.sketch import sketch_rule
+from planner.rules.smaller_topk import SMALLER_TOPK
 from planner.rules.tumbling_panes import TUMBLING_PANES
+from planner.rules.union import UNION
 from planner.summaries import FAMILIES
 
 RULES: tuple[Rule, ...] = (
     EXACT_ACCUMULATOR,
     *map(sketch_rule, FAMILIES.values()),
+    # One result from others. These make groups, so they come before the rules that keep things.
+    FUSE,
+    AVG_FROM_SUM_COUNT,
+    RATE_INCREASE,
+    SMALLER_TOPK,
+    ROLLUP,
+    UNION,
+    SHARED_SCAN,
+    # One evaluation from earlier ones.
+    RAGGED_EDGES,
     TUMBLING_PANES,
+    COARSER_PANES,
     KEPT_STEPS,
 )
 
@@ -30,11 +51,25 @@ def choose_rules(only: Iterable[str] | None, disabled: Iterable[str]) -> tuple[R
     return tuple(rule for rule in RULES if rule.name in wanted - unwanted)
 
 
-def apply_rules(memo: Memo, rules: Iterable[Rule]) -> tuple[Memo, list[str]]:
-    """The memo with every rule's offers, and the bounds that the rules hit."""
-    bounds = []
-    for rule in rules:
-        offers = list(dict.fromkeys(rule.offers(memo)))
-        bounds += [f"{rule.name}: {each.message}" for each in offers if isinstance(each, BoundHit)]
-        memo = memo.extended((each for each in offers if isinstance(each, Computation)), rule.name)
-    return memo, bounds
+def apply_rules(memo: Memo, rules: Sequence[Rule], stage: str) -> tuple[Memo, list[str]]:
+    """The memo with the offers of a stage's rules, and a line for each bound that they hit."""
+    subjects: dict[str, list[str]] = defaultdict(list)
+
+    def apply(rule: Rule, seen: Memo) -> Memo:
+        offers = []
+        for each in dict.fromkeys(rule.offers(seen)):
+            if isinstance(each, BoundHit):
+                subjects[f"{rule.name} offers only {each.bound}"].append(each.subject)
+            else:
+                offers.append(each if isinstance(each, Offer) else Offer(each))
+        return memo.extended(offers, rule.name, reuses=stage == "pass2")
+
+    for rule in (each for each in rules if each.stage == stage):
+        before, memo = memo.groups, apply(rule, memo)
+        new = {expr: group for expr, group in memo.groups.items() if expr not in before}
+        for earlier in (each for each in rules if each.follows_up and new):
+            memo = apply(earlier, replace(memo, groups=new))
+    return memo, [
+        f"{bound}, at {hit[0]}" + (f" and {len(hit) - 1:,} more" if hit[1:] else "")
+        for bound, hit in subjects.items()
+    ]

@@ -33,4 +33,5 @@ EXACT_ACCUMULATOR = Rule(
     "pass1",
     "Reads sums, counts, extremes, averages, variances, last values and rates from exact states.",
     _offers,
+    follows_up=True,
 )

@@ -14,29 +14,32 @@ from collections import Counter
 from collections.abc import Iterator
 
 from planner.ir import operators as op
-from planner.ir.expr import Expr, ValueType, walk
+from planner.ir.expr import Expr, ValueType
 from planner.ir.plan import Computation
+from planner.ir.time import ANY_TIME
 from planner.memo.memo import Memo
-from planner.rules.rule import Rule, evaluation_grids
+from planner.rules.rule import Rule
+from planner.rules.survey import evaluation_grids
 
 
 def _offers(memo: Memo) -> Iterator[Computation]:
-    places = _where_it_can_pay([query.expr for query in memo.workload.queries])
+    places = _where_it_can_pay(memo)
     for expr, grids in evaluation_grids(memo).items():
         keepable = expr.type in (ValueType.VECTOR, ValueType.SCALAR) and expr.settled
-        if keepable and expr.reads_data and expr in places:
+        known = [grid for grid in grids if grid != ANY_TIME]
+        if keepable and known and expr.reads_data and expr in places:
             store = Expr(op.KeptSteps(), (expr,))
-            for grid in grids:
+            for grid in known:
                 yield Computation.direct(store, layout=grid)
             yield Computation(expr, op.ReadKept(), (store,))
 
 
-def _where_it_can_pay(roots: list[Expr]) -> set[Expr]:
+def _where_it_can_pay(memo: Memo) -> set[Expr]:
     """Where a result is asked for, is shared, changes size, or is the last that can be kept."""
-    places = set(roots)
+    places = {query.expr for query in memo.workload.queries}
     parents: Counter[Expr] = Counter()
-    for expr in walk(*roots):
-        parents.update(expr.inputs)
+    for expr in memo.groups:
+        parents.update(Counter(expr.inputs) | Counter(set(memo.operands(expr))))
         if isinstance(expr.operator, op.Aggregate):
             places.add(expr)
         if isinstance(expr.operator, op.Aggregate | op.Steps) or not expr.settled:

@@ -7,6 +7,8 @@ Each sample is then folded once, and windows of any length and offset read one c
 Precondition: both ends of every window lie on the panes' grid, and the window is in the past. A
 [90s] window every 1m cannot use 1m panes, since it would take all of a pane that it half covers;
 it is offered 30s panes. Unknown evaluation times, `@` and negative offsets get none.
+
+A slower query reads a faster one's panes, since each is offered every layout that has its edges.
 """
 
 from collections import defaultdict
@@ -15,10 +17,12 @@ from functools import reduce
 
 from planner.ir import operators as op
 from planner.ir.expr import Expr
-from planner.ir.plan import Computation, Size
+from planner.ir.plan import Computation
 from planner.ir.time import ANY_TIME, Grid, Window
 from planner.memo.memo import Memo
-from planner.rules.rule import BoundHit, Rule, evaluation_grids
+from planner.rules.rule import BoundHit, Rule
+from planner.rules.survey import evaluation_grids, sizes
+from planner.validation.identities import panes_of
 
 MAX_SHARED_LAYOUTS = 16
 """For one chain and one phase, beyond the layouts that its windows would have alone."""
@@ -27,30 +31,25 @@ MAX_SHARED_LAYOUTS = 16
 def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
     readers: dict[tuple[Expr, str], list[tuple[Expr, Window, Grid]]] = defaultdict(list)
     for state, grids in evaluation_grids(memo).items():
-        match state:
-            case Expr(op.SummaryAgg(summary), (Expr(op.Range(window), (stream,)),)) if (
-                state.settled
-            ):
-                panes = Expr(op.Panes(summary), (stream,))
-                for edges in map(window.edges, grids):
-                    if _worthwhile(edges, stream):
-                        readers[panes, edges.anchor].append((state, window, edges))
+        if state.settled and (found := panes_of(state)):
+            panes, window = found
+            for edges in map(window.edges, grids):
+                if _worthwhile(edges, panes.inputs[0]):
+                    readers[panes, edges.anchor].append((state, window, edges))
 
     for (panes, _), windows in readers.items():
         layouts, complete = _layouts({edges for _, _, edges in windows}, panes.inputs[0])
         if not complete:
-            yield BoundHit(f"only {MAX_SHARED_LAYOUTS} shared widths were offered for {panes.text}")
+            yield BoundHit(f"{MAX_SHARED_LAYOUTS} shared widths for a chain", panes.text)
+        if panes in memo.groups:
+            layouts += filter(None, (c.computation.layout for c in memo.groups[panes].candidates))
         # A reader may use a larger sketch than it needs, so each takes every size from its floor.
         for state, window, edges in windows:
-            for size in _sizes(memo, state):
+            for size in sizes(memo, state):
                 for layout in layouts:
                     if layout.contains(edges):
                         yield Computation.direct(panes, size, layout)
                         yield Computation(state, op.SummaryMerge(window), (panes,), size, layout)
-
-
-def _sizes(memo: Memo, state: Expr) -> list[Size | None]:
-    return list(dict.fromkeys(each.computation.size for each in memo.groups[state].candidates))
 
 
 def _worthwhile(layout: Grid, stream: Expr) -> bool:

@@ -71,7 +71,7 @@ def _outbid(space: Space, prices: Prices) -> dict[int, Pruned]:
     for number, of in space.producers.items():
         saved[number] = prices.node[number] + sum(
             min(
-                saved[each] + prices.retention.get((number, each), 0.0)
+                saved.get(each, 0.0) + prices.retention.get((number, each), 0.0)
                 if len(consumers[each]) == 1
                 else 0.0
                 for each in options
@@ -84,7 +84,7 @@ def _outbid(space: Space, prices: Prices) -> dict[int, Pruned]:
             if whole[each] * _MARGIN < saved[number] and _stands_in(space, each)
         ]
         if rivals:
-            best = min(rivals, key=lambda each: (whole[each] / saved[number] // 1e-9, each))
+            best = min(rivals, key=lambda each: (round(whole[each] / saved[number], 9), each))
             pruned[number] = Pruned(PruneReason.DOMINATED, best)
     return pruned
 

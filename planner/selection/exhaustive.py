@@ -89,6 +89,9 @@ def exhaustive(
                 {query: filled[query] for query in space.roots},
                 {n: [filled[n, i] for i in range(len(space.producers[n]))] for n in memory},
             )
+            if selection.has_cycle():
+                steps += len(memory)
+                continue
             plan = space.plan(selection, workload)
             tried, steps = tried + 1, steps + _STEPS_PER_NODE * len(plan.nodes)
             if ignore_accuracy or not any(each.problem for each in check_accuracy(plan).values()):

@@ -1,7 +1,7 @@
 """The most accurate selection. If it misses a query's target, every selection does."""
 
-from collections.abc import Iterable
 from dataclasses import replace
+from math import fsum
 
 from planner.accuracy.check import check_accuracy
 from planner.accuracy.error import sketch_error
@@ -26,21 +26,24 @@ def safest(space: Space, prices: Prices) -> tuple[Selection, dict[str, str]]:
 
     Every contract is monotone, so giving each input its least error serves all queries at once.
     """
-    trees = cheapest_trees(space, space.producers, prices)
-    inputs = dict(trees.inputs)
-    least: dict[int, float] = {}
-    for number, of in space.producers.items():
-        each = space.candidates[number]
-        least[number] = 0.0
-        if each.metric is not None:
-            errors = [_errors(space, number, options, least) for options in of]
-            inputs[number] = tuple(min(e, key=lambda n: (e[n], trees.cost[n])) for e in errors)
-            least[number] = sum(min(e.values()) for e in errors)
+    # Error is priced so high that cost only settles ties.
+    price = 1e9 * (fsum(prices.node.values()) + fsum(prices.retention.values())) or 1.0
+    penalties = {
+        (number, state): price * sketch_error(size, 0.01).up  # Any one δ puts sizes in order.
+        for number in space.producers
+        for each in [space.candidates[number]]
+        if each.metric and isinstance(each.computation.operator, op.SummaryEstimate)
+        for state in space.below(number)
+        if (size := space.candidates[state].computation.size)
+    }
+    edges = {**prices.retention, **penalties}
+    trees = cheapest_trees(space, space.producers, Prices(prices.node, edges))
+    inputs = trees.inputs
 
     roots: dict[str, int] = {}
     problems: dict[str, str] = {}
     for query in space.memo.workload.queries:
-        for root in sorted(space.roots[query.id], key=lambda n: (least[n], trees.cost[n])):
+        for root in sorted(space.roots[query.id], key=trees.cost.__getitem__):
             problem = accuracy_problem(space, query, Selection({query.id: root}, inputs))
             if problem is None:
                 roots[query.id] = root
@@ -48,15 +51,3 @@ def safest(space: Space, prices: Prices) -> tuple[Selection, dict[str, str]]:
                 break
             problems.setdefault(query.id, problem)
     return Selection(roots, inputs), problems
-
-
-def _errors(
-    space: Space, consumer: int, options: Iterable[int], least: dict[int, float]
-) -> dict[int, float]:
-    """A figure for each producer that orders them by error. Any one δ does for that."""
-    estimates = isinstance(space.candidates[consumer].computation.operator, op.SummaryEstimate)
-    return {
-        each: sketch_error(size, 0.01).up if estimates and size else least[each]
-        for each in options
-        for size in [space.candidates[each].computation.size]
-    }

@@ -5,37 +5,45 @@ query sends one unit of flow from its root down through candidates that are paid
 copied to every input of an operator with several, so each copy (a *strand*) follows one chain.
 
 Strands keep the relaxation tight: alternatives on one strand add up on what they share beneath,
-where plain "consumer implies producer" rows would let each pay half. They also carry the error
-budget, since a strand knows exactly which estimate its query reads.
+where plain "consumer implies producer" rows would let each pay half. They rule out cycles, since
+flow has to end in a scan. And they carry the error budget, since a strand knows exactly which
+estimate its query reads.
 """
+
+from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import fsum
 
-from planner.accuracy.contracts import Contract, contract
+from planner.accuracy.contracts import contract
 from planner.accuracy.error import Error, sketch_error
 from planner.accuracy.tolerance import failure_allowance
 from planner.cardinality import Estimator
 from planner.ir import operators as op
-from planner.ir.expr import postorder
 from planner.ir.plan import Computation
-from planner.ir.target import Metric
 from planner.ir.workload import Query
 from planner.physical.space import Selection, Space
 from planner.selection.prices import Prices
 from planner.selection.program import Program
+from planner.selection.trees import cheapest_trees
+
+MAX_UNIONS = 200
+"""For one query. Unions and filters can nest in every order, which no solver could be given."""
 
 _FLOWING = 1e-4
 
 
 @dataclass(eq=False)
 class _Strand:
-    query: Query
+    within: frozenset[Computation] = frozenset()
+    """The forks above it. To meet one again would be to go round in a circle."""
+    arriving: dict[int, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
+    """The flows into each candidate, each with the retention that it asks of a store."""
     estimates: list[tuple[int, Error]] = field(default_factory=list)
     """The flows that end in a sketch, and the error that each brings."""
-    forks: dict[Computation, list["_Strand"]] = field(default_factory=dict)
+    forks: dict[Computation, list[_Strand]] = field(default_factory=dict)
 
 
 class Formulation:
@@ -47,28 +55,19 @@ class Formulation:
         self.space, self.weights = space, weights
         self.estimator = Estimator(space.memo.workload.facts)
         self.program = Program()
+        self.complete = True
+        """Whether every plan in the space is a solution."""
         self.paid = {
             number: self.program.variable(weights.node[number], binary=True)
             for number in allowed
             if space.candidates[number].computation.result.reads_data
         }
         self.levels = self._retention_levels()
-        self.inflow: dict[int, dict[_Strand, list[int]]] = defaultdict(lambda: defaultdict(list))
-        self.flows: dict[tuple[int, int], dict[int, list[int]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        self.picked: dict[tuple[int, int], dict[int, int]] = {}
-        self.allowance: dict[str, float] = {}
-        self.needs: dict[int, float] = {}  # the retention that a flow into a store asks for
-
-        strands = [_Strand(query) for query in queries]
-        self.roots = {strand.query.id: self._start(strand) for strand in strands}
-        for number in reversed(self.paid):
-            for strand, arriving in self.inflow[number].items():
-                self._pass_through(number, strand, arriving)
-        for strand in strands:
-            if any(space.candidates[each].metric for each in self.roots[strand.query.id]):
-                self._budget(strand)
+        self.flows: dict[tuple[int, int], dict[int, list[int]]] = defaultdict(dict)
+        self.picked: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
+        self.roots = {query.id: self._add(query) for query in queries}
+        for picked in self.picked.values():
+            self.program.at_most.add(((each, 1.0) for each in picked.values()), 1.0)
 
     def _retention_levels(self) -> dict[int, list[tuple[float, int]]]:
         """For each store, in order: a memory cost, and the variable that steps up to it."""
@@ -86,113 +85,146 @@ class Formulation:
             ]
         return levels
 
-    def _start(self, strand: _Strand) -> dict[int, int]:
-        roots = {}
-        for number in self.space.roots[strand.query.id]:
-            if number in self.paid:
-                # An approximate root is all or nothing, so that it answers to its own budget.
-                approximate = self.space.candidates[number].metric is not None
-                roots[number] = self.program.variable(binary=approximate)
-                self.inflow[number][strand].append(roots[number])
+    def _add(self, query: Query) -> dict[int, int]:
+        """Route a query, and return the flow into each of its roots."""
+        strands, roots = [_Strand()], {}
+        for number in filter(self.paid.__contains__, self.space.roots[query.id]):
+            # An approximate root is all or nothing, so that it answers to its own budget.
+            approximate = self.space.candidates[number].metric is not None
+            roots[number] = self.program.variable(binary=approximate)
+            strands[0].arriving[number].append((roots[number], 0.0))
         self.program.equal.add(((flow, 1.0) for flow in roots.values()), 1.0)
+
+        approximate = any(self.space.candidates[each].metric for each in roots)
+        allowance = failure_allowance(query, self.estimator) if approximate else 0.0
+        unions = 0
+        for strand in strands:  # The list grows as we go.
+            self._route(strand, query, allowance, unions=unions < MAX_UNIONS)
+            unions += sum(isinstance(each.operator, op.Union) for each in strand.forks)
+            strands += (each for fork in strand.forks.values() for each in fork)
+        if approximate:
+            self._budget(query, strands, roots)
         return roots
 
-    def _pass_through(self, number: int, strand: _Strand, arriving: list[int]) -> None:
-        program, each = self.program, self.space.candidates[number]
-        computation = each.computation
-        program.at_most.add([*((flow, 1.0) for flow in arriving), (self.paid[number], -1.0)])
-        for level, kept in self.levels.get(number, ()):
-            if needing := [flow for flow in arriving if self.needs[flow] >= level]:
-                program.at_most.add([*((flow, 1.0) for flow in needing), (kept, -1.0)])
-
-        onward = [strand]
-        if len(computation.operands) > 1 or self._contract(computation).divisor is not None:
-            fresh = [_Strand(strand.query) for _ in computation.operands]
-            onward = strand.forks.setdefault(computation, fresh)
-        for position, options in enumerate(self.space.producers[number]):
-            if not computation.operands[position].reads_data:
+    def _route(self, strand: _Strand, query: Query, allowance: float, *, unions: bool) -> None:
+        program, space = self.program, self.space
+        reached = list(strand.arriving)
+        leaving: dict[int, list[list[int]]] = defaultdict(list)
+        for number in reached:  # The list grows as we go.
+            computation = space.candidates[number].computation
+            circular = computation in strand.within
+            if circular or (isinstance(computation.operator, op.Union) and not unions):
+                self.complete &= circular
+                leaving[number].append([])
                 continue
-            leaving = {n: program.variable() for n in options if n in self.paid}
-            program.equal.add(
-                [*((f, 1.0) for f in leaving.values()), *((f, -1.0) for f in arriving)]
-            )
-            for producer, flow in leaving.items():
-                self.inflow[producer][onward[position]].append(flow)
-                self.flows[number, position][producer].append(flow)
-                self.needs[flow] = self.weights.retention.get((number, producer), 0.0)
-            if each.metric is not None:
-                self._commit(number, position, strand, leaving)
+            for position, onward in enumerate(self._onward(strand, computation)):
+                if not computation.operands[position].reads_data:
+                    continue
+                options = filter(self.paid.__contains__, space.producers[number][position])
+                flows = {producer: program.variable() for producer in options}
+                leaving[number].append(list(flows.values()))
+                for producer, flow in flows.items():
+                    if onward is strand and producer not in strand.arriving:
+                        reached.append(producer)
+                    needs = self.weights.retention.get((number, producer), 0.0)
+                    onward.arriving[producer].append((flow, needs))
+                    self.flows[number, position].setdefault(producer, []).append(flow)
+                    if space.candidates[number].metric is not None:
+                        self._pick(number, position, producer, flow)
+                        if isinstance(computation.operator, op.SummaryEstimate):
+                            self._estimate(strand, producer, flow, query, allowance)
 
-    def _commit(self, number: int, position: int, strand: _Strand, leaving: dict[int, int]) -> None:
+        for number, arriving in strand.arriving.items():
+            inflow = [(flow, 1.0) for flow, _ in arriving]
+            program.at_most.add([*inflow, (self.paid[number], -1.0)])
+            for outflow in leaving[number]:
+                program.equal.add([*inflow, *((flow, -1.0) for flow in outflow)])
+            for level, kept in self.levels.get(number, ()):
+                if needing := [(flow, 1.0) for flow, needs in arriving if needs >= level]:
+                    program.at_most.add([*needing, (kept, -1.0)])
+
+    def _onward(self, strand: _Strand, computation: Computation) -> list[_Strand]:
+        """The strand that each input is on. A divisor has its own, since its error turns over."""
+        count = len(computation.operands)
+        if count < 2 and not (
+            isinstance(computation.operator, op.Binary)
+            and contract(computation, self.estimator).divisor is not None
+        ):
+            return [strand] * count
+        if computation not in strand.forks:
+            within = strand.within | {computation}
+            strand.forks[computation] = [_Strand(within) for _ in range(count)]
+        return strand.forks[computation]
+
+    def _pick(self, number: int, position: int, producer: int, flow: int) -> None:
         """Where the producer sets the error, every strand through a node must take the same one."""
-        if (number, position) not in self.picked:
-            picked = {producer: self.program.variable(binary=True) for producer in leaving}
-            self.program.at_most.add(((each, 1.0) for each in picked.values()), 1.0)
-            self.picked[number, position] = picked
-        estimates = isinstance(
-            self.space.candidates[number].computation.operator, op.SummaryEstimate
-        )
-        for producer, flow in leaving.items():
-            self.program.at_most.add([(flow, 1.0), (self.picked[number, position][producer], -1.0)])
-            if estimates and (size := self.space.candidates[producer].computation.size):
-                query = strand.query
-                if query.id not in self.allowance:
-                    self.allowance[query.id] = failure_allowance(query, self.estimator)
-                error = sketch_error(size, self.allowance[query.id])
-                if query.target and error.within(query.target.max_error):
-                    strand.estimates.append((flow, error))
-                else:
-                    self.program.at_most.add([(flow, 1.0)])  # It alone would break the budget.
+        picked = self.picked[number, position]
+        if producer not in picked:
+            picked[producer] = self.program.variable(binary=True)
+        self.program.at_most.add([(flow, 1.0), (picked[producer], -1.0)])
 
-    def _contract(self, computation: Computation) -> Contract:
-        return contract(computation, self.estimator)
+    def _estimate(self, strand: _Strand, state: int, flow: int, query: Query, delta: float) -> None:
+        size = self.space.candidates[state].computation.size
+        assert size is not None
+        error = sketch_error(size, delta)
+        if query.target and error.within(query.target.max_error):
+            strand.estimates.append((flow, error))
+        else:
+            self.program.at_most.add([(flow, 1.0)])  # It alone would break the budget.
 
-    def _budget(self, root: _Strand) -> None:
+    def _budget(self, query: Query, strands: list[_Strand], roots: Mapping[int, int]) -> None:
         """Two variables for each strand hold its error up and down, scaled by the budget.
 
         Only one metric is in use under any root, so the metrics can share those variables.
         """
-        program, target = self.program, root.query.target
+        program, target = self.program, query.target
         assert target is not None
-        unit = Error.of(Metric.RELATIVE, target.max_error).down  # the widest of any budget
-        error: dict[_Strand, tuple[int, int]] = {}
-        for strand in postorder([root], lambda s: [e for fork in s.forks.values() for e in fork]):
-            error[strand] = up, down = program.variable(), program.variable()
-            for side, total in enumerate((up, down)):
-                own = [(f, (e.up, e.down)[side] / unit) for f, e in strand.estimates]
-                program.at_most.add([*own, (total, -1.0)])
+        budgets = {
+            flow: Error.of(metric, target.max_error)
+            for number, flow in roots.items()
+            if (metric := self.space.candidates[number].metric)
+        }
+        unit = max(max(each.up, each.down) for each in budgets.values())
+        error = {strand: (program.variable(), program.variable()) for strand in strands}
+        for side in (0, 1):
+            for strand, totals in error.items():
+                own = [(flow, (e.up, e.down)[side] / unit) for flow, e in strand.estimates]
+                program.at_most.add([*own, (totals[side], -1.0)])
                 for computation, fork in strand.forks.items():
-                    terms = self._contract(computation)
+                    terms = contract(computation, self.estimator)
                     parts = [
                         (error[each][side ^ (position == terms.divisor)], 1.0)
                         for position, each in enumerate(fork)
                     ]
                     for row in [parts] if terms.adds else [[part] for part in parts]:
-                        program.at_most.add([*row, (total, -1.0)])
-        for side, total in enumerate(error[root]):
-            allowed = []
-            for number, flow in self.roots[root.query.id].items():
-                if metric := self.space.candidates[number].metric:
-                    budget = Error.of(metric, target.max_error)
-                    allowed.append((flow, -(budget.up, budget.down)[side] / unit))
-            program.at_most.add([(total, 1.0), *allowed])
+                        program.at_most.add([*row, (totals[side], -1.0)])
+            allowed = [(flow, -(e.up, e.down)[side] / unit) for flow, e in budgets.items()]
+            program.at_most.add([(error[strands[0]][side], 1.0), *allowed])
 
-    def selection(self, values: Sequence[float], rest: Mapping[int, Sequence[int]]) -> Selection:
-        """Read a solution. `rest` gives the inputs that carry no flow because they are free."""
+    def selection(self, values: Sequence[float], numbers: Sequence[int]) -> Selection:
+        """Read a solution over the component's candidates.
 
-        def first(flows: Mapping[int, Sequence[int]]) -> int | None:
+        Strands may leave an exact node by different edges. All of those are paid for, so any will
+        do that closes no cycle. An input that reads no data carries no flow, and is free.
+        """
+
+        def flowing(number: int, position: int, options: tuple[int, ...]) -> tuple[int, ...]:
+            flows = self.flows.get((number, position), {})
             carrying = (n for n, of in flows.items() if sum(values[f] for f in of) > _FLOWING)
-            return min(carrying, default=None)
+            return tuple(sorted(carrying)) or options
 
-        inputs = {number: list(each) for number, each in rest.items()}
-        for (number, position), flows in self.flows.items():
-            if (producer := first(flows)) is not None:
-                inputs[number][position] = producer
+        producers = {
+            number: tuple(
+                flowing(number, *each) for each in enumerate(self.space.producers[number])
+            )
+            for number in numbers
+        }
+        trees = cheapest_trees(replace(self.space, producers=producers), numbers, self.weights)
         roots = {
             query: max(flows, key=lambda number: (round(values[flows[number]], 4), -number))
             for query, flows in self.roots.items()
         }
-        return Selection(roots, inputs)
+        return Selection(roots, trees.inputs)
 
     def objective(self, values: Sequence[float], prices: Prices) -> float:
         """What the solver paid for, at true prices."""

@@ -60,15 +60,15 @@ class Program:
         self.binary.append(binary)
         return len(self.cost) - 1
 
-    def solve(self, seconds: float) -> Solution:
+    def solve(self, seconds: float, *, solvable: bool = True) -> Solution:
         """The relaxation nearly always comes out whole, and then it is the optimum."""
         deadline = monotonic() + seconds
-        relaxed = self._solve(deadline, integer=False)
+        relaxed = self._solve(deadline, solvable, integer=False)
         if relaxed.values is None or all(
             min(value, 1 - value) < _WHOLE for value in compress(relaxed.values, self.binary)
         ):
             return relaxed
-        solution = self._solve(deadline, integer=True)
+        solution = self._solve(deadline, solvable, integer=True)
         return replace(solution, lower_bound=max(solution.lower_bound, relaxed.lower_bound))
 
     def matrix(self, rows: Rows) -> Any:
@@ -77,7 +77,7 @@ class Program:
         entries = (rows.values, (rows.rows, rows.columns))
         return csr_array(entries, shape=(len(rows.bounds), len(self.cost)))
 
-    def _solve(self, deadline: float, *, integer: bool) -> Solution:
+    def _solve(self, deadline: float, solvable: bool, *, integer: bool) -> Solution:
         import cvxpy
         import numpy as np
 
@@ -96,9 +96,9 @@ class Program:
             problem.solve(solver=cvxpy.HIGHS, time_limit=max(0.0, deadline - monotonic()), **_HIGHS)
         if problem.status == cvxpy.OPTIMAL:
             return Solution(v.value.tolist(), True, problem.value)
-        if problem.status != cvxpy.USER_LIMIT:
+        if problem.status != cvxpy.USER_LIMIT and solvable:
             raise InvariantError("stage3", f"the solver calls a solvable program {problem.status}")
-        if not integer:
+        if not integer or problem.status != cvxpy.USER_LIMIT:
             return Solution(None, False, -inf)
         info = problem.solver_stats.extra_stats
         found = v.value is not None and isfinite(info.objective_function_value)

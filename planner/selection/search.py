@@ -47,6 +47,7 @@ def search(
         progress(done, len(parts))
         found.append(_settle(space, component, prices, safe, deadline))
     return Found(
+        # Components meet only in what reads no data, where any of their choices will do.
         Selection(
             {query: root for each in found for query, root in each.selection.roots.items()},
             {n: each.selection.inputs[n] for each in found for n in each.selection.reached()},
@@ -97,11 +98,14 @@ def _settle(
         ceiling = weights.total(known) * (1 + 1e-9)
         allowed = [number for number in numbers if chains[number] <= ceiling]
         formulation = Formulation(space, queries, allowed, weights)
-        solution = formulation.program.solve(max(0.0, deadline - monotonic()))
-        optimal, variables = solution.optimal, len(formulation.program.cost)
-        bound = max(bound, solution.lower_bound)
+        solution = formulation.program.solve(deadline - monotonic(), solvable=formulation.complete)
+        optimal, variables = (
+            solution.optimal and formulation.complete,
+            len(formulation.program.cost),
+        )
+        bound = max(bound, solution.lower_bound) if formulation.complete else bound
         if solution.values is not None:
-            solved = formulation.selection(solution.values, trees.inputs)
+            solved = formulation.selection(solution.values, numbers)
             if optimal:
                 known, objective = solved, formulation.objective(solution.values, prices)
             elif prices.total(solved) < objective:

@@ -5,8 +5,9 @@ but not the best one. Two queries may each find a private scan cheaper than buil
 one chain of panes for both is cheaper than two scans; only the MILP sees that.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from planner.physical.space import Space
 from planner.selection.prices import Prices
@@ -21,34 +22,43 @@ class Trees:
         return min(options, key=self.cost.__getitem__)
 
 
-def cheapest_trees(space: Space, numbers: Iterable[int], prices: Prices) -> Trees:
+def cheapest_trees(space: Space, numbers: Collection[int], prices: Prices) -> Trees:
     """`numbers` is in order, and holds everything that it reaches."""
-    cost: dict[int, float] = {}
-    inputs = {}
-    for number in numbers:
-        best = [
-            min((cost[each] + prices.retention.get((number, each), 0.0), each) for each in options)
-            for options in space.producers[number]
-        ]
-        cost[number] = prices.node[number] + sum(price for price, _ in best)
-        inputs[number] = tuple(each for _, each in best)
-    return Trees(cost, inputs)
+    return _relax(space, numbers, prices, sum)
 
 
-def chain_bounds(space: Space, numbers: Iterable[int], prices: Prices) -> dict[int, float]:
+def chain_bounds(space: Space, numbers: Collection[int], prices: Prices) -> Mapping[int, float]:
     """A lower bound for each candidate: it and the dearest chain that it cannot do without."""
-    bound: dict[int, float] = {}
-    for number in numbers:
-        chains = (
-            min(bound[each] + prices.retention.get((number, each), 0.0) for each in options)
-            for options in space.producers[number]
-        )
-        bound[number] = prices.node[number] + max(chains, default=0.0)
-    return bound
+    return _relax(space, numbers, prices, lambda chains: max(chains, default=0.0)).cost
+
+
+def _relax(
+    space: Space, numbers: Collection[int], prices: Prices, join: Callable[[list[float]], float]
+) -> Trees:
+    """Bellman-Ford. An input changes only for a strictly lower cost, so no cycle is ever picked."""
+    cost = dict.fromkeys(numbers, inf)
+    inputs = {}
+    retention = prices.retention
+    waiting, late = numbers, space.later_producers(numbers)
+    while waiting:
+        improved = set()
+        for number in waiting:
+            best = [
+                min((cost[each] + retention.get((number, each), 0.0), each) for each in options)
+                for options in space.producers[number]
+            ]
+            total = prices.node[number] + join([price for price, _ in best])
+            if total < cost[number]:
+                cost[number], inputs[number] = total, tuple(each for _, each in best)
+                improved.add(number)
+        waiting = numbers if improved & late else ()
+    return Trees(cost, inputs)
 
 
 def only_trees(space: Space, numbers: Sequence[int]) -> bool:
     """Whether no candidate's inputs could ever meet in a node that costs something."""
+    if space.later_producers(numbers):
+        return False
     reach: dict[int, int] = {}
     for bit, number in enumerate(numbers):
         reach[number] = 0

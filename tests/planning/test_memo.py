@@ -7,7 +7,7 @@ from planner.errors import InputError, InvariantError
 from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
-from planner.memo.memo import hash_cons
+from planner.memo.memo import Offer, hash_cons
 from tests.building import NO_RAW, planned, workload
 
 SEVEN = (
@@ -115,10 +115,11 @@ def test_a_wrong_offer_names_its_rule():
     memo = hash_cons(workload("sum(x)", "max(x)", deployment=NO_RAW))
     total, largest = (query.expr for query in memo.workload.queries)
     with pytest.raises(InvariantError, match=r"careless broke an invariant: .* does not give sum"):
-        memo.extended([Computation(total, largest.operator, largest.inputs)], "careless")
+        memo.extended([Offer(Computation(total, largest.operator, largest.inputs))], "careless")
     with pytest.raises(InvariantError, match="forgetful broke an invariant: nothing computes"):
         memo.extended(
-            [Computation(total, op.ReadKept(), (Expr(op.KeptSteps(), (total,)),))], "forgetful"
+            [Offer(Computation(total, op.ReadKept(), (Expr(op.KeptSteps(), (total,)),)))],
+            "forgetful",
         )
 
 

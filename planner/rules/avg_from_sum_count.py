@@ -1,0 +1,35 @@
+"""Take an average from a sum and a count, where some query already wants one of those.
+
+    avg by (job) (x)  =>  sum by (job) (x) / count by (job) (x)
+
+Precondition: the metric's name is not a group key, since division drops it, and sums are within
+the range of a float. The average of 1e308 and 1e308 is finite, and their sum is not.
+"""
+
+from collections.abc import Iterator
+
+from planner.ir import operators as op
+from planner.ir.expr import Expr
+from planner.ir.plan import Computation
+from planner.memo.memo import Memo
+from planner.rules.rule import Rule
+from planner.validation.identities import quotient
+
+
+def _work(expr: Expr) -> tuple[str, tuple[Expr, ...]] | None:
+    """A sum at any grouping counts, since `rollup` may then serve ours from it."""
+    if isinstance(expr.operator, op.Aggregate | op.Function):
+        return expr.operator.name, expr.inputs
+    return None
+
+
+def _offers(memo: Memo) -> Iterator[Computation]:
+    wanted = set(map(_work, memo.groups))
+    for step in filter(None, map(quotient, memo.groups)):
+        if step.result.reads_data and any(_work(each) in wanted for each in step.operands):
+            yield step
+
+
+AVG_FROM_SUM_COUNT = Rule(
+    "avg_from_sum_count", "pass2", "Divides a sum by a count to get an average.", _offers
+)

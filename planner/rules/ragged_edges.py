@@ -1,0 +1,72 @@
+"""Cover the inside of a window with wide panes, and read its two ends from raw data.
+
+    SummaryAgg(counter)(c[30d]), every 30s  =>  720 panes of 1h, and up to 1h of samples at each end
+
+The panes lie on the epoch's grid, so any context can read them, at any time. That serves long
+windows on short intervals, queries at unknown times, and rule groups whose phases are unknown.
+
+Precondition: the ends can still be read. Without raw data, the samples between a pane's edge and
+the window's are gone, and only panes on the window's own edges will do.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from math import log, sqrt
+
+from planner.cardinality import Estimator
+from planner.ir import operators as op
+from planner.ir.expr import Expr
+from planner.ir.plan import Computation
+from planner.ir.time import HOUR, MINUTE, SECOND, Grid
+from planner.memo.memo import Memo
+from planner.rules.rule import Rule
+from planner.rules.survey import evaluation_grids, sizes
+from planner.validation.identities import panes_of, ragged
+
+WIDTHS = (10 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 12 * HOUR)
+"""Each divides the next, and all windows draw on the one list, so that they meet."""
+FEWEST_SAMPLES = 64
+"""With fewer in a window, reading it whole costs less than opening each series for both ends."""
+
+
+def _offers(memo: Memo) -> Iterator[Computation]:
+    estimator = Estimator(memo.workload.facts)
+    readers: dict[Expr, list[Expr]] = defaultdict(list)
+    widths: dict[Expr, set[int]] = defaultdict(set)
+    for state in evaluation_grids(memo):
+        if state.settled and (found := panes_of(state)):
+            (panes, window), raw = found, memo.workload.deployment.raw_retained
+            if raw or not isinstance(panes.inputs[0].operator, op.Scan):
+                readers[panes].append(state)
+                interval = SECOND / estimator.shape(panes.inputs[0]).samples_per_second
+                widths[panes].update(own_widths(window.length, interval))
+
+    for panes, states in readers.items():
+        for layout in map(Grid, sorted(widths[panes])):
+            for step in filter(None, (ragged(state, layout) for state in states)):
+                for size in sizes(memo, step.result):
+                    yield Computation.direct(panes, size, layout)
+                    yield Computation.direct(step.operands[0], size, layout)
+                    yield replace(step, size=size)
+
+
+def own_widths(length: int, sample_interval: float) -> list[int]:
+    """The two widths nearest to where a window has as many panes as a pane has samples.
+
+    >>> [width // HOUR for width in own_widths(30 * 24 * HOUR, 15 * SECOND)]
+    [1, 3]
+    """
+    if length < FEWEST_SAMPLES * sample_interval:
+        return []
+    balance = sqrt(length * sample_interval)
+    fitting = (width for width in WIDTHS if sample_interval < width <= length / 3)
+    return sorted(sorted(fitting, key=lambda width: abs(log(width / balance)))[:2])
+
+
+RAGGED_EDGES = Rule(
+    "ragged_edges",
+    "pass2",
+    "Covers the inside of a window with wide panes, and reads its two ends from raw data.",
+    _offers,
+)

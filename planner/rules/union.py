@@ -1,0 +1,57 @@
+"""Put a result together from the same work on selections that partition its own.
+
+    sum(x{a=~"1|2"})  =>  Union(sum)(sum(x{a="1"}), sum(x{a="2"}))
+
+Precondition: each series is in exactly one part. `x{a=~"1|2|3"}` is not the union of
+`x{a=~"1|2"}` and `x{a=~"2|3"}`, which would count the series with a="2" twice.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+
+from planner.ir.chains import chain_of
+from planner.ir.expr import Expr, ValueType
+from planner.ir.implication import apart_from, narrowing, splitting_label
+from planner.ir.plan import Computation
+from planner.ir.selection import Selection
+from planner.memo.memo import Memo
+from planner.rules.rule import BoundHit, Rule
+from planner.rules.survey import at_each_size, clusters, restates_values
+from planner.validation.identities import united
+
+MAX_PARTS = 6
+"""With more possible parts than this, only the union of them all is tried."""
+
+
+def _kind(expr: Expr) -> str | None:
+    useful = expr.type in (ValueType.VECTOR, ValueType.STATE) and not restates_values(expr)
+    chain = chain_of(expr) if useful else None
+    return chain.skeleton if chain else None
+
+
+def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
+    for cluster in clusters(memo, _kind):
+        members = {chain.selection: expr for expr in cluster if (chain := chain_of(expr))}
+        # Parts and their whole are the same but for one label.
+        alike: dict[tuple[str, Selection], list[Selection]] = defaultdict(list)
+        for label in sorted({matcher.label for each in members for matcher in each.matchers}):
+            for selection in members:
+                alike[label, apart_from(selection, label)].append(selection)
+        for selections in alike.values():
+            for whole in selections if len(selections) > 2 else ():
+                inside = [each for each in selections if narrowing(each, whole)]
+                counts = range(2, len(inside) + 1)
+                if len(inside) > MAX_PARTS:
+                    counts = counts[-1:]
+                    yield BoundHit(
+                        f"unions of at most {MAX_PARTS} parts, or of all", members[whole].text
+                    )
+                for parts in (each for n in counts for each in combinations(inside, n)):
+                    if splitting_label(whole, parts) and (
+                        step := united(members[whole], tuple(members[each] for each in parts))
+                    ):
+                        yield from at_each_size(memo, members[whole], step)
+
+
+UNION = Rule("union", "pass2", "Merges the results or states of disjoint selections.", _offers)
