@@ -15,11 +15,13 @@ from planner.ir.plan import Size
 from planner.ir.selection import EVERY_LABEL, Grouping
 from planner.ir.time import Grid, Window
 from planner.runtime.apply import apply
+from planner.runtime.checking import judge
+from planner.runtime.engine import run
 from planner.runtime.frame import Frame
 from planner.runtime.samples import Samples
 from planner.summaries import FAMILIES
 from planner.validation import identities
-from tests.building import ROOT
+from tests.building import ROOT, workload
 from tests.runtime.running import cells, samples_of
 from tests.runtime.wiring import (
     ON_AND_OFF_EDGES,
@@ -30,6 +32,7 @@ from tests.runtime.wiring import (
     read_from_state,
     regrouped,
     united,
+    wired,
 )
 
 HEAPS = [name for name, family in FAMILIES.items() if family.has_heap]
@@ -199,3 +202,35 @@ def test_a_fused_sketch_adds_up_each_key(query, family):
     if identities.panes_of(state):
         agree(query, read, *from_panes(state, layout(15)), schedules=[ON_AND_OFF_EDGES], **options)
         agree(query, read, *from_ragged(state, layout(25)), **options)
+
+
+FAULTS = {
+    "none": lambda top: top,
+    "a wrong value": lambda top: replace(top, values=top.values * 1000),
+    "a series too few": lambda top: top.take(np.arange(1, len(top.labels))),
+    "a series that does not exist": lambda top: replace(
+        top, labels=((*top.labels[0], ("z", "z")), *top.labels[1:])
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("family", HEAPS)
+def test_the_judge_passes_a_crowded_sketch_and_catches_a_fault(family, fault):
+    query = "topk by (group) (3, sum_over_time(m[4s]))"
+    target = {"max_error": 0.5, "metric": "frequency"}
+    loaded = workload(query, every="2s", accuracy=target, source={"non_negative": True})
+    ((read, _),) = identities.fused_heaps(lower(query), family)
+    ways = read, *from_panes(read.operands[0], layout(2))
+    compiled = wired(loaded, *ways, size=Size(family, 200, 6))
+    weights = WEIGHTS["heavy-tailed"](np.random.default_rng(0), (2000, 8))
+    weights[:2, 2] = math.nan, math.inf
+    samples = table(weights, 2)
+    samples = replace(samples, labels=tuple((("__name__", "m"), *e) for e in samples.labels))
+    answers = run(compiled, samples, 4000, 8000)
+    changed = (replace(each, result=FAULTS[fault](each.result)) for each in answers)
+    (found,) = judge(compiled.plan, changed, samples, 4000, 8000)
+    assert (found.metric, found.breached) == ("frequency", fault != "none")
+    if fault == "none":
+        assert found.compared == 3 * 2 * 3
+        assert 0 < found.observed < found.bound
