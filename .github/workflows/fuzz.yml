@@ -1,0 +1,84 @@
+name: Fuzz
+
+on:
+  schedule:
+    - cron: "23 3 * * *"
+  workflow_dispatch:
+    inputs:
+      seed:
+        description: The seed. By default, the number of this run.
+      time-budget:
+        description: For each shard, up to 5h.
+        default: 30m
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  shard:
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: scripts/constraints.txt
+      # Findings exit with 1. The merged campaign fails for them, once.
+      - name: Run a shard
+        run: >-
+          scripts/run planner-fuzz run --seed "$SEED" --time-budget "$BUDGET" --shard "$SHARD"
+          --shrink-time 1m --out shard || [ $? -eq 1 ]
+        env:
+          SEED: ${{ inputs.seed || github.run_number }}
+          BUDGET: ${{ inputs.time-budget || '30m' }}
+          SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: shard-${{ matrix.shard }}
+          path: shard
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+
+  merge:
+    needs: shard
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: scripts/constraints.txt
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          path: shards
+      - name: Merge the shards
+        run: scripts/run planner-fuzz merge shards/* --out campaign
+      - name: Put the campaign in the job summary
+        if: ${{ !cancelled() && hashFiles('campaign/summary.md') != '' }}
+        run: cat campaign/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: campaign
+          path: campaign
+          overwrite: true

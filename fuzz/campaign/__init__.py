@@ -1,0 +1,5 @@
+"""Campaigns: many cases, each put to every relation.
+
+The controller hands jobs to pytest-xdist workers. A worker draws and shrinks cases, and runs their
+checks in a process of its own, the checker, which is all that a hang or a crash can take down.
+"""

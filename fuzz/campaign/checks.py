@@ -1,0 +1,128 @@
+"""Running checks in a checker: a process that is replaced when a check hangs or kills it."""
+
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import StrEnum
+from tempfile import TemporaryFile
+from typing import Any
+
+from fuzz.findings.finding import Conditions, Failure, Kind
+from fuzz.findings.record import Record
+from planner.errors import InvariantError
+
+READY = "ready\n"
+_LOG_BYTES = 8000
+
+
+class Status(StrEnum):
+    """A relation's verdict, or that it crashed before it gave one."""
+
+    HOLDS = "holds"
+    VIOLATED = "violated"
+    INCONCLUSIVE = "inconclusive"
+    CRASHED = "crashed"
+
+
+class Request(Record):
+    case: Any
+    relations: tuple[str, ...]
+    conditions: Conditions
+
+
+class Check(Record):
+    relation: str
+    status: Status | None
+    """None where the relation does not apply."""
+    reason: str = ""
+    failure: Failure | None = None
+    rules_fired: tuple[str, ...] = ()
+    rules_selected: tuple[str, ...] = ()
+
+
+class CancelledError(Exception):
+    """The checker was ended on purpose, so its death says nothing about the case."""
+
+
+class Checker:
+    _process: subprocess.Popen[str]
+    _ready: bool
+
+    def __init__(self) -> None:
+        self._cancelled = False
+        self._start()
+
+    def checks(self, request: Request) -> list[Check]:
+        """One for each relation, up to the first that hangs or kills the process."""
+        self.wait_until_ready()
+        return list(self._answers(request))
+
+    def wait_until_ready(self) -> None:
+        if self._process.returncode is not None:
+            self._discard()
+            self._start()
+        if not self._ready and self._read() != READY:
+            raise InvariantError("the checker", f"it did not start\n{self._last_words()}")
+        self._ready = True
+
+    def cancel(self) -> None:
+        """Any thread may call this."""
+        self._cancelled = True
+        self._process.kill()
+
+    def close(self) -> None:
+        self.cancel()
+        self._discard()
+
+    def _start(self) -> None:
+        self._ready = False
+        self._log = TemporaryFile("a+b")  # noqa: SIM115 (it lives as long as the process)
+        self._process = subprocess.Popen(
+            # With -P, a folder named `fuzz` in the caller's directory is not taken for this one.
+            [sys.executable, "-P", "-m", "fuzz.campaign.checker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            encoding="utf-8",
+            start_new_session=True,  # Or Ctrl-C would look like a case that killed it.
+        )
+
+    def _discard(self) -> None:
+        with suppress(BrokenPipeError), self._log, self._process:
+            self._process.kill()
+
+    def _answers(self, request: Request) -> Iterator[Check]:
+        assert self._process.stdin
+        self._log.truncate(0)
+        with suppress(BrokenPipeError):
+            print(request.line(), file=self._process.stdin, flush=True)
+        for relation in request.relations:
+            if not (line := self._read()).endswith("\n"):
+                yield Check(relation=relation, status=Status.CRASHED, failure=self._death(relation))
+                return
+            yield Check.from_line(line)
+
+    def _read(self) -> str:
+        assert self._process.stdout
+        line = "" if self._cancelled else self._process.stdout.readline()
+        if self._cancelled:
+            raise CancelledError
+        return line
+
+    def _death(self, relation: str) -> Failure:
+        log, status = self._last_words(), self._process.returncode
+        if status == 1 and (timeout := log.rfind("Timeout (")) >= 0:
+            kind, reason, log = Kind.HUNG, "no answer within the case timeout", log[timeout:]
+        elif status < 0:
+            kind, reason = Kind.DIED, f"signal {-status} ({signal.strsignal(-status)})"
+        else:
+            kind, reason = Kind.DIED, f"exit status {status}"
+        detail = log[-_LOG_BYTES:] or "The process printed nothing."
+        return Failure(relation=relation, kind=kind, reason=reason, detail=detail)
+
+    def _last_words(self) -> str:
+        self._process.wait()
+        self._log.seek(max(0, self._log.seek(0, 2) - 100 * _LOG_BYTES))
+        return self._log.read().decode(errors="replace")

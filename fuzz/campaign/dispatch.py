@@ -1,0 +1,70 @@
+"""Which job comes next, and what the finished ones came to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from time import monotonic
+
+from fuzz.campaign.messages import FATAL, Job, Result
+from fuzz.campaign.tally import Tally, case_tally, earliest
+from fuzz.findings.finding import Kind, Signature
+from planner.errors import InvariantError
+
+
+@dataclass
+class Dispatcher:
+    case_numbers: Iterator[int]
+    time_budget: float | None
+    shrink_time: float
+    tally: Tally = field(default_factory=Tally)
+    """It is replaced whole, so that it is valid wherever Ctrl-C lands."""
+    running: dict[str, Job] = field(default_factory=dict)
+    """By worker."""
+    out_of_time: bool = False
+    started: float = field(default_factory=monotonic)
+    _returned: list[Job] = field(default_factory=list)
+    _shrunk: set[Signature] = field(default_factory=set)
+
+    def assign(self, worker: str) -> Job | None:
+        """None means that there is no job now. A running one may yet lead to another."""
+        job = self._returned.pop() if self._returned else self._shrinking() or self._new_case()
+        if job:
+            self.running[worker] = job
+        return job
+
+    def finish(self, worker: str, result: Result) -> None:
+        if (job := self.running.pop(worker, None)) is None:
+            return
+        if job.finding:
+            self.tally += Tally(findings=earliest(result.findings))
+        else:
+            self.tally += case_tally(result.checks, result.findings)
+
+    def take_back(self, worker: str) -> None:
+        """A lost worker's case goes to another. A finding that it was shrinking stays as it is."""
+        if (job := self.running.pop(worker, None)) is None or job.finding:
+            return
+        if job.workers_lost == FATAL:
+            raise InvariantError("the fuzzer", f"no worker can draw case {job.case_number}")
+        self._returned.append(job.model_copy(update={"workers_lost": job.workers_lost + 1}))
+
+    def _shrinking(self) -> Job | None:
+        """A finding waits for all earlier cases, since one of them may yet take its place."""
+        trying = [job.case_number for job in self.running.values() if not job.finding]
+        for signature, finding in self.tally.findings.items():
+            # Each step in shrinking a hang would take the whole timeout.
+            wanted = self.shrink_time and finding.failure.kind is not Kind.HUNG
+            settled = all(number > finding.case_number for number in trying)
+            if wanted and settled and signature not in self._shrunk:
+                self._shrunk.add(signature)
+                return Job(
+                    case_number=finding.case_number, finding=finding, seconds=self.shrink_time
+                )
+        return None
+
+    def _new_case(self) -> Job | None:
+        if (number := next(self.case_numbers, None)) is None:
+            return None
+        if self.time_budget is not None and monotonic() - self.started >= self.time_budget:
+            self.out_of_time = True
+            return None
+        return Job(case_number=number)

@@ -1,0 +1,64 @@
+"""A campaign as a folder: its summary, and a folder for each finding."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fuzz.campaign.report import as_markdown
+from fuzz.campaign.summary import Summary, ordered
+from fuzz.campaign.tally import Tally
+from fuzz.findings.folder import read_finding, write_finding
+from fuzz.findings.record import json_text, read_versioned
+from planner.cli.running import emit
+from planner.errors import InputError
+
+FORMAT = "planner-fuzz-campaign/v1"
+SUMMARY, REPORT, FINDINGS = "summary.json", "summary.md", "findings"
+
+
+def unused_folder() -> Path:
+    folders = (Path("campaigns", f"{number:03}") for number in itertools.count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keep other campaigns out of a folder. If nothing is written there, it is free again."""
+    try:
+        existed = folder.exists()
+        taken = any((folder / name).exists() for name in (SUMMARY, REPORT, FINDINGS))
+        if not taken:
+            (folder / FINDINGS).mkdir(parents=True)
+    except OSError as error:
+        raise InputError(f"cannot write there: {error.strerror}", str(folder)) from error
+    if taken:
+        cause = "it already holds a campaign. Give another --out, or delete that one first"
+        raise InputError(cause, str(folder))
+    try:
+        yield
+    finally:
+        if not (folder / SUMMARY).exists():
+            with suppress(OSError):
+                (folder / FINDINGS).rmdir()
+                if not existed:
+                    folder.rmdir()
+
+
+def write_campaign(blank: Summary, tally: Tally, folder: Path) -> Summary:
+    """`summary.json` comes last, so that all it lists is there."""
+    summary = blank.counting(tally)
+    for listing, finding in zip(summary.findings, ordered(tally), strict=True):
+        write_finding(finding, folder / listing.path)
+    emit([as_markdown(summary)], folder / REPORT)
+    emit([json_text({"format": FORMAT} | summary.model_dump())], folder / SUMMARY)
+    return summary
+
+
+def read_campaign(folder: Path) -> tuple[Summary, Tally]:
+    file = folder / SUMMARY
+    if not file.is_file():
+        raise InputError(f"it has no {SUMMARY}. Give the --out folder of a campaign", str(folder))
+    summary = Summary.from_document(read_versioned(file, FORMAT), file)
+    findings = {each.path: read_finding(folder / each.path) for each in summary.findings}
+    return summary, summary.tally(findings)

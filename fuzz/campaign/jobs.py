@@ -1,0 +1,92 @@
+"""The two jobs of a worker: try a case, and shrink a finding."""
+
+import json
+from dataclasses import dataclass
+from time import monotonic
+
+from hypothesis.strategies import SearchStrategy
+
+from fuzz.campaign.checks import Check, Checker, Request, Status
+from fuzz.campaign.drawing import StopShrinking, draw, shrink
+from fuzz.campaign.messages import FATAL, Job, Result
+from fuzz.campaign.settings import Settings
+from fuzz.case import Case
+from fuzz.findings.evidence import with_workload
+from fuzz.findings.finding import Failure, Finding, Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Bench:
+    settings: Settings
+    cases: SearchStrategy[Case]
+    checker: Checker
+
+    def do(self, job: Job) -> Result:
+        if job.finding:
+            return Result(findings=(self._shrunk(job.finding, job.seconds),))
+        settings = self.settings
+        case = draw(self.cases, settings.seed, job.case_number)
+        request = Request(
+            case=case.to_json(), relations=settings.relations, conditions=settings.conditions
+        )
+        checks = [self._fatal()] if job.workers_lost == FATAL else self.checker.checks(request)
+        return Result(
+            checks=tuple(check.model_copy(update={"failure": None}) for check in checks),
+            findings=tuple(
+                self._finding(job.case_number, case, check.failure, shrunk=False)
+                for check in checks
+                if check.failure
+            ),
+        )
+
+    def _fatal(self) -> Check:
+        failure = Failure(
+            relation=self.settings.relations[0],
+            kind=Kind.DIED,
+            reason=f"{FATAL} workers were lost on one case",
+            detail="A whole worker ended each time, as when a machine runs out of memory. Which "
+            "relation was running is not known, so this is counted against the first.",
+        )
+        return Check(relation=failure.relation, status=Status.CRASHED, failure=failure)
+
+    def _shrunk(self, finding: Finding, seconds: float) -> Finding:
+        """The smallest case seen to fail with the same signature, or the finding as it was."""
+        deadline = monotonic() + seconds
+        seen: dict[str, bool] = {}
+        failing: list[tuple[Case, Failure]] = []
+
+        def still_fails(case: Case) -> bool:
+            if (left := deadline - monotonic()) <= 0:
+                raise StopShrinking
+            if (key := json.dumps(case.to_json())) not in seen:
+                failure = self._failure(finding, case, left)
+                seen[key] = bool(failure and failure.signature == finding.failure.signature)
+                if failure and seen[key]:
+                    failing.append((case, failure))
+            return seen[key]
+
+        shrink(self.cases, finding.seed, finding.case_number, still_fails)
+        if not failing:
+            return finding
+        # Hypothesis's order is on its own choices, and may prefer a case with more queries.
+        case, failure = min(reversed(failing), key=lambda each: len(each[0].workload["queries"]))
+        return self._finding(finding.case_number, case, failure, shrunk=True)
+
+    def _failure(self, finding: Finding, case: Case, seconds: float) -> Failure | None:
+        timeout = min(seconds + 1, finding.conditions.timeout)
+        request = Request(
+            case=case.to_json(),
+            relations=(finding.failure.relation,),
+            conditions=finding.conditions.model_copy(update={"timeout": timeout}),
+        )
+        return self.checker.checks(request)[0].failure
+
+    def _finding(self, number: int, case: Case, failure: Failure, *, shrunk: bool) -> Finding:
+        return Finding(
+            seed=self.settings.seed,
+            case_number=number,
+            conditions=self.settings.conditions,
+            failure=with_workload(failure, case),
+            case=case.to_json(),
+            shrunk=shrunk,
+        )

@@ -1,0 +1,89 @@
+"""A campaign's summary for people: in Markdown, and for a terminal."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fuzz.campaign.checks import Status
+from fuzz.campaign.summary import Ending, Summary
+from planner.report.markdown import code, row
+from planner.report.plain import columns, counted, one_line, printable
+
+_MAX_REASONS = 10
+_ENDINGS = {
+    Ending.COMPLETE: "",
+    Ending.OUT_OF_TIME: " It ran until its time was up.",
+    Ending.INTERRUPTED: " It was interrupted, so these results are partial.",
+}
+
+
+def as_text(summary: Summary, folder: Path) -> str:
+    findings = [
+        (printable(str(folder / each.path)), each.kind, one_line(each.reason, 100))
+        for each in summary.findings
+    ]
+    where = printable(f"Summary: {folder / 'summary.md'}")
+    return "\n".join([_verdict(summary), *(f"  {line}" for line in columns(findings)), where, ""])
+
+
+def as_markdown(summary: Summary) -> str:
+    lines = ["# Fuzz campaign", "", _verdict(summary)]
+    if off := summary.settings.conditions.disabled_rules:
+        lines += ["", f"Rules switched off: {', '.join(map(code, off))}."]
+    lines += _table(
+        "Findings",
+        ("Finding", "Kind", "Reason", "Cases"),
+        "|---|---|---|--:|",
+        (
+            (f"[{f.path.partition('/')[2]}]({f.path}/report.md)", f.kind, code(f.reason), f.cases)
+            for f in summary.findings
+        ),
+    )
+    lines += _table(
+        "Relations",
+        ("Relation", *(status.capitalize() for status in Status)),
+        "|---|--:|--:|--:|--:|",
+        ((name, *counts.values()) for name, counts in summary.relations.items()),
+    )
+    if idle := [name for name, counts in summary.relations.items() if not any(counts.values())]:
+        lines += ["", f"Never checked: {', '.join(idle)}."]
+    lines += _table(
+        "Commonest inconclusive reasons",
+        ("Reason", "Checks", "Relations"),
+        "|---|--:|---|",
+        _reasons(summary),
+    )
+    lines += _table(
+        "Rules",
+        ("Rule", "Cases where it fired", "Cases where it was selected"),
+        "|---|--:|--:|",
+        ((code(rule), use.fired, use.selected) for rule, use in summary.rules.items()),
+    )
+    return "\n".join(lines) + "\n"
+
+
+def _verdict(summary: Summary) -> str:
+    shards, unsure = summary.shards, sum(each.checks for each in summary.inconclusive)
+    part = f", shard {', '.join(map(str, shards.held))} of {shards.count}" * (shards.count > 1)
+    return (
+        f"Seed {summary.seed}{part}: {counted(summary.cases, 'case')}, "
+        f"{counted(summary.checks, 'check')} ({unsure / max(summary.checks, 1):.1%} inconclusive), "
+        f"{counted(len(summary.findings), 'finding')}.{_ENDINGS[summary.ending]}"
+    )
+
+
+def _reasons(summary: Summary) -> Iterator[tuple[object, ...]]:
+    checks: Counter[str] = Counter()
+    relations = defaultdict(list)
+    for each in summary.inconclusive:
+        checks[each.reason] += each.checks
+        relations[each.reason].append(each.relation)
+    for reason, count in checks.most_common(_MAX_REASONS):
+        yield code(reason), count, ", ".join(relations[reason])
+
+
+def _table(
+    title: str, head: Iterable[str], rule: str, rows: Iterable[Iterable[object]]
+) -> list[str]:
+    body = [row(*(f"{c:,}" if isinstance(c, int) else str(c) for c in cells)) for cells in rows]
+    return ["", f"## {title}", "", *([row(*head), rule, *body] if body else ["None."])]

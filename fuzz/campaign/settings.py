@@ -1,0 +1,41 @@
+"""What a campaign is asked to do."""
+
+import itertools
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from pydantic import Field
+
+from fuzz.findings.finding import Conditions, RelationName
+from fuzz.findings.record import Record
+
+
+class Settings(Record):
+    """Everything that decides what case number n is, and what its checks say."""
+
+    seed: int
+    relations: tuple[RelationName, ...]
+    conditions: Conditions
+    seed_queries: tuple[str, ...]
+    versions: dict[str, str]
+
+
+class Shards(Record):
+    """Of `count` shards, those numbered in `held`. Shard i has cases i, i + count, and so on."""
+
+    held: tuple[int, ...] = (1,)
+    count: int = Field(default=1, ge=1)
+
+    def case_numbers(self, cases: int | None) -> Iterator[int]:
+        """
+        >>> list(Shards(held=(2,), count=3).case_numbers(8))
+        [2, 5, 8]
+        """
+        (first,) = self.held
+        if cases is None:
+            return itertools.count(first, self.count)
+        return iter(range(first, cases + 1, self.count))
+
+
+def installed_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("workload-planner", "hypothesis")}

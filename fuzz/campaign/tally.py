@@ -1,0 +1,56 @@
+"""What some cases came to. Tallies add up in any order, so workers and shards cannot matter."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from fuzz.campaign.checks import Check, Status
+from fuzz.findings.finding import Finding, Signature
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    cases: int = 0
+    statuses: Counter[tuple[str, Status]] = field(default_factory=Counter)
+    """Checks, by relation and status."""
+    inconclusive: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Checks, by relation and reason."""
+    fired: Counter[str] = field(default_factory=Counter)
+    selected: Counter[str] = field(default_factory=Counter)
+    sightings: Counter[Signature] = field(default_factory=Counter)
+    """These three count cases."""
+    findings: Mapping[Signature, Finding] = field(default_factory=dict)
+
+    def __add__(self, other: Tally) -> Tally:
+        return Tally(
+            self.cases + other.cases,
+            self.statuses + other.statuses,
+            self.inconclusive + other.inconclusive,
+            self.fired + other.fired,
+            self.selected + other.selected,
+            self.sightings + other.sightings,
+            earliest([*self.findings.values(), *other.findings.values()]),
+        )
+
+
+def earliest(findings: Iterable[Finding]) -> dict[Signature, Finding]:
+    """For each signature, the finding of the first case, shrunk if it has been."""
+    kept: dict[Signature, Finding] = {}
+    for finding in sorted(findings, key=lambda each: (each.case_number, not each.shrunk)):
+        kept.setdefault(finding.failure.signature, finding)
+    return kept
+
+
+def case_tally(checks: Iterable[Check], findings: Iterable[Finding]) -> Tally:
+    checks, found = list(checks), earliest(findings)
+    return Tally(
+        1,
+        Counter((check.relation, check.status) for check in checks if check.status),
+        Counter((c.relation, c.reason) for c in checks if c.status is Status.INCONCLUSIVE),
+        Counter({rule for check in checks for rule in check.rules_fired}),
+        Counter({rule for check in checks for rule in check.rules_selected}),
+        Counter(found.keys()),
+        found,
+    )

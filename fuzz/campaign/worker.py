@@ -1,0 +1,66 @@
+"""The pytest plugin of a campaign's workers. Their one test does jobs until none is left."""
+
+from queue import SimpleQueue
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pytest
+
+from fuzz.campaign.checks import CancelledError, Checker
+from fuzz.campaign.messages import RESULT, Job, Result
+from fuzz.campaign.settings import Settings, installed_versions
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: pytest.Session) -> bool:
+    """Nothing is collected from files, so a worker needs no checkout and reads none."""
+    session.items = [Shift.from_parent(session, name="campaign")]
+    session.testscollected = 1
+    session.config.hook.pytest_collection_finish(session=session)
+    return True
+
+
+class Shift(pytest.Item):
+    def runtest(self) -> None:
+        given: dict[str, Any] = self.config.workerinput  # type: ignore[attr-defined]
+        settings = Settings.from_line(given["settings"])
+        if (here := installed_versions()) != settings.versions:
+            problem = f"it has {here}, and the campaign {settings.versions}. Install the same"
+            pytest.fail(problem, pytrace=False)
+        checker = Checker()
+        jobs: SimpleQueue[str | None] = SimpleQueue()
+
+        def receive(job: str | None) -> None:
+            jobs.put(job)
+            if job is None:
+                checker.cancel()
+
+        try:
+            given["jobs"].setcallback(receive, endmarker=None)
+            self._work(settings, checker, jobs)
+        except CancelledError:
+            pass
+        finally:
+            checker.close()
+
+    def _work(self, settings: Settings, checker: Checker, jobs: "SimpleQueue[str | None]") -> None:
+        # These load while the checker starts, and never in the controller.
+        from hypothesis.configuration import set_hypothesis_home_dir
+
+        with TemporaryDirectory() as cache:
+            set_hypothesis_home_dir(cache)
+            from fuzz.campaign.jobs import Bench
+            from fuzz.strategies import cases
+
+            bench = Bench(settings, cases(settings.seed_queries), checker)
+            checker.wait_until_ready()
+            self._send(Result())
+            for job in iter(jobs.get, None):
+                self._send(bench.do(Job.from_line(job)))
+
+    def _send(self, result: Result) -> None:
+        carried = [(RESULT, result.line())]
+        report = pytest.TestReport(
+            self.nodeid, self.location, {}, "passed", None, "call", user_properties=carried
+        )
+        self.ihook.pytest_runtest_logreport(report=report)

@@ -1,0 +1,217 @@
+"""The `planner-fuzz` command. Each subcommand imports what it needs when it runs."""
+
+import os
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from planner.cli import workloads
+from planner.cli.running import Exit, emit, run_app, tell
+from planner.errors import InputError
+from planner.report.plain import printable
+
+if TYPE_CHECKING:
+    from fuzz.campaign.settings import Shards
+    from fuzz.campaign.summary import Summary
+
+DEFAULT_CASES = 100
+INTERRUPTED = 130
+"""The status that a shell gives a command ended by Ctrl-C."""
+
+app = typer.Typer(
+    help="Look for missed reuse, wrong costs and wrong answers in the planner.",
+    epilog="Example: planner-fuzz run --time-budget 1m",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command(epilog="Example: planner-fuzz run --seed 7 --time-budget 10m --out campaign")
+def run(
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed, the same cases.")] = 1,
+    cases: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help=f"Over all shards. Default: {DEFAULT_CASES}, or no limit with --time-budget.",
+        ),
+    ] = None,
+    time_budget: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Start no case after this long.")
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=256,
+            metavar="N",
+            help="On this machine. Default: a core each, or 0 with --tx.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For the results. Default: a new folder in campaigns/."),
+    ] = None,
+    relations: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Check only these relations.")
+    ] = None,
+    disable_rule: workloads.DisableRule = None,
+    seed_workload: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Mix in this file's queries. May be repeated."),
+    ] = None,
+    tolerance: Annotated[
+        str, typer.Option(metavar="PERCENT", help="Costs this close count as equal.")
+    ] = "0.1%",
+    case_timeout: Annotated[
+        str, typer.Option(metavar="DURATION", help="A case has hung if one check takes longer.")
+    ] = "60s",
+    shrink_time: Annotated[
+        str, typer.Option(metavar="DURATION", help="For each finding. With 0, none is shrunk.")
+    ] = "10s",
+    shard: Annotated[
+        str, typer.Option(metavar="I/N", help="Run the Ith of N parts, counting from 1.")
+    ] = "1/1",
+    tx: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SPEC", help="A pytest-xdist gateway, as ssh=HOST. May be repeated."),
+    ] = None,
+) -> None:
+    """Put random workloads to every relation, and save what fails, shrunk."""
+    from fuzz.campaign.folder import unused_folder
+    from fuzz.campaign.run import Effort, run_campaign
+    from fuzz.campaign.settings import Settings, installed_versions
+    from fuzz.campaign.summary import Ending
+    from fuzz.findings.finding import Conditions
+    from planner.rules import choose_rules
+
+    disabled = tuple(sorted(set(workloads.names(disable_rule or ()))))
+    choose_rules(None, disabled)
+    effort = Effort(
+        cases=cases or (DEFAULT_CASES if time_budget is None else None),
+        time_budget=None if time_budget is None else _span("--time-budget", time_budget),
+        shrink_time=workloads.seconds("--shrink-time", shrink_time),
+        shards=_shard(shard),
+        gateways=_gateways(workers, tx or []),
+    )
+    settings = Settings(
+        seed=seed,
+        relations=_relations(relations),
+        conditions=Conditions(
+            disabled_rules=disabled,
+            tolerance=_tolerance(tolerance),
+            timeout=_span("--case-timeout", case_timeout),
+        ),
+        seed_queries=_seed_queries(seed_workload),
+        versions=installed_versions(),
+    )
+    out = out or unused_folder()
+    summary = run_campaign(settings, effort, out)
+    status = _conclude(summary, out)
+    raise typer.Exit(INTERRUPTED if summary.ending is Ending.INTERRUPTED else status)
+
+
+@app.command(epilog="Example: planner-fuzz replay campaign/findings/001-longer-window")
+def replay(
+    folder: Annotated[Path, typer.Argument(metavar="FINDING_DIR", show_default=False)],
+    enable_rule: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A", help="Switch on a rule that the campaign had off."),
+    ] = None,
+    case_timeout: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Default: the campaign's.")
+    ] = None,
+) -> None:
+    """Check a finding's case again, as its campaign did. Exit with 1 if it still fails."""
+    from fuzz.campaign.replay import account, replay_finding
+    from fuzz.findings.folder import read_finding
+
+    finding, enabled = read_finding(folder), workloads.names(enable_rule or ())
+    timeout = None if case_timeout is None else _span("--case-timeout", case_timeout)
+    check = replay_finding(finding, folder, enabled, timeout)
+    emit((printable(line) + "\n" for line in account(finding, check).split("\n")), None)
+    if check.failure:
+        if off := ",".join(r for r in finding.conditions.disabled_rules if r not in enabled):
+            tell(f"The campaign had rules off. To switch them on, add --enable-rule {off}")
+        raise typer.Exit(Exit.CHECK_FAILED)
+
+
+@app.command(epilog="Example: planner-fuzz merge shard-1 shard-2 --out campaign")
+def merge(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", show_default=False)],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the joined results.")],
+) -> None:
+    """Join the shards of a campaign. Exit with 1 if any has a finding."""
+    from fuzz.campaign.merge import merge_campaigns
+
+    raise typer.Exit(_conclude(merge_campaigns(folders, out), out))
+
+
+def main() -> None:
+    run_app(app)
+
+
+def _conclude(summary: "Summary", out: Path) -> int:
+    from fuzz.campaign.report import as_text
+
+    emit([as_text(summary, out)], None)
+    if not summary.checks:
+        tell("warning: nothing was checked. Allow more cases or more time")
+    return Exit.CHECK_FAILED if summary.findings else 0
+
+
+def _span(flag: str, duration: str) -> float:
+    if not (seconds := workloads.seconds(flag, duration)):
+        raise InputError(f"{flag}: give a duration above zero, such as 60s")
+    return seconds
+
+
+def _tolerance(text: str) -> float:
+    if text != "0" and not re.fullmatch(r"(\d{1,2}(\.\d*)?|\.\d+)%", text):
+        raise InputError(f"--tolerance: {text!r} is not a percentage below 100. Write it as 0.1%")
+    return float(text.removesuffix("%")) / 100
+
+
+def _shard(text: str) -> "Shards":
+    from fuzz.campaign.settings import Shards
+
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"--shard: {text!r} is not a shard. Four shards are 1/4, 2/4, 3/4 and 4/4")
+    return Shards(held=(int(match[1]),), count=int(match[2]))
+
+
+def _gateways(workers: int | None, specs: list[str]) -> list[str]:
+    if workers is None:
+        workers = 0 if specs else os.cpu_count() or 1
+    if not workers and not specs:
+        raise InputError("--workers: a campaign needs at least one, or a --tx")
+    return [*["popen"] * workers, *specs]
+
+
+def _relations(lists: list[str] | None) -> tuple[str, ...]:
+    from fuzz.relations import RELATIONS
+
+    wanted = workloads.names(lists) if lists else list(RELATIONS)
+    for name in wanted or [""]:
+        if name not in RELATIONS:
+            near = "".join(f" Did you mean {n}?" for n in get_close_matches(name, RELATIONS, 1))
+            raise InputError(
+                f"there is no relation {name!r}.{near} The relations are: {', '.join(RELATIONS)}"
+            )
+    return tuple(name for name in RELATIONS if name in wanted)
+
+
+def _seed_queries(files: list[Path] | None) -> tuple[str, ...]:
+    if not files:
+        return ()
+    queries = workloads.read_workload(files, None, strict=False).queries
+    if not queries:
+        raise InputError("--seed-workload: these files hold no query that can be planned")
+    return tuple(sorted({query.text for query in queries}))

@@ -1,0 +1,47 @@
+"""A finding's bug report, in Markdown."""
+
+from fuzz.findings.finding import Finding, Kind
+from planner.report.markdown import block, code, row
+from planner.report.plain import figure
+
+_WHAT_HAPPENED = {
+    Kind.VIOLATED: "The relation does not hold.",
+    Kind.RAISED: "The check raised an exception.",
+    Kind.HUNG: "The check ran out of time, and was stopped.",
+    Kind.DIED: "The check killed the process that ran it.",
+}
+
+
+def bug_report(finding: Finding) -> str:
+    failure, conditions = finding.failure, finding.conditions
+    shrunk = "shrunk" if finding.shrunk else "not shrunk"
+    lines = [
+        f"# {failure.relation}: {code(failure.reason)}",
+        "",
+        f"{_WHAT_HAPPENED[failure.kind]} This is case {finding.case_number} of seed "
+        f"{finding.seed}, {shrunk}, with a tolerance of {conditions.tolerance * 100:g}%.",
+        "",
+        block(failure.detail),
+    ]
+    if failure.costs:
+        lines += ["", "## Plans", "", row("Plan", "Modelled cost per second"), "|---|--:|"]
+        lines += [row(code(name), figure(cost)) for name, cost in failure.costs.items()]
+        lines += ["", "Each `plan-NAME.json` is a compiled plan, which `planner run` accepts."]
+
+    lines += ["", "## Reproduce", "", "In this folder:", "", block("planner-fuzz replay .", "sh")]
+    if rules := conditions.disabled_rules:
+        command = f"planner-fuzz replay . --enable-rule {','.join(rules)}"
+        off = f"The campaign had switched off {', '.join(map(code, rules))}. With every rule on:"
+        lines += ["", off, "", block(command, "sh")]
+
+    for name, text in sorted(failure.attachments.items()):
+        if name.startswith("workload"):
+            lines += ["", f"## {code(name)}", "", block(text, "yaml")]
+    lines += [
+        "",
+        "## Keep it as a test",
+        "",
+        "Copy `corpus-case.yaml` into `corpus/` under a name of your choice, and run "
+        "`pytest corpus --snapshot-update`. Its first lines say what it can show.",
+    ]
+    return "\n".join(lines) + "\n"
