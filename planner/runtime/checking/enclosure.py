@@ -29,6 +29,8 @@ class Enclosure:
     """Each scan's samples."""
     approximate: Container[Expr] = ()
     """The results with a relative error, which holds only away from overflow and underflow."""
+    sampled: Container[Expr] = ()
+    """The top-k results from sketches, which may report any of their input's series."""
     _known: dict[Read, Bounded] = field(default_factory=dict)
 
     def of(self, root: Read) -> Bounded:
@@ -50,6 +52,9 @@ class Enclosure:
         expr = read.result
         if isinstance(expr.operator, op.Scan):
             return Bounded.exact(self.selected[expr].between(*self._stretch(read.demand)))
+        if expr in self.sampled:
+            keys = self._known[below(read)[-1]]
+            return Bounded.of(keys.vector, replace(keys.cells, doubt=keys.vector.present))
         found = bound(expr.operator, [self._known[each] for each in below(read)], self.frame(read))
         if expr not in self.approximate or not isinstance(found.places, Scalar | Vector):
             return found

@@ -25,7 +25,8 @@ class QueryCheck:
     beyond: int = 0
     """Of the values compared, those past the bound. With δ > 0, a few may be."""
     undecided: int = 0
-    """Differences that a tie, or rounding at a jump, can explain. They are not in `compared`."""
+    """Differences that no bound covers: ties, rounding at a jump, and series that a top-k sketch
+    leaves out. They are not in `compared`."""
     breach: str | None = None
     """An account of the first."""
     notes: tuple[str, ...] = ()

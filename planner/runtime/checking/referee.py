@@ -19,8 +19,9 @@ from planner.runtime.checking.choices import CHOICES
 from planner.runtime.checking.enclosure import Enclosure
 from planner.runtime.checking.lining import Lined
 from planner.runtime.checking.outcome import QueryCheck
-from planner.runtime.checking.ranks import Population, Trials, trace
 from planner.runtime.checking.standard import Standard
+from planner.runtime.checking.tracing import Truth, trace
+from planner.runtime.checking.trials import Trials
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import format_time
 from planner.runtime.reads import Read, below
@@ -49,8 +50,8 @@ class Referee:
         self._counts: Counter[str] = Counter()
         self._observed = 0.0
         self._breach: str | None = None
-        self._trials = Trials()
-        self._worst_rank = 0.0, ""
+        self._trials, self._estimated = Trials(), 0
+        self._worst = 0.0, ""
 
     def breach(self, time: int, account: str) -> None:
         self._breach = self._breach or f"evaluated at {format_time(time)}, {account}"
@@ -58,12 +59,13 @@ class Referee:
     def judge(self, answer: Answer, baseline: Answer) -> None:
         self._counts["evaluations"] += 1
         got, expected, time = answer.result, baseline.result, answer.time
-        relative = self._standard.metric is Metric.RELATIVE
+        standard = self._standard
         enclosure = Enclosure(
             evaluation_frame(self._query.schedule, time),
             self._start,
             self._selected,
-            self._standard.approximate if relative else (),
+            standard.approximate if standard.metric is Metric.RELATIVE else (),
+            standard.estimated if standard.metric is Metric.FREQUENCY else (),
         )
         if isinstance(got, EvaluationError) or isinstance(expected, EvaluationError):
             self._judge_errors(time, got, expected, enclosure)
@@ -80,11 +82,11 @@ class Referee:
             self._judge_order(time, got, enclosure)
 
     def outcome(self) -> QueryCheck:
-        standard, trials, (worst, account) = self._standard, self._trials, self._worst_rank
+        standard, trials, (worst, account) = self._standard, self._trials, self._worst
         breach, delta = self._breach, standard.failure_probability
         if worst > self._bound and not breach:
             # A union bound needs no independence, so it also holds a lone series to account.
-            if worst > standard.bound_at(FALSE_ALARM / self._counts["compared"]):
+            if worst > standard.bound_at(FALSE_ALARM / self._estimated):
                 breach = f"{account}: too far past the bound to be chance"
             elif trials.chance(delta) < FALSE_ALARM:
                 breach = (
@@ -119,18 +121,19 @@ class Referee:
             self.breach(time, f"only the baseline fails: {expected}")
 
     def _judge_values(self, time: int, got: Value, expected: Value, enclosure: Enclosure) -> None:
-        lined, by_rank = Lined.of([got, expected]), self._standard.metric is Metric.RANK
+        lined, metric = Lined.of([got, expected]), self._standard.metric
+        at_source = metric in (Metric.RANK, Metric.FREQUENCY)
         if (lined.counts[0] > 1).any():
             self.breach(time, lined.account(int(lined.counts[0].argmax())))
-        if (equal := _equal(lined)).all() and not by_rank:
+        if (equal := _equal(lined)).all() and not at_source:
             self._counts["compared"] += len(equal)
             return
         try:
             allowed = enclosure.of(self._root)
-            traced, populations = allowed, list[Population]()
-            if by_rank:
+            traced, truths = allowed, list[Truth]()
+            if at_source:
                 estimated = self._standard.estimated
-                traced, populations = trace(self._root, enclosure, estimated, self._estimator)
+                traced, truths = trace(self._root, enclosure, estimated, self._estimator)
         except (UndecidableError, EvaluationError):
             self._counts.update(compared=int(equal.sum()), undecided=int((~equal).sum()))
             return
@@ -145,13 +148,14 @@ class Referee:
         off = judged & ~rounded
 
         error, beyond = np.where(off | (rounded & due), _difference(value, baseline), 0.0), off
-        if self._standard.metric is Metric.RELATIVE:
+        if metric is Metric.RELATIVE:
             error, beyond = self._relative(value, cells, off)
-        elif by_rank:
+        elif at_source:
             numbers = traced.look_up(places[1])
             undecided |= off & numbers.loose
             estimates = given & ~numbers.loose & ~np.isnan(numbers.center)
-            error = self._ranks(lined, numbers.center, populations, estimates, off)
+            undecided &= ~estimates
+            error = self._estimates(lined, numbers.center, truths, estimates, off)
             self._counts["beyond"] += int((error > self._bound).sum())
             beyond = off & ~numbers.loose & ~estimates
         undecided &= ~beyond
@@ -174,22 +178,23 @@ class Referee:
         within = (np.log(ratio) <= stated.up + SLACK) & (-np.log(ratio) <= stated.down + SLACK)
         return np.where(np.isnan(ratio), np.inf, np.abs(ratio - 1)), ~within
 
-    def _ranks(
+    def _estimates(
         self,
         lined: Lined,
         numbers: Floats,
-        populations: Sequence[Population],
+        truths: Sequence[Truth],
         estimates: Bools,
         off: Bools,
     ) -> Floats:
         errors = np.zeros(len(numbers))
+        self._estimated += len(truths)
         for column in np.flatnonzero(estimates).tolist():
-            population = populations[int(numbers[column])]
-            error = population.rank_error(lined.values[0, column]) if off[column] else 0.0
-            self._trials.add(population, error > self._bound)
+            truth = truths[int(numbers[column])]
+            error = truth.error(lined.values[0, column]) if off[column] else 0.0
+            self._trials.add(truth.source, error > self._bound)
             errors[column] = error
-            if error > self._worst_rank[0]:
-                self._worst_rank = error, f"{lined.account(column)}, a rank error of {error:.3g}"
+            if error > self._worst[0]:
+                self._worst = error, f"{lined.account(column)}, an error of {error:.3g}"
         return errors
 
     def _judge_choice(self, time: int, got: Value, expected: Value, enclosure: Enclosure) -> None:

@@ -26,7 +26,8 @@ class Standard:
     error: Error | None
     failure_probability: float
     """Of one value."""
-    estimated: frozenset[Expr]
+    estimated: Mapping[Expr, frozenset[Expr]]
+    """The results that are read from sketches, and what those are sketches of."""
     approximate: frozenset[Expr]
     """The estimated results, and all that are computed from them."""
     sizes: frozenset[Size]
@@ -36,26 +37,30 @@ class Standard:
         return self.error.metric if self.error else None
 
     def bound_at(self, failure_probability: float) -> float:
-        """The rank error that holds except with this probability."""
+        """The error of one estimate that holds except with this probability."""
         errors = (sketch_error(size, failure_probability) for size in self.sizes)
-        return max(each.bound for each in errors if each.metric is Metric.RANK)
+        return max(each.bound for each in errors if each.metric is self.metric)
 
 
 def standard_of(plan: Plan, query: Query, verdict: Verdict, estimator: Estimator) -> Standard:
     if not verdict.guarantee or not (error := verdict.guarantee.error):
-        return Standard(None, 0.0, frozenset(), frozenset(), frozenset())
+        return Standard(None, 0.0, {}, frozenset(), frozenset())
     failure = verdict.guarantee.failure_probability / result_values(query, estimator)
-    if error.metric is not Metric.RANK and (error.metric is not Metric.RELATIVE or failure):
+    if error.metric is Metric.ABSOLUTE or (error.metric is Metric.RELATIVE and failure):
         raise InvariantError("check", f"nothing judges {error.metric} error with δ = {failure:g}")
     reached = postorder([plan.roots[query.id]], lambda index: plan.nodes[index].inputs)
     computations = [plan.nodes[index].computation for index in reached]
-    estimated = {c.result for c in computations if isinstance(c.operator, op.SummaryEstimate)}
+    estimated: dict[Expr, frozenset[Expr]] = {}
+    for each in computations:
+        if isinstance(each.operator, op.SummaryEstimate):
+            sketched = frozenset(each.operands[0].inputs)
+            estimated[each.result] = sketched.union(estimated.get(each.result, ()))
     approximate = set(estimated)
     for expr in walk(query.expr):
         if approximate.intersection(expr.inputs):
             approximate.add(expr)
     sizes = frozenset(each.size for each in computations if each.size)
-    return Standard(error, failure, frozenset(estimated), frozenset(approximate), sizes)
+    return Standard(error, failure, estimated, frozenset(approximate), sizes)
 
 
 def contradictions(selected: Mapping[Expr, Samples], estimator: Estimator) -> Iterator[str]:
@@ -67,5 +72,5 @@ def contradictions(selected: Mapping[Expr, Samples], estimator: Estimator) -> It
             yield (
                 f"the data contradicts `non_negative`: {format_labels(series)} is "
                 f"{samples.values[first]:g} at {format_time(samples.times[first])}; "
-                "declare `non_negative: false`, since relative bounds rest on it"
+                "declare `non_negative: false`, since error bounds rest on it"
             )
