@@ -12,6 +12,9 @@ Document: TypeAlias = Mapping[str, Any]
 
 T = TypeVar("T")
 
+LABELS = ("job", "zone", "code")
+"""The labels of generated sources, queries and data."""
+
 GAP, STALE, RESET = "gap", "stale", "reset"
 """What a pattern may hold besides numbers: no sample, a staleness marker, a counter's restart."""
 
@@ -35,7 +38,7 @@ class Case:
 
     workload: Document
     choices: tuple[int, ...] = (0,)
-    data: Recipe = Recipe()  # noqa: RUF009 (it is frozen)
+    data: Recipe = Recipe()
 
     def to_json(self) -> dict[str, Any]:
         data = {**asdict(self.data), "patterns": [list(each) for each in self.data.patterns]}

@@ -3,13 +3,45 @@
 from collections.abc import Mapping
 
 from fuzz.relations.added_query import ADDED_QUERY
+from fuzz.relations.disjoint_copy import DISJOINT_COPY
+from fuzz.relations.exhaustive_agrees import EXHAUSTIVE_AGREES
+from fuzz.relations.joint_vs_separate import JOINT_VS_SEPARATE
+from fuzz.relations.lower_bound import LOWER_BOUND
 from fuzz.relations.no_raw_data import NO_RAW_DATA
+from fuzz.relations.objective_is_plan_cost import OBJECTIVE_IS_PLAN_COST
+from fuzz.relations.perturbed_costs import PERTURBED_COSTS
 from fuzz.relations.relation import Outcome, Relation, Verdict
+from fuzz.relations.renamed import RENAMED
+from fuzz.relations.reordered import REORDERED
+from fuzz.relations.respelled import RESPELLED
 from fuzz.relations.results_kept import RESULTS_KEPT
+from fuzz.relations.rule_disabled import RULE_DISABLED
+from fuzz.relations.same_answers import SAME_ANSWERS
+from fuzz.relations.tighter_accuracy import TIGHTER_ACCURACY
 from fuzz.relations.trial import Trial
+from fuzz.relations.witnessed import witnessed
+from fuzz.witnesses import WITNESSES
 
 __all__ = ["RELATIONS", "Outcome", "Relation", "Trial", "Verdict"]
 
 RELATIONS: Mapping[str, Relation] = {
-    relation.name: relation for relation in (ADDED_QUERY, NO_RAW_DATA, RESULTS_KEPT)
+    relation.name: relation
+    for relation in (
+        *map(witnessed, WITNESSES),
+        TIGHTER_ACCURACY,
+        ADDED_QUERY,
+        NO_RAW_DATA,
+        RULE_DISABLED,
+        RESULTS_KEPT,
+        JOINT_VS_SEPARATE,
+        RENAMED,
+        REORDERED,
+        RESPELLED,
+        DISJOINT_COPY,
+        OBJECTIVE_IS_PLAN_COST,
+        EXHAUSTIVE_AGREES,
+        LOWER_BOUND,
+        SAME_ANSWERS,
+        PERTURBED_COSTS,
+    )
 }

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import fsum, inf
 
+from fuzz.case import Document
 from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Verdict
 from fuzz.relations.trial import Run, Trial
 from planner.ir.plan import Plan
@@ -32,10 +33,12 @@ def excess(name: str, cost: float, other: str, limit: float) -> tuple[str, str]:
     return f"{name} is dearer", f"{name} costs {cost:.6g} a second, and {known} (modelled)."
 
 
-def violation(reason: str, detail: str, runs: Mapping[str, Run], **plans: Plan) -> Outcome:
+def violation(
+    reason: str, detail: str, runs: Mapping[str, Run], plans: Mapping[str, Plan] | None = None
+) -> Outcome:
     selected = {name: run.plan for name, run in runs.items() if run.plan}
     workloads = {name: run.document for name, run in runs.items()}
-    return Outcome(Verdict.VIOLATED, reason, detail, workloads, selected | plans)
+    return Outcome(Verdict.VIOLATED, reason, detail, workloads, {**selected, **(plans or {})})
 
 
 def hinges_on_bound(dearer: Run, cheaper: Sequence[Plan]) -> bool:
@@ -48,3 +51,23 @@ def hinges_on_bound(dearer: Run, cheaper: Sequence[Plan]) -> bool:
     }
     used = (node.computation for plan in cheaper for node in plan.nodes)
     return any((each.result, each.layout) not in offered for each in used)
+
+
+def scales(trial: Trial, name: str, changed: Document, factor: int = 1) -> Outcome:
+    """`changed` must cost `factor` times the original, or have no plan just as it has none.
+
+    No bound excuses a difference, since it must leave the same candidates out of both.
+    """
+    original, run = trial.original, trial.run(changed)
+    if not (original.optimal and run.optimal):
+        return NOT_OPTIMAL
+    expected = "original" if factor == 1 else f"{factor} × original"
+    if difference := differs(trial, (name, run.cost), (expected, factor * original.cost)):
+        return violation(*difference, {"original": original, name: run})
+    return HOLDS
+
+
+def differs(trial: Trial, *named: tuple[str, float]) -> tuple[str, str] | None:
+    """As `excess`, for two named costs that should be equal."""
+    cheaper, dearer = sorted(named, key=lambda each: each[1])
+    return excess(*dearer, *cheaper) if trial.exceeds(dearer[1], cheaper[1]) else None

@@ -9,11 +9,12 @@ from fuzz.case import Case, Chooser, Document
 from planner.ir.options import Options
 from planner.ir.plan import Plan
 from planner.memo.memo import AS_WRITTEN
+from planner.physical.space import Space
 from planner.pipeline import Planning, run_stages
 from planner.selection.select import Selected
 from planner.workload import load_document
 
-TIME_LIMIT = 10.0
+TIME_LIMIT = 5.0
 """For one solve, in seconds. A case that needs more is inconclusive, and does not hang."""
 
 
@@ -28,6 +29,11 @@ class Run:
     def selected(self) -> Selected | None:
         assert self.planning.outcome
         return self.planning.outcome.selected
+
+    @property
+    def space(self) -> Space:
+        assert self.planning.space
+        return self.planning.space
 
     @property
     def plan(self) -> Plan | None:
@@ -49,10 +55,8 @@ class Run:
 
     @property
     def rules_selected(self) -> set[str]:
-        space = self.planning.space
-        assert space
         numbers = self.selected.found.selection.reached() if self.selected else []
-        return {space.candidates[number].logical.origin for number in numbers} - {AS_WRITTEN}
+        return {self.space.candidates[number].logical.origin for number in numbers} - {AS_WRITTEN}
 
 
 class Trial:

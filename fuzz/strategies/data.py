@@ -15,13 +15,14 @@ _SHIFTS = (0, 1, -1, 3_700)
 
 def recipes() -> st.SearchStrategy[Recipe]:
     # One NaN hides every other fault in a sum, so some series must have none.
-    patterns = st.one_of(
-        st.lists(st.sampled_from(items), min_size=1, max_size=7).map(tuple)
-        for items in (_PLAIN, _PLAIN + _ODD)
-    )
+    patterns = _patterns(_PLAIN) | _patterns(_PLAIN + _ODD)
     return st.builds(
         Recipe,
         st.lists(patterns, min_size=1, max_size=3).map(tuple),
         st.sampled_from(_STARTS),
         st.sampled_from(_SHIFTS),
     )
+
+
+def _patterns(items: tuple[str, ...]) -> st.SearchStrategy[tuple[str, ...]]:
+    return st.lists(st.sampled_from(items), min_size=1, max_size=7).map(tuple)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from hypothesis import strategies as st
 
 GAUGE, COUNTER = "latency", "requests_total"
-LABELS = ("job", "zone", "code")
 
 _MATCHERS = (
     "",

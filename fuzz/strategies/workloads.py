@@ -1,19 +1,19 @@
-"""Workload documents: a few overlapping queries, with every fact about their sources written out."""
+"""Workload documents: a few overlapping queries, with the facts of their sources written out."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from hypothesis import strategies as st
 
-from fuzz.case import Document
-from fuzz.strategies.queries import LABELS, Parts, texts, themes
+from fuzz.case import LABELS, Document
+from fuzz.strategies.queries import Parts, texts, themes
 from planner.frontend.promql import lower
 from planner.ir import operators as op
 from planner.ir.expr import ValueType, walk
 
-MAX_QUERIES = 6
+_MOST_QUERIES = st.sampled_from((1, 2, 2, 2, 2, 3, 3, 3, 4, 6))
+"""Most faults need two queries, and a small workload is planned many times faster."""
 
-_SCHEDULES = st.sampled_from(
+_SCHEDULES: st.SearchStrategy[Document] = st.sampled_from(
     (
         {"every": "1m", "phase": "0s"},
         {"every": "1m"},
@@ -31,7 +31,7 @@ _SCHEDULES = st.sampled_from(
         {"every": "once"},
     )
 )
-_TARGETS = st.sampled_from(
+_TARGETS: st.SearchStrategy[Document | None] = st.sampled_from(
     (
         *[None] * 7,
         {"max_error": 0.01},
@@ -45,7 +45,7 @@ _TARGETS = st.sampled_from(
         {"max_error": 0.0001},
     )
 )
-_DEPLOYMENTS = st.sampled_from(
+_DEPLOYMENTS: st.SearchStrategy[Document] = st.sampled_from(
     (
         *[{}] * 8,
         {"raw_retained": False},
@@ -68,7 +68,9 @@ _ABILITIES = {"raw_retained": True, "ingestion": True, "keep_results": True}
 def workloads(draw: st.DrawFn, seed_queries: Sequence[str] = ()) -> Document:
     # Most queries repeat the theme's schedule and target, since that is where work is shared.
     theme = draw(themes), draw(_SCHEDULES), draw(_TARGETS)
-    queries = draw(st.lists(_queries(*theme, seed_queries), min_size=1, max_size=MAX_QUERIES))
+    queries = draw(
+        st.lists(_queries(*theme, seed_queries), min_size=1, max_size=draw(_MOST_QUERIES))
+    )
     selections = {
         expr.operator.selection
         for expr in walk(*(lower(query["promql"]) for query in queries))
@@ -77,7 +79,7 @@ def workloads(draw: st.DrawFn, seed_queries: Sequence[str] = ()) -> Document:
     metrics = sorted({each.metric for each in selections if each.metric})
     return {
         "sources": {metric: draw(_sources(metric)) for metric in metrics},
-        "deployment": _ABILITIES | draw(_DEPLOYMENTS),
+        "deployment": {**_ABILITIES, **draw(_DEPLOYMENTS)},
         "queries": [{"id": f"q{n}", **query} for n, query in enumerate(queries, start=1)],
     }
 
@@ -86,11 +88,11 @@ def workloads(draw: st.DrawFn, seed_queries: Sequence[str] = ()) -> Document:
 def _queries(
     draw: st.DrawFn,
     parts: Parts,
-    schedule: dict[str, Any],
-    target: dict[str, Any] | None,
+    schedule: Document,
+    target: Document | None,
     seed_queries: Sequence[str],
 ) -> Document:
-    seeded = seed_queries and draw(st.booleans())
+    seeded = bool(seed_queries) and draw(st.booleans())
     text = draw(st.sampled_from(seed_queries) if seeded else texts(parts))
     query = {"promql": text, **(draw(_SCHEDULES) if draw(_one_in(4)) else schedule)}
     if seeded and lower(text).type not in (ValueType.VECTOR, ValueType.SCALAR):

@@ -27,12 +27,15 @@ def lower_bound(space: Space, near: float, iterations: int = MAX_ITERATIONS) -> 
     bound is.
     """
     prices = price(space)
-    programs = (
-        Formulation(space, queries, component.numbers, prices).program
+    formulations = (
+        Formulation(space, queries, component.numbers, prices)
         for component in components(space)
         if (queries := [query for query in component.queries if query.expr.reads_data])
     )
-    return fsum(dual_bound(program, near or 1.0, iterations) for program in programs)
+    # A program that leaves some plans out says nothing of them.
+    return fsum(
+        dual_bound(each.program, near or 1.0, iterations) for each in formulations if each.complete
+    )
 
 
 def dual_bound(program: Program, unit: float, iterations: int = MAX_ITERATIONS) -> float:

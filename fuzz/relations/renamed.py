@@ -1,0 +1,76 @@
+"""Queries, groups, metrics and labels get new names, which sort in another order."""
+
+from dataclasses import replace
+
+from fuzz.case import LABELS
+from fuzz.relations.comparison import scales
+from fuzz.relations.relation import Outcome, Relation
+from fuzz.relations.trial import Trial
+from fuzz.witnesses.writing import query_keys, rewritten
+from planner.ir import operators as op
+from planner.ir.selection import Grouping, Matcher
+
+_LABELS = dict(zip(LABELS, ("b_job", "a_zone", "c_code"), strict=True))
+
+
+def _check(trial: Trial) -> Outcome | None:
+    document, queries = trial.case.workload, trial.original.planning.workload.queries
+    metrics = {
+        metric: f"m{len(document['sources']) - n}_{metric}"
+        for n, metric in enumerate(sorted(document["sources"]))
+    }
+    sources = {
+        metrics[metric]: {**facts, "labels": {_label(k): n for k, n in facts["labels"].items()}}
+        for metric, facts in document["sources"].items()
+    }
+    entries = [
+        query_keys(
+            f"r{len(queries) - n}",
+            rewritten(query.expr, lambda expr: _renamed(expr.operator, metrics)),
+            replace(query.schedule, group=f"{query.schedule.group}_"),
+            query.target,
+        )
+        for n, query in enumerate(queries)
+    ]
+    return scales(trial, "renamed", {**document, "sources": sources, "queries": entries})
+
+
+def _renamed(operator: op.Operator, metrics: dict[str, str]) -> op.Operator:
+    match operator:
+        case op.Scan(selection):
+            return op.Scan(
+                replace(
+                    selection,
+                    metric=selection.metric and metrics.get(selection.metric, selection.metric),
+                    matchers=_matchers(selection.matchers),
+                    any_of=tuple(map(_matchers, selection.any_of)),
+                )
+            )
+        case op.Aggregate(name, grouping, arguments):
+            return op.Aggregate(name, _grouping(grouping), _arguments(arguments))
+        case op.Function(name, arguments):
+            return op.Function(name, _arguments(arguments))
+        case op.Binary(matching=matching) if matching:
+            key, include = _grouping(matching.key), tuple(map(_label, matching.include))
+            return replace(operator, matching=replace(matching, key=key, include=include))
+        case _:
+            return operator
+
+
+def _label(name: str) -> str:
+    return _LABELS.get(name, name)
+
+
+def _matchers(matchers: tuple[Matcher, ...]) -> tuple[Matcher, ...]:
+    return tuple(replace(each, label=_label(each.label)) for each in matchers)
+
+
+def _grouping(grouping: Grouping) -> Grouping:
+    return replace(grouping, labels=tuple(map(_label, grouping.labels)))
+
+
+def _arguments(arguments: tuple[op.Argument, ...]) -> tuple[op.Argument, ...]:
+    return tuple(_label(each) if isinstance(each, str) else each for each in arguments)
+
+
+RENAMED = Relation("renamed", "Names do not change the cost.", _check)

@@ -1,0 +1,35 @@
+"""A plan that meets a tighter target meets the looser one too."""
+
+from dataclasses import replace
+
+from fuzz.relations.comparison import no_dearer
+from fuzz.relations.editing import with_queries
+from fuzz.relations.relation import Outcome, Relation
+from fuzz.relations.trial import Run, Trial
+from fuzz.witnesses.writing import query_keys
+from planner.ir.target import Metric, Scope, Target
+
+
+def _check(trial: Trial) -> Outcome | None:
+    choose, original = trial.chooser(), trial.original
+    query = choose(original.planning.workload.queries)
+
+    def asking(target: Target | None) -> Run:
+        changed = query_keys(query.id, query.expr, query.schedule, target)
+        queries = (changed if q["id"] == query.id else q for q in original.document["queries"])
+        return trial.run(with_queries(original.document, queries))
+
+    if (target := query.target) is None:
+        looser = asking(Target(choose((0.01, 0.1))))
+        return no_dearer(trial, "looser", looser, {"tighter": original})
+    tighter = (
+        replace(target, max_error=target.max_error / 2),
+        None,
+        replace(target, failure_probability=target.failure_probability / 100),
+        replace(target, scope=Scope.WHOLE_RESULT),
+        replace(target, metric=target.metric or choose(list(Metric))),
+    )
+    return no_dearer(trial, "looser", original, {"tighter": asking(choose(tighter))})
+
+
+TIGHTER_ACCURACY = Relation("tighter-accuracy", "A tighter target is never cheaper.", _check)

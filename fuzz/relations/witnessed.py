@@ -1,0 +1,65 @@
+"""The relation that each witness gives: the search must do at least as well as it."""
+
+from dataclasses import replace
+from functools import partial
+
+from fuzz.case import Chooser, Document
+from fuzz.relations.comparison import BOUNDED, excess, hinges_on_bound, violation
+from fuzz.relations.editing import with_queries
+from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Relation
+from fuzz.relations.running import breach
+from fuzz.relations.trial import Trial
+from fuzz.witnesses.site import reached_plan
+from fuzz.witnesses.witness import DERIVED, InvalidWitnessError, Witness, build
+from fuzz.witnesses.writing import query_keys
+from planner.cost.plan_cost import plan_cost
+from planner.ir.plan import Plan
+
+
+def witnessed(witness: Witness) -> Relation:
+    return Relation(witness.name, witness.summary, partial(_check, witness))
+
+
+def _check(witness: Witness, trial: Trial) -> Outcome | None:
+    choose = trial.chooser()
+    if trial.original.plan is None or (document := _prepared(witness, trial, choose)) is None:
+        return None
+    before = trial.run(document)
+    if before.plan is None or (built := build(witness, document, before.plan, choose)) is None:
+        return None
+    larger, plan = built
+    after, limit = trial.run(larger), plan_cost(plan)
+    if not (before.optimal and after.optimal):
+        return NOT_OPTIMAL
+    if not trial.exceeds(after.cost, limit):
+        return HOLDS
+    if hinges_on_bound(after, [plan]):
+        return BOUNDED
+    if wrong := breach(_derived_alone(plan), trial.case.data):
+        raise InvalidWitnessError(f"the witness gives a wrong answer: {wrong}")
+    reason, detail = excess("selected", after.cost, "the witness", limit)
+    added = f"The witness adds `{larger['queries'][-1]['promql']}` to the original's plan. "
+    return violation(
+        reason, added + detail, {"original": before, "selected": after}, {"witness": plan}
+    )
+
+
+def _prepared(witness: Witness, trial: Trial, choose: Chooser) -> Document | None:
+    document = trial.case.workload
+    if witness.split is None:
+        return document
+    for query in choose.rotated(trial.original.planning.workload.queries):
+        if parts := witness.split(query.expr, choose):
+            added = [
+                query_keys(f"{query.id}-{number}", part, query.schedule, query.target)
+                for number, part in enumerate(parts, start=1)
+            ]
+            rest = [each for each in document["queries"] if each["id"] != query.id]
+            return with_queries(document, rest + added)
+    return None
+
+
+def _derived_alone(plan: Plan) -> Plan:
+    """The other queries' nodes are the planner's own, which `same-answers` runs."""
+    workload = replace(plan.workload, queries=plan.workload.queries[-1:])
+    return reached_plan(Plan(workload, plan.nodes, {DERIVED: plan.roots[DERIVED]}))

@@ -1,0 +1,30 @@
+"""The best 2 are among the best 5.
+
+An estimated top-k says nothing of its members, so there the smaller one reads the sketch itself.
+"""
+
+from dataclasses import replace
+
+from fuzz.case import Chooser
+from fuzz.witnesses.site import Site
+from fuzz.witnesses.witness import Derived, Witness
+from planner.ir import operators as op
+from planner.ir.expr import Expr
+from planner.ir.statistics import top_count
+
+
+def _derive(site: Site, choose: Chooser) -> Derived | None:
+    top = site.result.operator
+    if (k := top_count(top) or 0) < 2:
+        return None
+    assert isinstance(top, op.Aggregate)
+    smaller = replace(top, arguments=(float(choose((k - 1, 1, k // 2))), None))
+    result = Expr(smaller, site.result.inputs)
+    if site.state is not None:
+        return Derived(site.read(result, site.state))
+    return None if site.metric(site.index) else Derived(site.add(result, smaller, site.index))
+
+
+SMALLER_TOPK = Witness(
+    "smaller-topk", "A smaller top-k reads a larger one, or its sketch.", _derive
+)

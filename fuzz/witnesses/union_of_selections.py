@@ -1,0 +1,72 @@
+"""`sum(x)` follows from `sum(x{job="a"})` and `sum(x{job!="a"})`.
+
+The label must reach the last operator. Finished averages and quantiles do not combine, and their
+states do only if they are of one size.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fuzz.case import LABELS, Chooser
+from fuzz.witnesses.labels import OF_PARTS, with_matchers
+from fuzz.witnesses.site import Site
+from fuzz.witnesses.witness import Derived, Witness
+from planner.ir import operators as op
+from planner.ir.chains import chain_of
+from planner.ir.expr import Expr, ValueType
+from planner.ir.selection import Matcher, MatchOp
+
+
+def _split(expr: Expr, choose: Chooser) -> Sequence[Expr]:
+    if (chain := chain_of(expr)) is None:
+        return ()
+    given = chain.selection.matchers
+    free = [label for label in LABELS if all(each.label != label for each in given)]
+    if not free:
+        return ()
+    label, tests = choose(free), (MatchOp.EQUAL, MatchOp.NOT_EQUAL)
+    return [with_matchers(expr, (*given, Matcher(label, test, "a"))) for test in tests]
+
+
+def _derive(site: Site, choose: Chooser) -> Derived | None:
+    chain = chain_of(site.result)
+    if chain is None or site.result.type is not ValueType.VECTOR:
+        return None
+    for matcher in chain.selection.matchers:
+        rest = [each for each in chain.selection.matchers if each.label != matcher.label]
+        if matcher.op is MatchOp.EQUAL and len(rest) == len(chain.selection.matchers) - 1:
+            others = with_matchers(site.result, (*rest, replace(matcher, op=MatchOp.NOT_EQUAL)))
+            if (other := site.neighbours().get(others)) is not None:
+                return _unite(site, Site(site.plan, site.query, other), matcher.label, rest)
+    return None
+
+
+def _unite(site: Site, other: Site, label: str, rest: Sequence[Matcher]) -> Derived | None:
+    whole, parts = with_matchers(site.result, rest), (site.index, other.index)
+    one_metric = len({site.metric(each) for each in parts} - {None}) <= 1
+    if _keeps(whole, label):
+        return Derived(site.add(whole, op.Union(), *parts)) if one_metric else None
+    if not (isinstance(whole.operator, op.Aggregate) and _keeps(whole.inputs[0], label)):
+        return None
+    if combine := OF_PARTS.get(whole.operator.name):
+        return Derived(site.add(whole, op.Union(combine), *parts))
+    if site.state is None or other.state is None:
+        return None
+    first, second = (site.nodes[each].computation for each in (site.state, other.state))
+    state = with_matchers(first.result, rest)
+    if first.size != second.size or state != with_matchers(second.result, rest):
+        return None
+    if not _keeps(state.inputs[0], label):
+        return None
+    merged = site.add(state, op.Union(), site.state, other.state, size=first.size)
+    return Derived(site.read(whole, merged))
+
+
+def _keeps(expr: Expr, label: str) -> bool:
+    chain = chain_of(expr)
+    return chain is not None and chain.keeps(label)
+
+
+UNION_OF_SELECTIONS = Witness(
+    "union-of-selections", "Two disjoint selections together give the whole.", _derive, _split
+)

@@ -1,0 +1,137 @@
+"""From the IR back to a workload file's terms: PromQL text, schedules and targets."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from planner.ir import operators as op
+from planner.ir.expr import Expr, walk
+from planner.ir.schedule import ONCE, Schedule
+from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Selection, quote, spell_name
+from planner.ir.spelling import spell
+from planner.ir.target import Target
+from planner.ir.time import SECOND, Window, format_duration
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    """Ways to write one query. The unusual one differs wherever PromQL leaves a choice."""
+
+    unusual: bool = False
+
+    def duration(self, length: int) -> str:
+        if not self.unusual:
+            return format_duration(length)
+        return f"{length}ms" if length % SECOND else f"{length // SECOND}s"
+
+
+PLAIN, UNUSUAL = Style(), Style(unusual=True)
+
+
+def promql(root: Expr, style: Style = PLAIN) -> str:
+    """
+    >>> from planner.frontend.promql import lower
+    >>> expr = lower("max by (a, b) (rate(x{a='1', b='2'}[1m] offset 1h)) > 1")
+    >>> print(promql(expr))
+    (max by (a, b) (rate(x{a="1",b="2"}[1m] offset 1h))) > 1
+    >>> print(promql(expr, UNUSUAL))
+    (MAX((rate({b="2",a="1",__name__="x"}[60s] offset 3600s))) BY (b, a)) > 1
+    """
+    texts: dict[Expr, str] = {}
+    for expr in walk(root):
+        texts[expr] = _write(expr, [texts[each] for each in expr.inputs], style)
+    return texts[root]
+
+
+def _write(expr: Expr, inputs: Sequence[str], style: Style) -> str:
+    match operator := expr.operator:
+        case op.Scan(selection):
+            return _selector(selection, style)
+        case op.Steps():
+            return f"({inputs[0]})"
+        case op.Range(window):
+            stream = expr.inputs[0].operator
+            step = f":{style.duration(stream.step)}" if isinstance(stream, op.Steps) else ""
+            return f"{inputs[0]}[{style.duration(window.length)}{step}]{_modifiers(window, style)}"
+        case op.Latest(window, timestamps):
+            selector = inputs[0] + _modifiers(window, style)
+            return f"timestamp({selector})" if timestamps else selector
+        case op.Function(op.NEGATE):
+            return f"-({inputs[0]})"
+        case op.Function("absent" | "absent_over_time" as name):
+            return f"{name}({inputs[0]})"
+        case op.Function("info"):
+            return f"info({inputs[0]}, {_info_matchers(operator.arguments[2:])})"
+        case op.Aggregate(name, grouping, arguments) if style.unusual:
+            call = spell(op.Function(name.upper(), arguments), [f"({each})" for each in inputs])
+            labels = ", ".join(map(spell_name, reversed(grouping.labels)))
+            return f"{call} {'WITHOUT' if grouping.without else 'BY'} ({labels})"
+        case op.Binary("^", (float(base), None)):
+            return f"({base!r}) ^ ({inputs[0]})"  # A bare minus sign would bind last.
+        case op.Binary():
+            return spell(operator, [f"({each})" for each in inputs])
+        case _:
+            return spell(operator, inputs)
+
+
+def _selector(selection: Selection, style: Style) -> str:
+    if not style.unusual:
+        return str(replace(selection, datasource=""))
+    name = [Matcher(NAME_LABEL, MatchOp.EQUAL, selection.metric)] if selection.metric else []
+    branches = (
+        ",".join(map(str, reversed([*name, *selection.matchers, *branch])))
+        for branch in selection.any_of or [()]
+    )
+    return f"{{{' or '.join(branches)}}}"
+
+
+def _modifiers(window: Window, style: Style) -> str:
+    offset = f" offset {style.duration(window.offset)}" if window.offset else ""
+    return offset + replace(window, offset=0).modifiers
+
+
+def _info_matchers(parts: Sequence[op.Argument]) -> str:
+    labels, tests, values = (map(str, parts[start::3]) for start in range(3))
+    matchers = zip(map(spell_name, labels), tests, map(quote, values), strict=True)
+    return f"{{{','.join(map(''.join, matchers))}}}"
+
+
+def schedule_keys(schedule: Schedule, style: Style = PLAIN) -> dict[str, Any]:
+    keys: dict[str, Any] = {"every": "once"} if schedule.rate == ONCE else {"rate": schedule.rate}
+    if schedule.every is not None:
+        keys = {"every": style.duration(schedule.every)}
+        if schedule.phase is not None:
+            keys["phase"] = style.duration(schedule.phase + style.unusual * schedule.every)
+    if schedule.range:
+        keys["range"] = {key: style.duration(ms) for key, ms in asdict(schedule.range).items()}
+    return keys | ({"group": schedule.group} if schedule.group else {})
+
+
+def target_keys(target: Target | None) -> dict[str, Any]:
+    if target is None:
+        return {}
+    given = {key: value for key, value in asdict(target).items() if value is not None}
+    return {"accuracy": {k: str(v) if isinstance(v, str) else v for k, v in given.items()}}
+
+
+def query_keys(
+    name: str, expr: Expr, schedule: Schedule, target: Target | None, style: Style = PLAIN
+) -> dict[str, Any]:
+    """An entry of `queries`."""
+    scans = (each.operator for each in walk(expr) if isinstance(each.operator, op.Scan))
+    datasource = next((scan.selection.datasource for scan in scans), "")
+    return {
+        "id": name,
+        "promql": promql(expr, style),
+        **schedule_keys(schedule, style),
+        **target_keys(target),
+        **({"datasource": datasource} if datasource else {}),
+    }
+
+
+def rewritten(root: Expr, change: Callable[[Expr], op.Operator]) -> Expr:
+    """The expression with `change`'s operator at each of its nodes."""
+    new: dict[Expr, Expr] = {}
+    for expr in walk(root):
+        new[expr] = Expr(change(expr), tuple(new[each] for each in expr.inputs))
+    return new[root]
