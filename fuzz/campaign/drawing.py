@@ -5,8 +5,9 @@ worker or shard. A long run would also spend its first tenth on small examples, 
 rest on near copies.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from unittest import mock
 
 import hypothesis
@@ -16,6 +17,7 @@ from hypothesis.internal.constants_ast import Constants
 from hypothesis.strategies import SearchStrategy
 
 from fuzz.case import Case
+from fuzz.relations.editing import with_queries
 
 
 class StopShrinking(BaseException):
@@ -36,17 +38,40 @@ def shrink(
     cases: SearchStrategy[Case], seed: int, number: int, still_fails: Callable[[Case], bool]
 ) -> None:
     """Offer `still_fails` the case, and then ever simpler ones for as long as any fails."""
-    original, reached = draw(cases, seed, number).to_json(), False
+    original, reached = draw(cases, seed, number), False
 
     def test(case: Case) -> None:
         nonlocal reached
-        reached = reached or case.to_json() == original
-        if reached and still_fails(case):
+        reached = reached or case == original
+        if reached and still_fails(_only(case, needed)):
             raise _StillFailsError
 
     # A fault that comes and goes is flaky to Hypothesis. What was seen of it still stands.
     with suppress(_StillFailsError, StopShrinking, hypothesis.errors.Flaky):
+        needed = _needed_queries(original, still_fails)
         _run(cases, seed, number, test)
+
+
+def _needed_queries(case: Case, still_fails: Callable[[Case], bool]) -> Sequence[int]:
+    """The positions of the queries that the fault needs.
+
+    Hypothesis would plan all the others hundreds of times before it got round to deleting them.
+    """
+    needed = list(range(len(case.workload["queries"])))
+    for position in needed:
+        if still_fails(_only(case, [position])):
+            return [position]
+    for position in reversed(needed.copy()):
+        rest = [each for each in needed if each != position]
+        if rest and still_fails(_only(case, rest)):
+            needed = rest
+    return needed
+
+
+def _only(case: Case, positions: Sequence[int]) -> Case:
+    queries = case.workload["queries"]
+    kept = [queries[each] for each in positions if each < len(queries)] or queries[-1:]
+    return replace(case, workload=with_queries(case.workload, kept))
 
 
 def _run(cases: SearchStrategy[Case], seed: int, number: int, test: Callable[[Case], None]) -> None:

@@ -68,8 +68,7 @@ class Bench:
         shrink(self.cases, finding.seed, finding.case_number, still_fails)
         if not failing:
             return finding
-        # Hypothesis's order is on its own choices, and may prefer a case with more queries.
-        case, failure = min(reversed(failing), key=lambda each: len(each[0].workload["queries"]))
+        case, failure = failing[-1]
         return self._finding(finding.case_number, case, failure, shrunk=True)
 
     def _failure(self, finding: Finding, case: Case, seconds: float) -> Failure | None:
