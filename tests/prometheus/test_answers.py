@@ -22,7 +22,7 @@ from tests.prometheus.server import serving
 
 OFF_THE_STEPS = 7 * SECOND
 """Prometheus 2 takes in a subquery's step that lies on the far edge of its window."""
-LENGTH = 8 * MINUTE
+SHORTEST = 8 * MINUTE
 TOLERANCE = 1e-9
 
 
@@ -34,12 +34,13 @@ def cases():
         if path.parent.name == "infeasible" or all(query.target for query in workload.queries):
             continue
         workload = replace(workload, queries=tuple(map(off_the_steps, workload.queries)))
-        reads = reach(workload, 0, LENGTH).values()
+        length = max(SHORTEST, *(query.schedule.every or 0 for query in workload.queries))
+        reads = reach(workload, 0, length).values()
         edges = [0, *(edge for each in reads for stretch in each.whole for edge in stretch)]
         day += (-min(edges) // DAY + 1) * DAY
         start = day + OFF_THE_STEPS
-        samples = generate(workload, start, start + LENGTH, budget=12_000, portable=True).samples
-        yield case_name(path), workload, start, start + LENGTH, samples
+        samples = generate(workload, start, start + length, budget=12_000, portable=True).samples
+        yield case_name(path), workload, start, start + length, samples
         day += (max(edges) // DAY + 1) * DAY
 
 
@@ -103,4 +104,4 @@ def test_selected_plans_match_prometheus(tmp_path):
         f"{len(answered)} queries in {len(runs)} cases, {values:,} values, {len(unknown)} unknown"
     )
     assert answered == wanted - unknown
-    assert len(answered) >= 99
+    assert len(answered) >= 146

@@ -41,7 +41,7 @@ def generate(
     """Data for a run from `start` to `end`, of about `budget` samples at most.
 
     `portable` data means the same to Prometheus 2 and 3: it has no staleness marker, no sample on
-    a whole second, and no counter that is near zero after a gap.
+    a whole second, no counter that is near zero after a gap, and no two gauges that tie.
     """
     metrics, reaches = wanted_series(workload, seed), reach(workload, start, end)
     random = np.random.default_rng(seed)
@@ -110,7 +110,7 @@ def _draw(
             rows = drawing.draw_counter(random, intervals, kept, buckets, portable)
         else:
             non_negative = any(source.non_negative for source in metric.sources)
-            rows = drawing.draw_gauge(random, len(times), buckets, non_negative)
+            rows = drawing.draw_gauge(random, len(times), buckets, non_negative, portable)
         if kept.any():
             for each, row in zip(named, rows, strict=True):
                 yield each, times[kept], row[kept], stale[kept] & (not portable)

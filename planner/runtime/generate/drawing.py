@@ -104,10 +104,13 @@ def draw_counter(
     return np.concatenate(totals, axis=1).cumsum(axis=0)
 
 
-def draw_gauge(random: Generator, count: int, buckets: int, non_negative: bool) -> Floats:
+def draw_gauge(
+    random: Generator, count: int, buckets: int, non_negative: bool, portable: bool
+) -> Floats:
     """Heavy tails on a drifting level, or a few whole numbers that tie and stay put."""
     if buckets == 1 and random.random() < 0.25:
         levels = random.integers(0 if non_negative else -1, 3, count + 1).astype(np.float64)
+        levels += random.random() * portable
         return levels[None, np.cumsum(random.random(count) < 0.1)]
     drift = 1.5 + np.sin(random.uniform(0, 7) + np.linspace(0, random.uniform(1, 20), count))
     values = random.lognormal(0, 2) * drift * random.lognormal(0, 0.7, (buckets, count))
