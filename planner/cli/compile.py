@@ -1,6 +1,7 @@
 """`planner compile`."""
 
 import json
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,6 @@ import typer
 from planner.cli import workloads
 from planner.cli.running import emit, progress, tell
 from planner.errors import InputError
-from planner.ir.options import Options
 from planner.report.plain import one_line
 
 if TYPE_CHECKING:
@@ -72,10 +72,8 @@ def compile_workload(
             raise InputError("it is already compiled. Give the files it was made from", str(path))
         if out and out.resolve() == path.resolve():
             raise InputError("--out would overwrite this input. Choose another name", str(path))
-    options = Options(
-        only_rules=None if only_rules is None else workloads.names([only_rules]),
-        disabled_rules=workloads.names(disable_rule or ()),
-        time_limit=workloads.seconds("--time-limit", time_limit),
+    options = replace(
+        workloads.planning_options(only_rules, disable_rule, time_limit),
         align_phases=align_phases,
         ignore_accuracy_guarantees=ignore_accuracy_guarantees,
     )

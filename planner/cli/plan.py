@@ -1,6 +1,7 @@
 """`planner plan`."""
 
 import json
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ import typer
 from planner.cli import workloads
 from planner.cli.running import Exit, emit, progress, tell
 from planner.errors import InputError
-from planner.ir.options import MAX_ENUMERATED, Options, Search, Stage
+from planner.ir.options import MAX_ENUMERATED, Search, Stage
 
 
 class Format(StrEnum):
@@ -66,12 +67,10 @@ def plan(
     from planner.report.overview import overview
     from planner.report.stages import stages
 
-    options = Options(
-        only_rules=None if only_rules is None else workloads.names([only_rules]),
-        disabled_rules=workloads.names(disable_rule or ()),
+    options = replace(
+        workloads.planning_options(only_rules, disable_rule, time_limit),
         run_until=run_until or Stage.STAGE3,
         search=search,
-        time_limit=workloads.seconds("--time-limit", time_limit),
         align_phases=align_phases,
         ignore_accuracy_guarantees=ignore_accuracy_guarantees,
     )

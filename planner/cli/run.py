@@ -14,7 +14,6 @@ import typer
 from planner.cli import workloads
 from planner.cli.running import Exit, emit, progress, tell
 from planner.errors import InputError
-from planner.ir.options import Options
 from planner.report.plain import one_line
 
 if TYPE_CHECKING:
@@ -68,11 +67,7 @@ def run(
 
     if baseline and check:
         raise InputError("--check runs the baseline already. Drop --baseline")
-    options = Options(
-        only_rules=None if only_rules is None else workloads.names([only_rules]),
-        disabled_rules=workloads.names(disable_rule or ()),
-        time_limit=workloads.seconds("--time-limit", time_limit),
-    )
+    options = workloads.planning_options(only_rules, disable_rule, time_limit)
     first, last = _time("--start", start), _time("--end", end)
     paths = [*(files or ()), *(workload or ())]
     if out and out.resolve() in [path.resolve() for path in (*paths, *(data or ()))]:
@@ -85,6 +80,8 @@ def run(
     loaded = compiled.plan.workload if compiled else workloads.read_workload(paths, example, strict)
     for skipped in loaded.provenance.skipped:
         tell(f"warning: {one_line(skipped.id)} is skipped: {one_line(skipped.reason)}")
+    if compiled and compiled.accuracy_ignored:
+        tell("warning: this plan was chosen with its accuracy targets ignored")
     if data:
         require_bound(loaded)
 

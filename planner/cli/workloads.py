@@ -8,6 +8,7 @@ import typer
 
 from planner.cli.running import tell
 from planner.errors import InputError
+from planner.ir.options import Options
 
 if TYPE_CHECKING:
     from planner.ir.workload import Workload
@@ -62,6 +63,14 @@ def read_workload(files: Iterable[Path], example: str | None, strict: bool) -> "
     for warning in workload.provenance.warnings:
         tell(f"warning: {warning}")
     return workload
+
+
+def planning_options(only: str | None, disabled: list[str] | None, time_limit: str) -> Options:
+    return Options(
+        only_rules=None if only is None else names([only]),
+        disabled_rules=names(disabled or ()),
+        time_limit=seconds("--time-limit", time_limit),
+    )
 
 
 def names(lists: Iterable[str]) -> list[str]:

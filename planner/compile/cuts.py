@@ -7,6 +7,7 @@ from itertools import count, islice, product
 from math import inf
 from typing import TypeAlias
 
+from planner.ir.expr import postorder
 from planner.ir.plan import Computation
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Schedule
@@ -50,8 +51,9 @@ class Cuts:
         self._ways: dict[int, Ways] = {}
         self._choices: dict[tuple[int, ...], Ways] = {}
         self._fresh = (1 << place for place in count())
-        for number, inputs in space.producers.items():
-            each = space.candidates[number]
+        stores = [n for n in space.producers if space.candidates[n].computation.is_store]
+        for number in [*stores, *postorder(space.producers, space.below, known=set(stores))]:
+            each, inputs = space.candidates[number], space.producers[number]
             if each.computation.is_store:
                 bit = self._stores[number] = bits.setdefault(each.computation, 1 << len(bits))
                 self._upkeep[bit] = min(self._upkeep.get(bit, inf), upkeep[number])
@@ -61,6 +63,7 @@ class Cuts:
 
     def either(self, options: tuple[int, ...]) -> Ways:
         """The cuts beneath any one of these candidates, which are not stores."""
+        options = tuple(filter(self._ways.__contains__, options))  # The rest would close a cycle.
         if options not in self._choices:
             ways = self._best(each for number in options for each in self._ways[number].items())
             candidates = [self._space.candidates[number] for number in options]

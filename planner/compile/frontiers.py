@@ -1,7 +1,7 @@
 """A plan's legal frontiers: the other sets of stores that its query DAGs could read.
 
-Each is a whole plan, with the sketches that the selected plan chose or with none. Independent
-components are listed apart, since a workload's frontiers are the product of theirs.
+Each is a whole plan, with the sketches and rewrites that the selected plan chose or with none.
+Independent components are listed apart, since a workload's frontiers are the product of theirs.
 """
 
 from collections.abc import Callable, Iterator
@@ -100,8 +100,14 @@ def _listing(
         return Frontier(compiled, plan_cost(plan), selected)
 
     chosen = Selection({q.id: selection.roots[q.id] for q in component.queries}, selection.inputs)
-    sizes = {None, *(whole.candidates[number].computation.size for number in chosen.reached())}
-    others = (n for n in component.numbers if whole.candidates[n].computation.size not in sizes)
+    used = {whole.candidates[number].computation for number in chosen.reached()}
+    sizes = {None, *(each.size for each in used)}
+    others = (
+        number
+        for number in component.numbers
+        for each in [whole.candidates[number].computation]
+        if each.size not in sizes or (_is_rewrite(each) and each not in used)
+    )
     space = for_queries(whole, {query: whole.roots[query] for query in chosen.roots}, others)
     ours = frontier(space.plan(chosen, space.memo.workload), selected=True)
 
@@ -132,6 +138,17 @@ def _listing(
         spare = (each for each in ranked if each.stores and each not in (ours, furthest))
         ranked.remove(max(spare, key=lambda each: each.cost))
     return Listing(tuple(ranked), not cuts.complete or len(found) > limit, timed_out)
+
+
+def _is_rewrite(computation: Computation) -> bool:
+    """Whether it makes its result another way, rather than moving where that is made."""
+    match computation.operator:
+        case op.KeyFilter() | op.Regroup() | op.Union():
+            return True
+        case op.Aggregate() | op.Binary():
+            return computation.operands != computation.result.inputs
+        case _:
+            return False
 
 
 def _accurate_cuts(space: Space, prices: Prices, cuts: Cuts) -> Iterator[Ways]:

@@ -35,6 +35,8 @@ class QuerySummary(TypedDict):
     accepted: Accepted | None
     text: str
     title: str | None
+    settings: str
+    """What its files say of it beyond its text: a datasource, an offset, variables set to All."""
     schedule: str | None
     target: str | None
     origin: Place | None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType
-from planner.ir.selection import EVERY_LABEL, NAME_LABEL, Grouping, Selection
+from planner.ir.selection import EVERY_LABEL, METADATA_LABELS, Grouping, Selection
 
 MAX_LENGTH = 16
 """Longer chains are not looked into, which keeps the work on deep expressions linear."""
@@ -37,7 +37,7 @@ class Chain:
 
     def keeps(self, label: str) -> bool:
         """Whether series that differ in the label never meet, and the result still has it."""
-        return label != NAME_LABEL and all(
+        return label not in METADATA_LABELS and all(
             (keys := _keys(operator)) is not None and keys.keeps(label)
             for operator in self.operators
         )

@@ -13,6 +13,8 @@ from typing import Any
 from planner.errors import InputError
 
 NAME_LABEL = "__name__"
+METADATA_LABELS = frozenset({NAME_LABEL, "__type__", "__unit__"})
+"""What functions and arithmetic drop, since their result is no longer the metric."""
 
 
 def quote(text: str) -> str:

@@ -78,10 +78,6 @@ class Selection:
         """The selected candidates, inputs first."""
         return list(postorder(sorted(self.roots.values()), self.inputs.__getitem__))
 
-    def has_cycle(self) -> bool:
-        place = {number: index for index, number in enumerate(self.reached())}
-        return any(place[each] >= place[n] for n in place for each in self.inputs[n])
-
 
 @dataclass(frozen=True, slots=True)
 class Space:

@@ -109,7 +109,7 @@ def _kind(before: StoredSummary, after: StoredSummary) -> Kind:
 
 
 def _asked(queries: Mapping[str, Mapping[str, object]]) -> dict[str, list[object]]:
-    keys = ("text", "title", "schedule", "target")
+    keys = ("text", "title", "settings", "schedule", "target")
     return {name: [query.get(key) for key in keys] for name, query in queries.items()}
 
 

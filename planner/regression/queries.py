@@ -79,7 +79,7 @@ def _text(query: StoredQuery) -> str:
 
 def _asks(query: StoredQuery) -> Hashable:
     """A rule's group is part of its id, so it is no part of what the rule asks."""
-    return _text(query), _GROUP.sub("", query["schedule"] or ""), query["target"]
+    return _text(query), _GROUP.sub("", query["schedule"] or ""), query["target"], query["settings"]
 
 
 _LIKENESSES: tuple[Callable[[str, StoredQuery], Hashable], ...] = (

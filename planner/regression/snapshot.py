@@ -25,6 +25,7 @@ class StoredQuery(TypedDict):
     status: Literal["planned", "skipped", "infeasible"]
     text: str
     title: str | None
+    settings: str
     schedule: str | None
     target: str | None
     reason: str | None

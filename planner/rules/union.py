@@ -31,6 +31,24 @@ def _kind(expr: Expr) -> str | None:
 
 
 def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
+    """Only the last union on the way up is offered, which has the least to merge. One at every
+    level would give the search many ways to do the same thing."""
+    consumers = defaultdict(list)
+    for each in memo.candidates():
+        if not each.reuses and not restates_values(each.computation.result):
+            for operand in each.computation.operands:
+                consumers[operand].append(each.computation.result)
+    roots = {query.expr for query in memo.workload.queries}
+    found = list(_unions(memo))
+    wholes = {step.result for step in found if isinstance(step, Computation)}
+    for step in found:
+        if isinstance(step, BoundHit):
+            yield step
+        elif step.result in roots or not wholes.issuperset(consumers[step.result]):
+            yield from at_each_size(memo, step.result, step)
+
+
+def _unions(memo: Memo) -> Iterator[Computation | BoundHit]:
     for cluster in clusters(memo, _kind):
         members = {chain.selection: expr for expr in cluster if (chain := chain_of(expr))}
         # Parts and their whole are the same but for one label.
@@ -51,7 +69,7 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
                     if splitting_label(whole, parts) and (
                         step := united(members[whole], tuple(members[each] for each in parts))
                     ):
-                        yield from at_each_size(memo, members[whole], step)
+                        yield step
 
 
 UNION = Rule("union", "pass2", "Merges the results or states of disjoint selections.", _offers)

@@ -7,7 +7,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from planner.ir.selection import NAME_LABEL, Grouping, Matcher, Selection, quote, spell_name
+from planner.ir.selection import (
+    METADATA_LABELS,
+    NAME_LABEL,
+    Grouping,
+    Matcher,
+    Selection,
+    quote,
+    spell_name,
+)
 from planner.ir.time import SECOND
 from planner.runtime.parameters import resolved
 
@@ -18,8 +26,6 @@ NUMBER = re.compile(
     r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)|nan", re.ASCII | re.IGNORECASE
 )
 """A number in Prometheus's text. Python's `float` takes more, such as `1_0`."""
-
-_METADATA = frozenset({NAME_LABEL, "__type__", "__unit__"})
 
 
 def label_set(labels: Mapping[str, str]) -> Labels:
@@ -43,7 +49,7 @@ def without(labels: Labels, names: Container[str]) -> Labels:
 
 def unnamed(labels: Labels) -> Labels:
     """The labels of a result that is no longer the metric it came from."""
-    return without(labels, _METADATA)
+    return without(labels, METADATA_LABELS)
 
 
 def group_of(labels: Labels, grouping: Grouping) -> Labels:

@@ -12,6 +12,7 @@ from planner.accuracy.check import check_accuracy
 from planner.cost.model import CostModel
 from planner.cost.plan_cost import plan_cost
 from planner.errors import InputError
+from planner.ir.expr import postorder
 from planner.ir.plan import reach
 from planner.physical.space import Selection, Space
 
@@ -51,10 +52,18 @@ def exhaustive(
         needed = reach(reader.computation, reader.placement, store.computation)
         return model.memory(store.computation, store.placement, needed)
 
+    cyclic = bool(space.later_producers(space.producers))
+
+    def chosen(number: int) -> list[int]:
+        slots = ((number, position) for position in range(len(space.producers[number])))
+        return [filled[slot] for slot in slots if slot in filled]
+
     def fill(slot: _Slot, rest: _Open, spent: float) -> Iterator[tuple[_Open, float]]:
         """Put each producer in the slot in turn, and take it out again."""
         options = space.roots[slot] if isinstance(slot, str) else space.producers[slot[0]][slot[1]]
         for number in options:
+            if cyclic and not isinstance(slot, str) and slot[0] in postorder([number], chosen):
+                continue
             filled[slot], before = number, memory.get(number)
             memory[number] = max(before or 0.0, kept(slot, number))
             if before is None:
@@ -66,6 +75,7 @@ def exhaustive(
             else:
                 yield rest, spent + memory[number] - before
                 memory[number] = before
+            del filled[slot]
 
     roots: _Open = None
     for query in space.roots:
@@ -89,9 +99,6 @@ def exhaustive(
                 {query: filled[query] for query in space.roots},
                 {n: [filled[n, i] for i in range(len(space.producers[n]))] for n in memory},
             )
-            if selection.has_cycle():
-                steps += len(memory)
-                continue
             plan = space.plan(selection, workload)
             tried, steps = tried + 1, steps + _STEPS_PER_NODE * len(plan.nodes)
             if ignore_accuracy or not any(each.problem for each in check_accuracy(plan).values()):

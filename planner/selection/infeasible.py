@@ -12,7 +12,7 @@ from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder
 from planner.ir.plan import Computation, input_demand
-from planner.ir.statistics import accumulator_for
+from planner.ir.statistics import accumulator_for, window_of
 from planner.ir.time import ANY_TIME, Demand
 from planner.ir.workload import Query, Workload
 from planner.memo.floors import Refusal, floor_for
@@ -25,6 +25,7 @@ class Obstacle(StrEnum):
     NO_DATA_SOURCE = "no_data_source"
     UNSETTLED_TIME = "unsettled_time"
     UNKNOWN_TIMES = "unknown_times"
+    NO_PANE_WIDTH = "no_pane_width"
     NO_MERGEABLE_STATE = "no_mergeable_state"
     EXACT_QUANTILE = "exact_quantile"
     NO_SKETCH_FITS = "no_sketch_fits"
@@ -84,6 +85,12 @@ def _obstacles(query: Query, workload: Workload) -> Iterator[Infeasibility]:
                 Obstacle.UNKNOWN_TIMES,
                 f"it runs at unknown times, so no pane edge can be put under {expr.text}. "
                 f"Give it an interval with `every`, {_OR_RAW}.",
+            )
+        elif (window := window_of(expr)) and window.edges(demand.grid) == ANY_TIME:
+            yield Infeasibility(
+                Obstacle.NO_PANE_WIDTH,
+                f"no pane wider than 1ms divides both its interval and the window of {expr.text}. "
+                f"Round one of them, {_OR_RAW}.",
             )
         elif accumulator_for(expr.operator) is None:
             yield from _sketch_obstacles(expr, query, workload)

@@ -39,6 +39,8 @@ _FLOWING = 1e-4
 class _Strand:
     within: frozenset[Computation] = frozenset()
     """The forks above it. To meet one again would be to go round in a circle."""
+    rivals: tuple[_Strand, ...] = ()
+    """The strands above it that could have reached its candidates by another way."""
     arriving: dict[int, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
     """The flows into each candidate, each with the retention that it asks of a store."""
     estimates: list[tuple[int, Error]] = field(default_factory=list)
@@ -136,11 +138,13 @@ class Formulation:
 
         for number, arriving in strand.arriving.items():
             inflow = [(flow, 1.0) for flow, _ in arriving]
-            program.at_most.add([*inflow, (self.paid[number], -1.0)])
             for outflow in leaving[number]:
                 program.equal.add([*inflow, *((flow, -1.0) for flow in outflow)])
+            # A strand and those above it are one path, which passes a node at most once.
+            path = arriving + [f for each in strand.rivals for f in each.arriving.get(number, ())]
+            program.at_most.add([*((flow, 1.0) for flow, _ in path), (self.paid[number], -1.0)])
             for level, kept in self.levels.get(number, ()):
-                if needing := [(flow, 1.0) for flow, needs in arriving if needs >= level]:
+                if needing := [(flow, 1.0) for flow, needs in path if needs >= level]:
                     program.at_most.add([*needing, (kept, -1.0)])
 
     def _onward(self, strand: _Strand, computation: Computation) -> list[_Strand]:
@@ -151,9 +155,15 @@ class Formulation:
             and contract(computation, self.estimator).divisor is not None
         ):
             return [strand] * count
+        if isinstance(computation.operator, op.RaggedMerge):
+            # A strand ends in one fork, so all of its ragged merges can go on along the same three.
+            ragged = (each for each in strand.forks if isinstance(each.operator, op.RaggedMerge))
+            computation = next(ragged, computation)
         if computation not in strand.forks:
             within = strand.within | {computation}
-            strand.forks[computation] = [_Strand(within) for _ in range(count)]
+            as_written = computation.operands == computation.result.inputs
+            rivals = () if as_written else (*strand.rivals, strand)
+            strand.forks[computation] = [_Strand(within, rivals) for _ in range(count)]
         return strand.forks[computation]
 
     def _pick(self, number: int, position: int, producer: int, flow: int) -> None:

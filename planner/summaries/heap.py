@@ -36,12 +36,12 @@ def heap_family(
         spell=lambda size: f"{label}(width={size.parameter:g}, depth={DEPTH}, heap={size.heap})",
         metric=Metric.FREQUENCY,
         error=error,
-        bounds="each reported value, as a share of its group's total absolute weight; "
+        bounds="each reported value, as a share of Σ|x| over all that its group adds up; "
         "not which series are reported",
         random=True,
         needs_non_negative=needs_non_negative,
         items=lambda width, values: DEPTH * min(values, width),
-        item_bytes=8,
+        item_bytes=12,
         update_cost=lambda units: DEPTH * units.counter_update,
         sorts_to_read=False,
         has_heap=True,

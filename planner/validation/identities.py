@@ -12,7 +12,7 @@ from planner.ir.chains import chain_of
 from planner.ir.expr import Expr, ValueType
 from planner.ir.implication import implies, splitting_label
 from planner.ir.plan import Computation
-from planner.ir.selection import EVERY_LABEL, NAME_LABEL, Grouping, Matcher, Matching
+from planner.ir.selection import EVERY_LABEL, METADATA_LABELS, Grouping, Matcher, Matching
 from planner.ir.statistics import accumulator_for, top_count
 from planner.ir.time import SECOND, Grid, Window
 
@@ -120,7 +120,7 @@ def quotient(result: Expr) -> Computation | None:
     """An average is a sum over a count. Division would drop a name that is a group's key."""
     parts: list[op.Operator]
     match result.operator:
-        case op.Aggregate("avg", keys) if not keys.keeps(NAME_LABEL):
+        case op.Aggregate("avg", keys) if keys.without or METADATA_LABELS.isdisjoint(keys.labels):
             parts = [op.Aggregate("sum", keys), op.Aggregate("count", keys)]
         case op.Function("avg_over_time"):
             parts = [op.Function("sum_over_time"), op.Function("count_over_time")]

@@ -8,6 +8,7 @@ from planner.frontend import QueryError
 from planner.ir.schedule import Schedule
 from planner.ir.selection import Parameter
 from planner.ir.target import Target
+from planner.ir.time import format_duration
 from planner.ir.workload import Origin
 
 
@@ -38,6 +39,13 @@ class Draft:
     """Whether the user chose the id, so that choosing it twice is an error."""
     detail: str = ""
     """What else tells it from a draft of the same name and text."""
+
+    @property
+    def settings(self) -> str:
+        parts = [f"datasource {self.datasource}"] if self.datasource else []
+        parts += [f"offset {format_duration(self.offset)}"] if self.offset else []
+        everything = sorted(name for name, each in self.parameters.items() if each.selects_all)
+        return ", ".join(parts + [f"${name} is All" for name in everything if name in self.text])
 
 
 @dataclass(frozen=True, slots=True)

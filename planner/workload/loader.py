@@ -90,7 +90,11 @@ def _workload(inputs: Sequence[Input], notes: Notes) -> Workload:
                 raise InputError(f"query `{name}`: {error}", origin.file, origin.line) from None
             notes.skipped.append(SkippedQuery(name, text, error.code.value, error.cause, origin))
             continue
-        queries.append(Query(name, text, expr, draft.schedule, draft.target, origin, draft.title))
+        queries.append(
+            Query(
+                name, text, expr, draft.schedule, draft.target, origin, draft.title, draft.settings
+            )
+        )
         if draft.recording:
             writers.append(Writer(queries[-1], draft.datasource, draft.recording))
     facts = resolve_facts(queries, writers, declared, notes)

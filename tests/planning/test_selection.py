@@ -110,7 +110,8 @@ def test_sharing_pays_where_no_query_alone_would_choose_it():
 
 def test_a_tree_needs_no_solver():
     def solves(*queries):
-        return planned(workload(*queries, range=HOUR_BY_MINUTE)).outcome.selected.found.solves
+        loaded = workload(*queries, range=HOUR_BY_MINUTE, source={"sample_interval": "15s"})
+        return planned(loaded).outcome.selected.found.solves
 
     assert solves("sum(rate(a[5m])) / sum(rate(b[5m]))", "c or vector(0)", "d or vector(0)") == 0
     assert solves("sum(rate(a[5m])) / sum(rate(a[1h]))") == 1
@@ -157,6 +158,7 @@ def test_a_cost_that_the_search_gets_wrong_is_a_broken_invariant(monkeypatch):
         ("x[5m]", {}, "no_mergeable_state", "Rewrite it"),
         ("sum(x @ 100)", {}, "unsettled_time", "Remove that modifier"),
         ("max_over_time(x[5m:1m] offset -1m)", {}, "unsettled_time", "Remove that modifier"),
+        ("sum_over_time(x[1001ms])", {}, "no_pane_width", "Round one"),
         ("sum(x)", {"rate": 0.1}, "unknown_times", "`every`"),
         ("x", {"deployment": {**NO_RAW, "ingestion": False}}, "no_data_source", "ingestion"),
         (

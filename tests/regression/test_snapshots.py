@@ -129,7 +129,8 @@ def test_the_account_skips_what_is_within_tolerance():
 VERSION_1 = b"""{"format": "planner-snapshot/v1", "stage": "summary", "status": "optimal",
  "cost_per_second": 1.5, "baseline_cost_per_second": 3.0, "node_count": 3, "sketches": [],
  "declared": {},
- "queries": {"q": {"status": "planned", "text": "x", "title": null, "schedule": "every 1m",
+ "queries": {"q": {"status": "planned", "text": "x", "title": null, "settings": "",
+ "schedule": "every 1m",
                    "target": "exact", "reason": null, "baseline_cost_per_second": 3.0}}}"""
 
 

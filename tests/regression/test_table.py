@@ -18,6 +18,7 @@ def query(text="x", cost=1.0, **keys):
         "status": "planned",
         "text": text,
         "title": None,
+        "settings": "",
         "schedule": "every 1m",
         "target": "exact",
         "reason": None,
@@ -100,6 +101,7 @@ def test_a_query_that_is_now_skipped_fails_though_the_cost_fell(text, cause):
     [
         ({"queries": {"q": query(schedule="every 5m")}, "declared": {"a": 1}}, "queries"),
         ({"queries": {"q": query(target="rank error ≤ 0.01")}}, "queries"),
+        ({"queries": {"q": query(settings="offset 1m")}}, "queries"),
         ({"queries": {"q": query(cost=2.0)}, "declared": {"a": 1}}, "facts"),
         ({"queries": {"q": query(cost=2.0)}}, "planner"),
     ],

@@ -9,6 +9,7 @@ from planner.ir.facts import Source
 from planner.ir.schedule import Schedule
 from planner.ir.time import MINUTE, SECOND
 from planner.ir.workload import Origin
+from planner.workload import load_workload
 
 
 def rules(*entries, **group):
@@ -152,3 +153,9 @@ def test_declared_facts_beat_the_estimate(write, load):
     write("r.yml", rules(record("r", "sum(x)"), {"alert": "A", "expr": "r"}, interval="2m"))
     workload = load("{include: r.yml, sources: {r: {series: 7}}}")
     assert workload.facts.metrics["", "r"] == (Source(7, 2 * MINUTE),)
+
+
+def test_a_groups_offset_is_reported_so_that_a_diff_can_blame_it(tmp_path):
+    path = tmp_path / "rules.yml"
+    path.write_text("groups: [{name: g, query_offset: 1m, rules: [{record: r, expr: x}]}]")
+    assert load_workload([path]).queries[0].settings == "offset 1m"

@@ -1,0 +1,15 @@
+why: Weights of either sign need Count Sketch.
+sources:
+  flow_bytes:
+    type: gauge
+    series: 1000000
+    sample_interval: 15s
+    labels: {job: 2}
+defaults: {every: 1m, phase: 0s}
+queries:
+  - id: heavy
+    promql: topk by (job) (5, sum_over_time(flow_bytes[10m]))
+    accuracy: {max_error: 0.01, failure_probability: 0.001}
+expect:
+  rules_used: [count_sketch_heap, fuse]
+  sketches: [CountSketchHeap]
