@@ -79,6 +79,12 @@ class _Expansion:
         placement = Placement(timing, lifetime, context, demand)
         for candidate in self.memo.groups[result].candidates:
             reader = candidate.computation
+            merge = reader.operator
+            if isinstance(merge, op.RaggedMerge) and merge.layout.anchor not in (
+                "",
+                demand.grid.anchor,
+            ):
+                continue  # Panes at another context's phase are no better than the epoch's.
             if not isinstance(reader.operator, op.StoreReader) or any(
                 self._stores(candidate, placement)
             ):

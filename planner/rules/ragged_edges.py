@@ -4,6 +4,8 @@
 
 The panes lie on the epoch's grid, so any context can read them, at any time. That serves long
 windows on short intervals, queries at unknown times, and rule groups whose phases are unknown.
+A context with an undeclared phase is also offered them at that phase, where they line up with its
+other panes, so that it can do all that it could at phase 0.
 
 Precondition: the ends can still be read. Without raw data, the samples between a pane's edge and
 the window's are gone, and only panes on the window's own edges will do.
@@ -12,6 +14,7 @@ the window's are gone, and only panes on the window's own edges will do.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from math import log, sqrt
 
 from planner.cardinality import Estimator
@@ -32,23 +35,26 @@ FEWEST_SAMPLES = 64
 
 def _offers(memo: Memo) -> Iterator[Computation]:
     estimator = Estimator(memo.workload.facts)
-    readers: dict[Expr, list[Expr]] = defaultdict(list)
+    readers: dict[Expr, dict[Expr, set[str]]] = defaultdict(dict)
     widths: dict[Expr, set[int]] = defaultdict(set)
-    for state in evaluation_grids(memo):
+    for state, grids in evaluation_grids(memo).items():
         if state.settled and (found := panes_of(state)):
             (panes, window), raw = found, memo.workload.deployment.raw_retained
             if raw or not isinstance(panes.inputs[0].operator, op.Scan):
-                readers[panes].append(state)
+                readers[panes][state] = {grid.anchor for grid in grids}
                 interval = SECOND / estimator.shape(panes.inputs[0]).samples_per_second
                 widths[panes].update(own_widths(window.length, interval))
 
     for panes, states in readers.items():
-        for layout in map(Grid, sorted(widths[panes])):
-            for step in filter(None, (ragged(state, layout) for state in states)):
-                for size in sizes(memo, step.result):
-                    yield Computation.direct(panes, size, layout)
-                    yield Computation.direct(step.operands[0], size, layout)
-                    yield replace(step, size=size)
+        # A context that has the chain to itself gains nothing from the epoch's grid.
+        shared = {""} if len(set().union(*states.values())) > 1 else set()
+        for state, anchors in states.items():
+            for anchor, width in product(sorted(anchors | shared), sorted(widths[panes])):
+                if step := ragged(state, layout := Grid(width, anchor=anchor)):
+                    for size in sizes(memo, state):
+                        yield Computation.direct(panes, size, layout)
+                        yield Computation.direct(step.operands[0], size, layout)
+                        yield replace(step, size=size)
 
 
 def own_widths(length: int, sample_interval: float) -> list[int]:

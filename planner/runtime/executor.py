@@ -51,6 +51,8 @@ class Task:
     """A node, with what would otherwise be worked out at every run."""
 
     node: Node
+    operator: op.Operator
+    """With any undeclared phase resolved, as in the grids below."""
     grid: Grid | None
     """Of its steps. A stream has none."""
     layout: Grid | None
@@ -60,8 +62,12 @@ class Task:
     @staticmethod
     def of(node: Node, start: int) -> "Task":
         computation, demand = node.computation, node.placement.demand
+        operator = computation.operator
+        if isinstance(operator, op.InnerMerge | op.RaggedMerge):
+            operator = replace(operator, layout=anchored(operator.layout, start))
         return Task(
             node,
+            operator,
             None if computation.result.type is ValueType.STREAM else anchored(demand.grid, start),
             computation.layout and anchored(computation.layout, start),
             input_demand(computation, demand),
@@ -140,7 +146,7 @@ class Executor:
         if len(times) == len(whole.times) == 1 and times[0] == whole.times[0]:
             times = whole.times  # Values with the very same array of steps need no lining up.
         frame = Frame(times, whole.start, whole.end, whole.step, computation.size, task.layout)
-        value, failures = attempt(computation.operator, [each.value for each in inputs], frame)
+        value, failures = attempt(task.operator, [each.value for each in inputs], frame)
         # The first error in order of evaluation is the one that is reported.
         for each in reversed(inputs):
             if each.failures:
@@ -172,7 +178,7 @@ def _passed_on(failures: Failures, task: Task, frame: Frame) -> Failures:
     if task.grid is None or isinstance(computation.operator, op.Panes):
         # These only carry a stream on. It is for the window at the end of it to fail.
         return {time: error for time, error in failures.items() if time % reads.grid.step == 0}
-    if isinstance(inner := computation.operator, op.InnerMerge):
+    if isinstance(inner := task.operator, op.InnerMerge):
         # A pane that the window cuts may have failed for a step outside it.
         return inherited(failures, *frame.inner_edges(inner.window, inner.layout), frame)
     ends = frame.ends(Window(reads.span, reads.near, reads.at))

@@ -55,7 +55,7 @@ def _derives(computation: Computation) -> bool:
         case op.SummaryMerge(window), (panes,):
             return identities.panes_of(result) == (panes, window)
         case op.InnerMerge(_, layout), (Expr(op.Panes()),):
-            return as_written and layout == computation.layout and not layout.anchor
+            return as_written and layout == computation.layout
         case op.RaggedMerge(_, layout), _:
             return _is(computation, identities.ragged(result, layout))
         case op.ReadKept(), (Expr(op.KeptSteps(), (kept,)),):

@@ -199,7 +199,7 @@ def ragged(state: Expr, layout: Grid) -> Computation | None:
     if (found := panes_of(state)) is None:
         return None
     (panes, window), width = found, layout.step
-    if layout.anchor or window.length < width or not state.settled:
+    if window.length < width or not state.settled:
         return None
     inside = Expr(op.InnerMerge(window, layout), (panes,))
     oldest = Window(width, window.offset + window.length - width)

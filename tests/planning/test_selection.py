@@ -75,7 +75,14 @@ def test_without_raw_data_the_floor_is_selected_and_nothing_larger():
 
 @pytest.mark.parametrize(
     "query",
-    [RATIO, "sum(x)", "avg_over_time(x[90s] offset 7s)", "histogram_quantile(0.9, rate(x[5m]))"],
+    [
+        RATIO,
+        "rate(x[5m]) / rate(x[1d])",
+        "max_over_time(x[6h] offset 7s)",
+        "sum(x)",
+        "avg_over_time(x[90s] offset 7s)",
+        "histogram_quantile(0.9, rate(x[5m]))",
+    ],
 )
 @pytest.mark.parametrize("deployment", [None, NO_RAW])
 def test_an_undeclared_phase_costs_what_phase_0_does(query, deployment):
@@ -192,3 +199,18 @@ def test_the_longest_chain_of_operators_plans():
 def test_free_units_still_give_a_plan():
     free = {each.name: 0 for each in fields(UnitCosts)}
     assert cost(workload(RATIO, "rate(requests[5m])", deployment={"unit_costs": free})) == 0
+
+
+@pytest.mark.parametrize(
+    "case", sorted({p.parent for p in CORPUS if p.stem == "no-phase"}), ids=lambda p: p.name
+)
+def test_the_corpus_costs_the_same_with_no_phase(case):
+    aligned, unknown = (corpus_run(case / f"{name}.yaml").plan for name in ("base", "no-phase"))
+    assert plan_cost(unknown) == pytest.approx(plan_cost(aligned))
+
+
+@pytest.mark.parametrize("path", FEASIBLE, ids=case_name)
+def test_reuse_never_makes_a_plan_dearer(path):
+    run = corpus_run(path)
+    basic = ["exact_accumulator", "kll", "ddsketch", "tumbling_panes", "kept_steps"]
+    assert plan_cost(run.plan) <= cost(run.workload, only_rules=basic) * (1 + 1e-7)
