@@ -10,11 +10,9 @@ flow has to end in a scan. And they carry the error budget, since a strand knows
 estimate its query reads.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from math import fsum
 
 from planner.accuracy.contracts import contract
@@ -27,25 +25,13 @@ from planner.ir.workload import Query
 from planner.physical.space import Selection, Space
 from planner.selection.prices import Prices
 from planner.selection.program import Program
+from planner.selection.strands import Strand
 from planner.selection.trees import cheapest_trees
 
 MAX_UNIONS = 200
 """For one query. Unions and filters can nest in every order, which no solver could be given."""
 
 _FLOWING = 1e-4
-
-
-@dataclass(eq=False)
-class _Strand:
-    within: frozenset[Computation] = frozenset()
-    """The forks above it. To meet one again would be to go round in a circle."""
-    rivals: tuple[_Strand, ...] = ()
-    """The strands above it that could have reached its candidates by another way."""
-    arriving: dict[int, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
-    """The flows into each candidate, each with the retention that it asks of a store."""
-    estimates: list[tuple[int, Error]] = field(default_factory=list)
-    """The flows that end in a sketch, and the error that each brings."""
-    forks: dict[Computation, list[_Strand]] = field(default_factory=dict)
 
 
 class Formulation:
@@ -89,7 +75,7 @@ class Formulation:
 
     def _add(self, query: Query) -> dict[int, int]:
         """Route a query, and return the flow into each of its roots."""
-        strands, roots = [_Strand()], {}
+        strands, roots = [Strand()], {}
         for number in filter(self.paid.__contains__, self.space.roots[query.id]):
             # An approximate root is all or nothing, so that it answers to its own budget.
             approximate = self.space.candidates[number].metric is not None
@@ -102,13 +88,14 @@ class Formulation:
         unions = 0
         for strand in strands:  # The list grows as we go.
             self._route(strand, query, allowance, unions=unions < MAX_UNIONS)
+            strand.hand_down()
             unions += sum(isinstance(each.operator, op.Union) for each in strand.forks)
             strands += (each for fork in strand.forks.values() for each in fork)
         if approximate:
             self._budget(query, strands, roots)
         return roots
 
-    def _route(self, strand: _Strand, query: Query, allowance: float, *, unions: bool) -> None:
+    def _route(self, strand: Strand, query: Query, allowance: float, *, unions: bool) -> None:
         program, space = self.program, self.space
         reached = list(strand.arriving)
         leaving: dict[int, list[list[int]]] = defaultdict(list)
@@ -140,14 +127,13 @@ class Formulation:
             inflow = [(flow, 1.0) for flow, _ in arriving]
             for outflow in leaving[number]:
                 program.equal.add([*inflow, *((flow, -1.0) for flow in outflow)])
-            # A strand and those above it are one path, which passes a node at most once.
-            path = arriving + [f for each in strand.rivals for f in each.arriving.get(number, ())]
+            path = strand.passing(number)
             program.at_most.add([*((flow, 1.0) for flow, _ in path), (self.paid[number], -1.0)])
             for level, kept in self.levels.get(number, ()):
                 if needing := [(flow, 1.0) for flow, needs in path if needs >= level]:
                     program.at_most.add([*needing, (kept, -1.0)])
 
-    def _onward(self, strand: _Strand, computation: Computation) -> list[_Strand]:
+    def _onward(self, strand: Strand, computation: Computation) -> list[Strand]:
         """The strand that each input is on. A divisor has its own, since its error turns over."""
         count = len(computation.operands)
         if count < 2 and not (
@@ -155,16 +141,7 @@ class Formulation:
             and contract(computation, self.estimator).divisor is not None
         ):
             return [strand] * count
-        if isinstance(computation.operator, op.RaggedMerge):
-            # A strand ends in one fork, so all of its ragged merges can go on along the same three.
-            ragged = (each for each in strand.forks if isinstance(each.operator, op.RaggedMerge))
-            computation = next(ragged, computation)
-        if computation not in strand.forks:
-            within = strand.within | {computation}
-            as_written = computation.operands == computation.result.inputs
-            rivals = () if as_written else (*strand.rivals, strand)
-            strand.forks[computation] = [_Strand(within, rivals) for _ in range(count)]
-        return strand.forks[computation]
+        return strand.fork(computation)
 
     def _pick(self, number: int, position: int, producer: int, flow: int) -> None:
         """Where the producer sets the error, every strand through a node must take the same one."""
@@ -173,7 +150,7 @@ class Formulation:
             picked[producer] = self.program.variable(binary=True)
         self.program.at_most.add([(flow, 1.0), (picked[producer], -1.0)])
 
-    def _estimate(self, strand: _Strand, state: int, flow: int, query: Query, delta: float) -> None:
+    def _estimate(self, strand: Strand, state: int, flow: int, query: Query, delta: float) -> None:
         size = self.space.candidates[state].computation.size
         assert size is not None
         error = sketch_error(size, delta)
@@ -182,7 +159,7 @@ class Formulation:
         else:
             self.program.at_most.add([(flow, 1.0)])  # It alone would break the budget.
 
-    def _budget(self, query: Query, strands: list[_Strand], roots: Mapping[int, int]) -> None:
+    def _budget(self, query: Query, strands: list[Strand], roots: Mapping[int, int]) -> None:
         """Two variables for each strand hold its error up and down, scaled by the budget.
 
         Only one metric is in use under any root, so the metrics can share those variables.

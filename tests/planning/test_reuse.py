@@ -10,6 +10,7 @@ from planner.ir.plan import Computation
 from planner.ir.selection import Grouping, Matcher, MatchOp
 from planner.runtime.checking import check
 from planner.runtime.generate import default_period, generate
+from planner.selection.program import Program
 from planner.validation.derivation import derivation_problem
 from tests.building import command, cost, planned, summary, workload
 
@@ -129,3 +130,22 @@ def only(label, value):
 def test_only_sound_rewrites_are_valid(result, operator, sources, sound):
     step = Computation(lower(result), operator, tuple(map(lower, sources)))
     assert (derivation_problem(step) is None) == sound
+
+
+@pytest.mark.parametrize(
+    "queries",
+    [
+        [f"min by (a, b) (max_over_time(x{{{m}}}[6h]))" for m in ('a="1"', 'a!="1"', "")],
+        [f"sum(rate(x{{{m}}}[{w}]))" for m in ('a="1"', "") for w in ("5m", "1h", "6h")],
+    ],
+)
+def test_the_relaxation_is_whole_around_unions_and_ragged_merges(queries, monkeypatch):
+    solve, integer_solves = Program._solve, []
+
+    def recorded(program, *arguments, integer):
+        integer_solves.append(integer)
+        return solve(program, *arguments, integer=integer)
+
+    monkeypatch.setattr(Program, "_solve", recorded)
+    planned(workload(*queries, source=SLOW, every="30s", phase=None))
+    assert integer_solves == [False]

@@ -1,0 +1,68 @@
+"""Strands: the chains along which a query's flow runs in the MILP."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from planner.accuracy.error import Error
+from planner.ir import operators as op
+from planner.ir.plan import Computation
+
+Arrival = tuple[int, float]
+"""A flow's variable, and the retention that it asks of a store."""
+
+
+@dataclass(eq=False)
+class Strand:
+    """It ends in a scan, or in one fork: an operator whose inputs each have a strand of their own.
+
+    The more flows that one row can add up, the tighter the relaxation. Flows may be added wherever
+    no plan sends two of them through one candidate: along one path, or down forks that exclude
+    each other.
+    """
+
+    within: frozenset[Computation] = frozenset()
+    """The forks above it. To meet one again would be to go round in a circle."""
+    arriving: dict[int, list[Arrival]] = field(default_factory=lambda: defaultdict(list))
+    estimates: list[tuple[int, Error]] = field(default_factory=list)
+    """The flows that end in a sketch, and the error that each brings."""
+    forks: dict[Computation, list[Strand]] = field(default_factory=dict)
+
+    above: tuple[Strand, ...] = ()
+    """The strands on its path that could have reached its candidates by another way."""
+    bypassed: tuple[list[Strand], ...] = ()
+    """The ragged forks that those did not take."""
+    cousins: tuple[Strand, ...] = ()
+    """Beneath a ragged fork: the strands in its place beneath each bypassed one."""
+
+    def fork(self, computation: Computation) -> list[Strand]:
+        """Only one fork is taken, so all ragged merges can go on along the same three strands."""
+        if _is_ragged(computation):
+            computation = next(filter(_is_ragged, self.forks), computation)
+        if computation not in self.forks:
+            within = self.within | {computation}
+            self.forks[computation] = [Strand(within) for _ in computation.operands]
+        return self.forks[computation]
+
+    def hand_down(self) -> None:
+        """Once every fork is known, tell their strands whose flows they may be added to."""
+        ragged = tuple(fork for each, fork in self.forks.items() if _is_ragged(each))
+        for computation, fork in self.forks.items():
+            if computation.operands == computation.result.inputs:
+                continue  # As written, its inputs are other results than any above.
+            for position, strand in enumerate(fork):
+                strand.above = (*self.above, self)
+                if _is_ragged(computation):
+                    strand.cousins = tuple(other[position] for other in self.bypassed)
+                else:
+                    strand.bypassed = self.bypassed + ragged
+
+    def passing(self, number: int) -> list[Arrival]:
+        """Flows into a candidate, ours among them, of which a plan has at most one."""
+        strands = (self, *self.above, *self.cousins)
+        return [arrival for each in strands for arrival in each.arriving.get(number, ())]
+
+
+def _is_ragged(computation: Computation) -> bool:
+    return isinstance(computation.operator, op.RaggedMerge)
