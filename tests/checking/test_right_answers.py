@@ -122,3 +122,9 @@ def test_a_tie_may_go_either_way(above):
     query, stand_in = (above.replace("#", f"topk(2, x{each})") for each in ("", "{a!='p'}"))
     found = passed_off(query, stand_in, samples, 0, 0)
     assert (found.breached, found.compared, found.undecided) == (False, 1, 2)
+
+
+def test_a_function_of_a_literal_alone_is_judged():
+    samples = samples_of({"x a=p": {0: 0.1}, "x a=q": {0: 0.2}})
+    found = passed_off("sum(x) or vector(0)", "sum(x * 5) / 5 or vector(0)", samples, 0, 0)
+    assert (found.breached, found.compared, found.rounded) == (False, 1, 1)

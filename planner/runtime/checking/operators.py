@@ -55,7 +55,7 @@ def _bound(operator: op.Operator, inputs: Sequence[Bounded], frame: Frame) -> Bo
             return moved()
         case op.Binary():
             return bound_binary(operator, *arguments)
-        case op.Function(name) if name in _MOVE_VALUES:
+        case op.Function(name) if inputs and name in _MOVE_VALUES:
             return moved()
         case op.Function(name) if inputs and is_pointwise(name):
             return _map(name, arguments)
