@@ -9,8 +9,9 @@ from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Relation, Verdi
 from fuzz.relations.trial import Run, Trial
 from planner.selection.exhaustive import TooLargeError, exhaustive
 
-MAX_CANDIDATES = 120
-MAX_STEPS = 100_000
+MAX_SIZE = 240
+"""Physical candidates times queries."""
+MAX_STEPS = 300_000
 
 _GAVE_UP = Outcome(Verdict.INCONCLUSIVE, "exhaustive search gave up")
 
@@ -20,7 +21,8 @@ def _check(trial: Trial) -> Outcome | None:
     queries = trial.chooser().rotated(document["queries"])
     parts = (with_queries(document, queries[:n]) for n in (3, 2, 1) if n < len(queries))
     for run in map(trial.run, (document, *parts)):
-        if len(run.space.producers) <= MAX_CANDIDATES and all(run.space.roots.values()):
+        roots = run.space.roots.values()
+        if len(run.space.producers) * len(roots) <= MAX_SIZE and all(roots):
             return _compare(trial, run)
     return None
 

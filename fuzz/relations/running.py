@@ -9,7 +9,7 @@ from planner.ir.plan import Plan
 from planner.runtime.checking import QueryCheck, check
 from planner.runtime.timeline import evaluation_times
 
-_EVALUATIONS = 3
+_EVALUATIONS = 6
 """Of the fastest query. The later ones read what the earlier ones kept."""
 
 

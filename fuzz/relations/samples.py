@@ -64,10 +64,11 @@ def _series(workload: Workload) -> Iterator[tuple[Labels, Selection]]:
             continue
         selection = expr.operator.selection
         asked = {
-            matcher.label: matcher.value.split("|")[0]
+            matcher.label: value
             for matcher in selection.matchers
+            for value in matcher.value.split("|")[:1]
             if matcher.op in (MatchOp.EQUAL, MatchOp.REGEX)
-            and (matcher.label not in LABELS or matcher.value[:1] not in "abc")
+            and (matcher.label not in LABELS or value not in ("", *"abc"))
         }
         name = selection.metric or asked.get(NAME_LABEL, "metric")
         for usual in _SERIES:

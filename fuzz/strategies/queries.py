@@ -1,6 +1,6 @@
 """PromQL texts that overlap: each is built from parts, and shares most parts with a theme."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hypothesis import strategies as st
 
@@ -34,6 +34,7 @@ _SERIES = (
     "avg_over_time(R)",
     "count_over_time(R)",
     "min_over_time(R)",
+    "rate(R)",
 )
 _RARER_SERIES = (
     "stddev_over_time(R)",
@@ -59,6 +60,7 @@ _ACROSS = (
     "quantile G (0.9, V)",
     "topk G (5, V)",
     "min G (V)",
+    "topk G (2, V)",
 )
 _RARER_ACROSS = ("stddev G (V)", "bottomk G (3, V)", "group G (V)", "quantile G (0.5, V)")
 _GROUPINGS = (
@@ -104,6 +106,11 @@ class Parts:
         series = _fill(self.series, S=selector + self.modifier, R=ranged + self.modifier)
         return _fill(self.across, G=self.grouping, V=series)
 
+    @property
+    def partition(self) -> list[str]:
+        """The query over two halves of its metric, and over all of it."""
+        return [replace(self, matchers=each).text for each in ('job="a"', 'job!="a"', "")]
+
 
 def _fill(template: str, **parts: str) -> str:
     return template.translate(str.maketrans(parts))
@@ -124,8 +131,7 @@ _CHANGES = st.lists(st.sampled_from(list(_PARTS)), max_size=3)
 
 @st.composite
 def _variations(draw: st.DrawFn, theme: Parts) -> Parts:
-    parts = {name: getattr(theme, name) for name in _PARTS}
-    return Parts(**parts | {name: draw(_PARTS[name]) for name in draw(_CHANGES)})
+    return replace(theme, **{name: draw(_PARTS[name]) for name in draw(_CHANGES)})
 
 
 @st.composite

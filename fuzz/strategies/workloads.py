@@ -33,7 +33,8 @@ _SCHEDULES: st.SearchStrategy[Document] = st.sampled_from(
 )
 _TARGETS: st.SearchStrategy[Document | None] = st.sampled_from(
     (
-        *[None] * 7,
+        None,
+        None,
         {"max_error": 0.01},
         {"max_error": 0.05},
         {"max_error": 0.1},
@@ -67,10 +68,14 @@ _ABILITIES = {"raw_retained": True, "ingestion": True, "keep_results": True}
 @st.composite
 def workloads(draw: st.DrawFn, seed_queries: Sequence[str] = ()) -> Document:
     # Most queries repeat the theme's schedule and target, since that is where work is shared.
-    theme = draw(themes), draw(_SCHEDULES), draw(_TARGETS)
+    parts = draw(themes)
+    sketchable = "quantile" in parts.text or "topk" in parts.text
+    theme = parts, draw(_SCHEDULES), draw(_TARGETS) if sketchable else None
     queries = draw(
         st.lists(_queries(*theme, seed_queries), min_size=1, max_size=draw(_MOST_QUERIES))
     )
+    if draw(_one_in(25)):
+        queries = [*queries[:3], *({**queries[0], "promql": text} for text in parts.partition)]
     selections = {
         expr.operator.selection
         for expr in walk(*(lower(query["promql"]) for query in queries))

@@ -18,6 +18,8 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     while isinstance(inner.operator, op.Aggregate) and inner.operator.name in _LINEAR:
         above.append(inner.operator)
         (inner,) = inner.inputs
+    if not (above or site.is_root):
+        return None  # Before any aggregation, scaling costs what reading the same state does.
     match inner:
         case Expr(op.Function("rate" | "increase" as name), (Expr(op.Range(window)),)):
             other, sign = ("increase", "*") if name == "rate" else ("rate", "/")

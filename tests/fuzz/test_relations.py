@@ -1,0 +1,85 @@
+"""Cost relations hold of the planner, and say when they cannot tell."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from fuzz.case import Case
+from fuzz.relations import RELATIONS, Trial, Verdict, trial
+from fuzz.relations.comparison import no_dearer
+from fuzz.relations.editing import with_deployment
+from fuzz.witnesses import WITNESSES
+from tests.building import NO_RAW, ROOT
+from tests.fuzz.trials import case, checked
+
+PAIR = case("sum by (job) (rate(c[5m]))", 'max_over_time(x{job="a",zone="b"}[10m])')
+OTHERS = sorted(RELATIONS.keys() - {witness.name for witness in WITNESSES})
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_a_relation_holds_of_a_plain_workload(name):
+    assert checked(name, PAIR).verdict is Verdict.HOLDS
+
+
+def test_every_relation_is_documented():
+    page = (ROOT / "docs" / "relations.md").read_text(encoding="utf-8")
+    assert [name for name in RELATIONS if f"| `{name}` |" not in page] == []
+
+
+def test_a_case_survives_json():
+    assert Case.from_json(json.loads(json.dumps(PAIR.to_json(), allow_nan=False))) == PAIR
+
+
+def test_a_trial_plans_each_workload_once_and_knows_its_rules():
+    tried = Trial(case("sum_over_time(x[10m])", deployment=NO_RAW), ["kept_steps"])
+    assert tried.original is tried.run(dict(tried.case.workload))
+    assert {"exact_accumulator", "tumbling_panes"} <= tried.rules_selected <= tried.rules_fired
+    assert "kept_steps" not in tried.rules_fired
+
+
+@pytest.mark.parametrize("name", ["added-query", "joint-vs-separate", "reordered"])
+def test_one_query_is_no_check_of_several(name):
+    assert checked(name, case("x")) is None
+
+
+def test_nothing_follows_from_a_workload_with_no_plan():
+    stuck = case("quantile_over_time(0.5, x[5m])", deployment=NO_RAW)
+    assert checked("exact-duplicate", stuck) is None
+    assert checked("no-raw-data", stuck) is None
+    assert checked("renamed", stuck).verdict is Verdict.HOLDS
+
+
+def test_losing_a_plan_is_a_violation():
+    tried = Trial(case("quantile_over_time(0.5, x[5m])"))
+    lost = tried.run(with_deployment(tried.case.workload, **NO_RAW))
+    outcome = no_dearer(tried, "second", lost, {"first": tried.original})
+    assert (outcome.verdict, outcome.reason) == (Verdict.VIOLATED, "second has no plan")
+    assert (set(outcome.workloads), set(outcome.plans)) == ({"first", "second"}, {"first"})
+
+
+def test_the_tolerance_is_a_share_of_the_cost():
+    assert not Trial(PAIR).exceeds(1000.9, 1000)
+    assert Trial(PAIR).exceeds(1001.1, 1000)
+
+
+@pytest.mark.parametrize("name", ["exact-duplicate", "results-kept", "reordered"])
+def test_a_solve_that_ran_out_of_time_is_inconclusive(name, monkeypatch):
+    monkeypatch.setattr(trial, "TIME_LIMIT", 0.0)
+    outcome = checked(name, case("sum_over_time(x[5m])", "sum_over_time(x[10m])"))
+    assert outcome.verdict is Verdict.INCONCLUSIVE
+
+
+def test_a_bound_excuses_only_what_the_memo_lacks():
+    tried = Trial(case("sum_over_time(x[10m])"))
+    workload, cheap = tried.case.workload, tried.original
+
+    def verdict(dear, bounds):
+        bounded = replace(dear, planning=replace(dear.planning, bounds_hit=bounds))
+        return no_dearer(tried, "dear", bounded, {"cheap": cheap}).verdict
+
+    lacks_panes = tried.run(workload, ["tumbling_panes", "ragged_edges"])
+    cannot_run_panes = tried.run(with_deployment(workload, ingestion=False, keep_results=False))
+    assert verdict(lacks_panes, []) is Verdict.VIOLATED
+    assert verdict(lacks_panes, ["a bound"]) is Verdict.INCONCLUSIVE
+    assert verdict(cannot_run_panes, ["a bound"]) is Verdict.VIOLATED
