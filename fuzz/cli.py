@@ -43,7 +43,7 @@ def run(
         ),
     ] = None,
     time_budget: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="Start no case after this long.")
+        str | None, typer.Option(metavar="DURATION", help="Start no check after this long.")
     ] = None,
     workers: Annotated[
         int | None,

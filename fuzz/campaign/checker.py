@@ -4,6 +4,7 @@ import faulthandler
 import os
 import sys
 from importlib import import_module
+from time import monotonic
 
 from fuzz.campaign.checks import READY, Check, Request, Status
 from fuzz.case import Case
@@ -20,12 +21,13 @@ def serve() -> None:
     answers.write(READY)
     for line in sys.stdin:
         request = Request.from_line(line)
-        conditions = request.conditions
+        conditions, deadline = request.conditions, monotonic() + request.seconds
         trial = Trial(Case.from_json(request.case), conditions.disabled_rules, conditions.tolerance)
         for relation in request.relations:
             # This watchdog is a native thread: it fires even while a solver holds the interpreter.
             faulthandler.dump_traceback_later(conditions.timeout, exit=True)
-            check = _check(relation, trial)
+            late = monotonic() >= deadline
+            check = Check(relation=relation, status=None) if late else _check(relation, trial)
             faulthandler.cancel_dump_traceback_later()
             answers.write(check.line() + "\n")
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum
+from math import inf
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -30,12 +31,14 @@ class Request(Record):
     case: Any
     relations: tuple[str, ...]
     conditions: Conditions
+    seconds: float = inf
+    """After this long, the remaining relations are passed over."""
 
 
 class Check(Record):
     relation: str
     status: Status | None
-    """None where the relation does not apply."""
+    """None where the relation does not apply, or was passed over."""
     reason: str = ""
     failure: Failure | None = None
     rules_fired: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import inf
 from time import monotonic
 
 from fuzz.campaign.messages import FATAL, Job, Result
@@ -37,6 +38,7 @@ class Dispatcher:
         if job.finding:
             self.tally += Tally(findings=earliest(result.findings))
         else:
+            self.out_of_time |= self._seconds_left() <= 0
             self.tally += case_tally(result.checks, result.findings)
 
     def take_back(self, worker: str) -> None:
@@ -64,7 +66,10 @@ class Dispatcher:
     def _new_case(self) -> Job | None:
         if (number := next(self.case_numbers, None)) is None:
             return None
-        if self.time_budget is not None and monotonic() - self.started >= self.time_budget:
+        if (left := self._seconds_left()) <= 0:
             self.out_of_time = True
             return None
-        return Job(case_number=number)
+        return Job(case_number=number, seconds=left)
+
+    def _seconds_left(self) -> float:
+        return inf if self.time_budget is None else self.started + self.time_budget - monotonic()

@@ -27,7 +27,10 @@ class Bench:
         settings = self.settings
         case = draw(self.cases, settings.seed, job.case_number)
         request = Request(
-            case=case.to_json(), relations=settings.relations, conditions=settings.conditions
+            case=case.to_json(),
+            relations=settings.relations,
+            conditions=settings.conditions,
+            seconds=job.seconds,
         )
         checks = [self._fatal()] if job.workers_lost == FATAL else self.checker.checks(request)
         return Result(

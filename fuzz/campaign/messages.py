@@ -1,5 +1,7 @@
 """What the controller and a worker say to each other."""
 
+from math import inf
+
 from fuzz.campaign.checks import Check
 from fuzz.findings.finding import Finding
 from fuzz.findings.record import Record
@@ -11,11 +13,11 @@ FATAL = 2
 
 
 class Job(Record):
-    """Try the case. With a `finding`, shrink that instead, for at most `seconds`."""
+    """Try the case. With a `finding`, shrink that instead. Start no check after `seconds`."""
 
     case_number: int
     finding: Finding | None = None
-    seconds: float = 0
+    seconds: float = inf
     workers_lost: int = 0
 
 

@@ -1,4 +1,5 @@
 import sys
+from contextlib import closing
 from itertools import count
 from types import ModuleType
 
@@ -6,9 +7,11 @@ import pytest
 from hypothesis import strategies as st
 
 from fuzz.campaign import dispatch
+from fuzz.campaign.checks import Checker, Request
 from fuzz.campaign.dispatch import Dispatcher
 from fuzz.campaign.drawing import draw
 from fuzz.campaign.messages import Result
+from fuzz.case import Case
 from fuzz.cli import main
 from fuzz.findings.finding import Conditions, Failure, Finding, Kind
 
@@ -46,12 +49,23 @@ def test_a_hang_is_not_shrunk():
 def test_a_time_budget_ends_the_cases_but_not_the_shrinking(monkeypatch):
     jobs = Dispatcher(count(1), 60, 10, started=0)
     monkeypatch.setattr(dispatch, "monotonic", lambda: 59)
-    assert jobs.assign("a").case_number == 1
+    assert jobs.assign("a").seconds == 1
     monkeypatch.setattr(dispatch, "monotonic", lambda: 60)
     assert jobs.assign("b") is None
     assert jobs.out_of_time
     jobs.finish("a", found(1))
     assert jobs.assign("a").finding
+
+
+def test_a_case_starts_no_check_once_its_time_is_up():
+    request = Request(
+        case=Case({"queries": [{"id": "q", "promql": "x", "every": "1m"}]}).to_json(),
+        relations=("objective-is-plan-cost",),
+        conditions=Conditions(disabled_rules=(), tolerance=1e-3, timeout=60),
+    )
+    with closing(Checker()) as checker:
+        assert checker.checks(request.model_copy(update={"seconds": 0}))[0].status is None
+        assert checker.checks(request)[0].status is not None
 
 
 def test_the_literals_of_loaded_modules_do_not_move_a_draw(tmp_path, monkeypatch):
