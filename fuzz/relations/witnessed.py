@@ -46,10 +46,10 @@ def _check(witness: Witness, trial: Trial) -> Outcome | None:
 
 def _prepared(witness: Witness, trial: Trial, choose: Chooser) -> Document | None:
     document = trial.case.workload
-    if witness.split is None:
+    if witness.prepare is None:
         return document
     for query in choose.rotated(trial.original.planning.workload.queries):
-        if parts := witness.split(query.expr, choose):
+        if parts := witness.prepare(query.expr, choose):
             added = [
                 query_keys(f"{query.id}-{number}", part, query.schedule, query.target)
                 for number, part in enumerate(parts, start=1)

@@ -23,7 +23,7 @@ def _as(name: str, expr: Expr) -> Expr | None:
             return None
 
 
-def _split(expr: Expr, choose: Chooser) -> Sequence[Expr]:
+def _prepare(expr: Expr, choose: Chooser) -> Sequence[Expr]:
     return [part for name in ("sum", "count") if (part := _as(name, expr))]
 
 
@@ -39,5 +39,5 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 AVERAGE_FROM_PARTS = Witness(
-    "average-from-parts", "An average is a sum over a count.", _derive, _split
+    "average-from-parts", "An average is a sum over a count.", _derive, _prepare
 )

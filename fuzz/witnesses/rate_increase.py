@@ -3,14 +3,29 @@
 The factor passes through sums, averages and extremes. It would not through a count or a variance.
 """
 
+from collections.abc import Sequence
+
 from fuzz.case import Chooser
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
+from fuzz.witnesses.writing import rewritten
 from planner.ir import operators as op
-from planner.ir.expr import Expr
+from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.time import SECOND
 
 _LINEAR = ("sum", "avg", "min", "max")
+
+
+def _prepare(expr: Expr, choose: Chooser) -> Sequence[Expr]:
+    """The query with a rate or an increase for each of its functions of a range."""
+    function = op.Function(choose(("rate", "increase")))
+
+    def ranged(each: Expr) -> bool:
+        return [operand.type for operand in each.inputs] == [ValueType.MATRIX]
+
+    if not any(map(ranged, walk(expr))):
+        return ()
+    return [rewritten(expr, lambda each: function if ranged(each) else each.operator)]
 
 
 def _derive(site: Site, choose: Chooser) -> Derived | None:
@@ -33,5 +48,5 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 RATE_INCREASE = Witness(
-    "rate-increase", "An increase is a rate times its window, and the reverse.", _derive
+    "rate-increase", "An increase is a rate times its window, and the reverse.", _derive, _prepare
 )

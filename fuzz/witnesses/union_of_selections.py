@@ -17,7 +17,7 @@ from planner.ir.expr import Expr, ValueType
 from planner.ir.selection import Matcher, MatchOp
 
 
-def _split(expr: Expr, choose: Chooser) -> Sequence[Expr]:
+def _prepare(expr: Expr, choose: Chooser) -> Sequence[Expr]:
     if (chain := chain_of(expr)) is None:
         return ()
     given = chain.selection.matchers
@@ -68,5 +68,5 @@ def _keeps(expr: Expr, label: str) -> bool:
 
 
 UNION_OF_SELECTIONS = Witness(
-    "union-of-selections", "Two disjoint selections together give the whole.", _derive, _split
+    "union-of-selections", "Two disjoint selections together give the whole.", _derive, _prepare
 )

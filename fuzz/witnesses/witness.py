@@ -38,14 +38,14 @@ class Derived:
 class Witness:
     """`derive` adds nodes at a site, or gives None where the site is not of its kind.
 
-    Where it needs two results that workloads seldom have together, `split` gives the two queries
+    Where it needs results that workloads seldom have, `prepare` gives the queries
     that take a query's place before the workload is planned.
     """
 
     name: str
     summary: str
     derive: Callable[[Site, Chooser], Derived | None]
-    split: Callable[[Expr, Chooser], Sequence[Expr]] | None = None
+    prepare: Callable[[Expr, Chooser], Sequence[Expr]] | None = None
 
 
 def build(
