@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from planner.regression.difference import account, same
 from planner.regression.gate import Gate, Metric
-from planner.regression.queries import QueryChange, query_changes, relative_change
+from planner.regression.queries import QueryChange, QueryKind, query_changes, relative_change
 from planner.regression.snapshot import SUMMARY, Snapshot, StoredSummary
 from planner.regression.stages import STAGES
 from planner.report.plain import counted
@@ -99,8 +99,18 @@ def _change(name: str, old: Snapshot | None, new: Snapshot | None) -> Change | N
         cause = Cause.PLANNER if same(*asked) else Cause.QUERIES
         return Change(name, Kind.CHANGED, cause, before, after, (), stage, difference)
     queries = query_changes(before["queries"], after["queries"])
+    if after.get("skipped_files", 0) > before.get("skipped_files", 0):
+        queries = [_unread(each) if each.kind is QueryKind.REMOVED else each for each in queries]
     kind, cause = _kind(before, after), _cause(before, after)
     return Change(name, kind, cause, before, after, tuple(queries), stage, difference)
+
+
+def _unread(query: QueryChange) -> QueryChange:
+    """Snapshots hold no paths, so any query that goes as a file is skipped may have been in it."""
+    if query.before is None:
+        return query
+    reason = "it went as a file became unreadable. `planner plan` names the file"
+    return replace(query, kind=QueryKind.SKIPPED, reason=reason)
 
 
 def _kind(before: StoredSummary, after: StoredSummary) -> Kind:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from math import isfinite
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, NotRequired, TypeAlias, cast
 
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
@@ -45,6 +45,7 @@ class StoredSummary(Figures):
     status: Literal["optimal", "feasible", "infeasible"]
     declared: dict[str, Any]
     queries: dict[str, StoredQuery]
+    skipped_files: NotRequired[int]
 
 
 @dataclass(frozen=True, slots=True)

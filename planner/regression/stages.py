@@ -20,6 +20,7 @@ from planner.regression.names import (
 from planner.regression.snapshot import SUMMARY, Content, Snapshot, canonical
 from planner.report.plain import one_line
 from planner.summaries import spell_size
+from planner.workload.notes import FILE_SKIPPED
 
 COMPILE = "compile"
 
@@ -169,6 +170,9 @@ def _store(store: Materialization) -> Content:
 def _summary(summary: Summary) -> Content:
     """Warnings quote paths and lines, and what is not a query changes no plan: neither is kept."""
     rest = _without(summary, "format", "warnings", "not_queries")
+    # Without this count, a file that an edit broke would look like a saving.
+    if unread := sum(warning.endswith(FILE_SKIPPED) for warning in summary["warnings"]):
+        rest["skipped_files"] = unread
     return {key: rest[key] for key in (*_HEADLINE, *sorted(rest))} | {
         "queries": {query["id"]: _without(query, "id", "origin") for query in summary["queries"]},
         "shared": keyed(

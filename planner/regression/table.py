@@ -104,7 +104,8 @@ def _verdict(comparison: Comparison) -> str:
     if not changes:
         return f"No change in {counted(total, 'snapshot')}."
     kinds = Counter(change.kind for change in changes)
-    rises = [c.rise(comparison.metric) or 0.0 for c in changes if c.kind is Kind.CHANGED]
+    moves = [c.rise(comparison.metric) for c in changes if c.kind is Kind.CHANGED]
+    rises = [rise for rise in moves if rise is not None]
     lost = sum(q.lost for c in changes if c.kind is not Kind.LOST_PLAN for q in c.queries)
     counts = (
         (kinds[Kind.LOST_PLAN], "lost plan", "lost plans"),
@@ -112,6 +113,7 @@ def _verdict(comparison: Comparison) -> str:
         (sum(rise > 0 for rise in rises), f"dearer (up to {_percent(max(rises, default=0))})", ""),
         (sum(rise < 0 for rise in rises), "cheaper", ""),
         (rises.count(0), "at the same cost", ""),
+        (moves.count(None), "with no cost to compare", ""),
         (kinds[Kind.GAINED_PLAN], "gained plan", "gained plans"),
         (kinds[Kind.ADDED], "added", ""),
         (kinds[Kind.REMOVED], "removed", ""),

@@ -8,6 +8,9 @@ from planner.errors import InputError
 from planner.ir.workload import Assumption, Provenance, SkippedQuery
 from planner.workload.settings import Declared
 
+FILE_SKIPPED = " (file skipped)"
+"""How the warning about a file that could not be read ends."""
+
 
 class NotQuery(StrEnum):
     HIDDEN = "hidden"
@@ -33,7 +36,7 @@ class Notes:
         """Pass over a file that was found by searching, and not asked for by name."""
         if self.strict:
             raise problem
-        self.warnings.append(f"{problem} (file skipped)")
+        self.warnings.append(f"{problem}{FILE_SKIPPED}")
 
     def provenance(self, declared: Declared) -> Provenance:
         return Provenance(

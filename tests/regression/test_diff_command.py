@@ -7,6 +7,7 @@ import sys
 import pytest
 import yaml
 
+from planner.ir.options import Stage
 from tests.conftest import ROOT
 from tests.regression.project import Project, priced
 
@@ -103,3 +104,31 @@ def test_the_workflow_writes_the_summary_even_when_the_check_fails(project, tmp_
     )
     assert result.returncode == 1
     assert "| `a` | 1 → 2 | +100% |" in summary.read_text()
+
+
+def test_a_file_that_an_edit_broke_is_not_a_saving(empty):
+    for name in "ab":
+        rule = {"record": f"{name}:sum", "expr": f"sum({name})"}
+        empty.write(f"rules/{name}.yml", {"groups": [{"name": "g", "rules": [rule]}]})
+    empty.write("rules/kustomization.yaml", {"resources": ["a.yml"]})
+    empty.write("corpus/ours.yaml", {"why": "Our rules.", "include": ["../rules"]})
+    empty.update()
+    empty.commit()
+
+    def outcome():
+        empty.update()
+        status, table = empty.diff("main")
+        return status, [(query["id"], query["kind"]) for query in table["changes"][0]["queries"]]
+
+    empty.write("rules/b.yml", "groups: [")
+    assert outcome() == (1, [("../rules/b.yml#g/b:sum", "skipped")])
+    (empty.root / "rules/b.yml").unlink()
+    assert outcome() == (0, [("../rules/b.yml#g/b:sum", "removed")])
+
+
+def test_a_side_without_a_cost_is_not_at_the_same_cost(empty, document_of):
+    empty.write("early.json", json.dumps(document_of(priced(0.001), run_until=Stage.STAGE0)))
+    other = priced(0.001, promql="sum_over_time(x[1h])")
+    empty.write("whole.json", json.dumps(document_of(other)))
+    _, table = empty.diff("early.json", "whole.json")
+    assert table["verdict"] == "1 of 1 snapshot changed: 1 with no cost to compare."
