@@ -70,14 +70,12 @@ def compile_workload(
     for path in paths:
         if is_compiled(path):
             raise InputError("it is already compiled. Give the files it was made from", str(path))
-        if out and out.resolve() == path.resolve():
-            raise InputError("--out would overwrite this input. Choose another name", str(path))
     options = replace(
         workloads.planning_options(only_rules, disable_rule, time_limit),
         align_phases=align_phases,
         ignore_accuracy_guarantees=ignore_accuracy_guarantees,
     )
-    loaded = workloads.read_workload(paths, example, strict)
+    loaded = workloads.read_workload(paths, example, strict, out)
     for query in loaded.provenance.skipped:
         tell(f"warning: {one_line(query.id)} is not in the plan: {one_line(query.reason)}")
 

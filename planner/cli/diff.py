@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from planner.cli.running import Exit, emit, tell
+from planner.cli.running import Exit, emit, protect, tell
 from planner.errors import InputError
 from planner.regression.gate import Gate, Metric
 
@@ -62,6 +62,7 @@ def diff(
     gate = Gate(
         metric, _share("--fail-above", fail_above), _share("--fail-query-above", fail_query_above)
     )
+    protect(map(Path, filter(None, (base, head))), out)
     comparison = compare(*read_sides(base, head, snapshots), gate)
     render = {Format.TEXT: as_text, Format.MARKDOWN: as_markdown, Format.JSON: as_json}[output]
     emit([render(comparison), "\n"], out)

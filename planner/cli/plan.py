@@ -57,7 +57,7 @@ def plan(
         ),
     ] = False,
     dialect: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of .sql files, which cannot be planned yet.")
+        str | None, typer.Option(metavar="NAME", help="Of .sql files, which cannot be planned.")
     ] = None,
 ) -> None:
     """Find the cheapest plan for a workload, and compare it with the baseline."""
@@ -78,7 +78,7 @@ def plan(
         raise InputError("a summary needs every stage. Drop --run-until, or use --format json")
     if dialect is not None:
         tell("warning: --dialect has no effect, because this version plans PromQL only")
-    loaded = workloads.read_workload([*(files or ()), *(workload or ())], example, strict)
+    loaded = workloads.read_workload([*(files or ()), *(workload or ())], example, strict, out)
 
     with progress("Planning") as advance:
         run = run_stages(loaded, options, advance)

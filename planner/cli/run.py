@@ -1,6 +1,5 @@
 """`planner run`."""
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from planner.cli import workloads
-from planner.cli.running import Exit, emit, progress, tell
+from planner.cli.running import Exit, emit, progress, protect, tell
 from planner.errors import InputError
 from planner.report.plain import one_line
 
@@ -70,14 +69,15 @@ def run(
     options = workloads.planning_options(only_rules, disable_rule, time_limit)
     first, last = _time("--start", start), _time("--end", end)
     paths = [*(files or ()), *(workload or ())]
-    if out and out.resolve() in [path.resolve() for path in (*paths, *(data or ()))]:
-        raise InputError("--out would overwrite this input. Choose another name", str(out))
+    protect([*paths, *(data or ())], out)
     compiled = _stored(paths, example)
     if compiled and (only_rules is not None or disable_rule):
         raise InputError(
             "it is already planned. Give the planning flags to `planner compile`", str(paths[0])
         )
-    loaded = compiled.plan.workload if compiled else workloads.read_workload(paths, example, strict)
+    loaded = (
+        compiled.plan.workload if compiled else workloads.read_workload(paths, example, strict, out)
+    )
     for skipped in loaded.provenance.skipped:
         tell(f"warning: {one_line(skipped.id)} is skipped: {one_line(skipped.reason)}")
     if compiled and compiled.accuracy_ignored:
@@ -106,7 +106,7 @@ def run(
         _check(compiled, samples, first, last, out)
     else:
         answers = _watched(engine.run(compiled, samples, first, last), first, last, out)
-        _print(spell_answers(loaded, answers), out)
+        emit(spell_answers(loaded, answers), out)
 
 
 def _time(flag: str, text: str | None) -> int | None:
@@ -178,7 +178,7 @@ def _check(
 
     with progress("Checking"):
         checks = check(compiled, samples, start, end)
-    _print([spell_checks(checks), "\n"], out)
+    emit([spell_checks(checks), "\n"], out)
     if any(each.breached for each in checks):
         raise typer.Exit(Exit.CHECK_FAILED)
 
@@ -200,12 +200,3 @@ def _watched(
             yield answer
     for query, count in failed.items():
         tell(f"warning: {one_line(query)} gave an error in {count:,} of its evaluations")
-
-
-def _print(pieces: Iterable[str], out: Path | None) -> None:
-    try:
-        emit(pieces, out)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has all that it wants. Python would complain when it flushes again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -43,10 +43,16 @@ def tell(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
+def protect(inputs: Iterable[Path], out: Path | None) -> None:
+    """Refuse an `--out` that is one of the files being read."""
+    if out and os.path.isfile(out) and os.path.realpath(out) in map(os.path.realpath, inputs):  # noqa: PTH113 (pathlib's raises for some names)
+        raise InputError("--out would overwrite this input. Choose another name", str(out))
+
+
 def emit(pieces: Iterable[str], out: Path | None) -> None:
     """Write a result to standard output, or to a file that appears whole or not at all."""
     if out is None:
-        sys.stdout.writelines(pieces)
+        _print(pieces)
         return
     try:
         # A device or a pipe cannot be replaced, and a link should be written through.
@@ -63,6 +69,18 @@ def emit(pieces: Iterable[str], out: Path | None) -> None:
                 draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write it: {error.strerror}", str(out)) from error
+
+
+def _print(pieces: Iterable[str]) -> None:
+    try:
+        sys.stdout.writelines(pieces)
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would complain when it flushes again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader that closes the pipe has all that it wants, which fails no check.
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"cannot write it: {error.strerror}", "standard output") from error
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from planner.cli.running import tell
+from planner.cli.running import protect, tell
 from planner.errors import InputError
 from planner.ir.options import Options
 
@@ -48,8 +48,10 @@ TimeLimit = Annotated[
 AlignPhases = Annotated[bool, typer.Option("--align-phases", help="Treat undeclared phases as 0.")]
 
 
-def read_workload(files: Iterable[Path], example: str | None, strict: bool) -> "Workload":
-    from planner.workload import load_workload
+def read_workload(
+    files: Iterable[Path], example: str | None, strict: bool, out: Path | None = None
+) -> "Workload":
+    from planner.workload.loader import load_with_files
 
     paths = list(files)
     if example is not None:
@@ -59,7 +61,8 @@ def read_workload(files: Iterable[Path], example: str | None, strict: bool) -> "
         paths.append(bundled[example])
     if not paths:
         raise InputError("nothing to plan. Give a FILE, or try --example slo")
-    workload = load_workload(paths, strict=strict)
+    workload, read = load_with_files(paths, strict=strict)
+    protect(read, out)
     for warning in workload.provenance.warnings:
         tell(f"warning: {warning}")
     return workload

@@ -1,7 +1,7 @@
 """The default report: for someone with a rule file and five minutes."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from planner.documents.schema import Accepted, QuerySummary, Summary
@@ -78,6 +78,12 @@ def _short(query_id: str) -> str:
     return one_line(rule[1] if rule else query_id, WIDTH)
 
 
+def _readers(query_ids: Sequence[str]) -> str:
+    """One alert often has a rule for each severity, and their short names are the same."""
+    names = Counter(map(_short, query_ids))
+    return _some([name if n == 1 else f"{name} ({n:,} rules)" for name, n in names.items()])
+
+
 def _name(query: QuerySummary) -> str:
     title = f' "{one_line(query["title"], 40)}"' if query["title"] else ""
     return _short(query["id"]) + title
@@ -108,7 +114,7 @@ def _shared(summary: Summary) -> Iterator[str]:
         yield "Shared"
         for each in shared[:ROWS]:
             yield f"  {one_line(each['result'], WIDTH + 24)}"
-            yield f"    by {_some([_short(query) for query in each['queries']])}"
+            yield f"    by {_readers(each['queries'])}"
         yield from _more(len(shared))
 
 

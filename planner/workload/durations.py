@@ -22,7 +22,7 @@ def parse_duration(text: str) -> int:
     if match := _DECIMAL.fullmatch(text):
         length = Fraction(match[1]) * UNITS[match[2]]
     if length is None:
-        fix = "give whole numbers with units (ms, s, m, h, d, w, y), as in 30s or 1h30m"
+        fix = "give numbers with units (ms, s, m, h, d, w, y), as in 30s or 1h30m"
         raise InputError(f"{text[:40]!r} is not a duration; {fix}")
     if length != int(length):
         raise InputError(f"{text!r} is not a whole number of milliseconds")

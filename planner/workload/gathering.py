@@ -18,6 +18,7 @@ from planner.workload.workload_file import KEYS, Bindings, Include, WorkloadFile
 
 MAX_FILES = 20_000
 MAX_INCLUDE_DEPTH = 20
+_OUTPUT_FORMATS = ("planner-", "asap-stage-pipeline/")
 
 Content: TypeAlias = WorkloadFile | list[Node]
 """A workload file, or the documents that are rule files or dashboards."""
@@ -128,6 +129,12 @@ def _read(file: File) -> Content:
     if imports:
         return imports
     first = documents[0]
+    if isinstance(first.value, dict) and str(first["format"].value).startswith(_OUTPUT_FORMATS):
+        raise InputError(
+            f"this is the planner's own output ({first['format'].text()[:40]}); "
+            "give the files that it was made from",
+            file.shown,
+        )
     keys = first.value if isinstance(first.value, dict) else ()
     if not any(nearest(key, KEYS, cutoff=0.75) for key in list(keys)[:100]):
         raise first.error(

@@ -40,8 +40,14 @@ def load_workload(paths: Sequence[Path], *, strict: bool = False) -> Workload:
 
     With `strict`, a query or a file that would be skipped is an `InputError`.
     """
+    return load_with_files(paths, strict=strict)[0]
+
+
+def load_with_files(paths: Sequence[Path], *, strict: bool) -> tuple[Workload, list[Path]]:
+    """The workload, and every file that it was read from."""
     notes = Notes(strict)
-    return _workload(gather(paths, notes), notes)
+    inputs = gather(paths, notes)
+    return _workload(inputs, notes), [each.file.path for each in inputs]
 
 
 def load_document(document: Mapping[str, object], name: str = "workload.json") -> Workload:

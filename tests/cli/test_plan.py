@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -76,7 +78,9 @@ def test_the_selection_agrees_with_the_memo_and_the_edges():
         for edge in source["edges"]
         if edge["selected"]
     ]
-    assert selected == [(node["id"], child, None) for node in nodes for child in node["children"]]
+    # Stage 2 lists candidates by number, and the DAG lists each node after its inputs.
+    numbered = sorted(nodes, key=lambda node: int(node["id"].removeprefix("C")))
+    assert selected == [(n["id"], child, None) for n in numbered for child in n["children"]]
     cost = stages["stage3_plan_selection"]["cost"]
     assert sum(each["total"] for each in cost["per_node"].values()) == pytest.approx(cost["total"])
 
@@ -140,3 +144,70 @@ def test_help_imports_no_heavy_library():
 
 def test_every_public_name_loads():
     assert [getattr(planner, name).__name__ for name in planner.__all__] == planner.__all__
+
+
+RULE = "groups: [{name: g, rules: [{record: r, expr: up}]}]"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "out"),
+    [
+        ("plan w.yaml", "w.yaml"),
+        ("plan w.yaml", "facts.yaml"),
+        ("plan rules", "link"),
+        ("compile rules", "rules/r.yml"),
+        ("run w.yaml", "rules/r.yml"),
+        ("diff facts.yaml w.yaml", "w.yaml"),
+    ],
+)
+def test_out_never_replaces_a_file_that_is_read(arguments, out, tmp_path):
+    (tmp_path / "rules").mkdir()
+    (tmp_path / "rules/r.yml").write_text(RULE)
+    (tmp_path / "link").symlink_to("rules/r.yml")
+    (tmp_path / "facts.yaml").write_text("source_defaults: {series: 5}")
+    (tmp_path / "w.yaml").write_text("include: [rules, facts.yaml]")
+    before = (tmp_path / out).read_bytes()
+    done = command(*arguments.split(), "--out", out, cwd=tmp_path)
+    assert (done.returncode, (tmp_path / out).read_bytes()) == (2, before)
+    assert "would overwrite this input" in done.stderr
+
+
+@pytest.mark.parametrize("making", ["plan --format summary", "plan --format json", "compile"])
+def test_our_own_output_is_named_and_may_be_written_again(making, tmp_path):
+    (tmp_path / "r.yml").write_text(RULE)
+    for _ in range(2):
+        assert command(*making.split(), ".", "--out", "out.json", cwd=tmp_path).returncode == 0
+    done = command("plan", "out.json", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "out.json: this is the planner's own output" in done.stderr
+
+
+def test_a_reader_that_stops_early_fails_no_check():
+    arguments = [sys.executable, "-m", "planner", "plan", "--example", "slo", "--format", "json"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_behind_standard_output_is_a_message():
+    with Path("/dev/full").open("w") as full:
+        arguments = [sys.executable, "-m", "planner", "rules"]
+        done = subprocess.run(arguments, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr.startswith("error: standard output: cannot write it")
+    assert done.stderr.count("\n") == 1
+
+
+def test_rules_of_one_name_are_counted_where_they_share(tmp_path):
+    (tmp_path / "r.yml").write_text(
+        "groups:\n- name: g\n  rules:\n"
+        "  - {alert: Slow, expr: 'sum(rate(x[5m])) > 1', labels: {severity: ticket}}\n"
+        "  - {alert: Slow, expr: 'sum(rate(x[5m])) > 9', labels: {severity: page}}\n"
+    )
+    assert "    by Slow (2 rules)\n" in command("plan", tmp_path / "r.yml").stdout
+
+
+def test_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert command("--version").stdout.split() == [project["name"], project["version"]]
