@@ -21,13 +21,15 @@ def examples(pattern: str) -> list[str]:
 
     >>> examples(r"(api|web)-\d{2}|5.."), examples("${job}.*")
     (['api-11', 'web-11', '5xx'], ['${job}x'])
+    >>> examples("(" + "|".join(map(str, range(7000))) + ")x")
+    ['0x', '1x', '2x', '3x', '4x', '5x', '6x', '7x']
     """
     # Each open group has its finished alternatives, and the pieces of the one being read.
     groups: list[tuple[list[str], list[list[str]]]] = [([], [])]
     for token in _TOKEN.findall(pattern):
         finished, pieces = groups[-1]
         if token == "|":
-            groups[-1] = finished + _joined(pieces), []
+            groups[-1] = (finished + _joined(pieces))[:_MOST], []
         elif token[0] == "(":
             groups += [] if token.endswith(")") else [([], [])]
         elif token == ")" and len(groups) > 1:
