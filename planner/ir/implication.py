@@ -73,6 +73,8 @@ def implies(matchers: Collection[Matcher], goal: Matcher) -> bool:
     known = [each for each in matchers if each.label == goal.label and not each.parameters]
     # Where either side can be listed, so can every value that would be a counterexample.
     sides = [*map(values_of, known), values_of(opposite(goal))]
+    if None not in sides:
+        return reduce(Values.__and__, filter(None, sides)) == NO_VALUE
     suspects = next((side.listed for side in sides if side and not side.others), None)
     return suspects is not None and all(
         goal.matches(value) or not all(each.matches(value) for each in known) for value in suspects
