@@ -8,6 +8,7 @@ from fuzz.witnesses.average_from_parts import AVERAGE_FROM_PARTS
 from fuzz.witnesses.coarser_grouping import COARSER_GROUPING
 from fuzz.witnesses.exact_duplicate import EXACT_DUPLICATE
 from fuzz.witnesses.filter_on_group_key import FILTER_ON_GROUP_KEY
+from fuzz.witnesses.fresh_panes import FRESH_PANES
 from fuzz.witnesses.fused_aggregation import FUSED_AGGREGATION
 from fuzz.witnesses.longer_window import LONGER_WINDOW
 from fuzz.witnesses.longer_window_rollup import LONGER_WINDOW_ROLLUP
@@ -32,6 +33,7 @@ WITNESSES: tuple[Witness, ...] = (
     COARSER_GROUPING,
     SHORTER_WINDOW,
     LONGER_WINDOW,
+    FRESH_PANES,
     LONGER_WINDOW_ROLLUP,
     OTHER_QUANTILE,
     OUTER_OVER_RESULT,

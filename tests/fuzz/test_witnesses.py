@@ -36,6 +36,7 @@ DERIVATIONS = [
     ("coarser-grouping", case("count by (job, zone) (x)"), "count by (zone) (x)"),
     ("shorter-window", case(P90, **SKETCHED), "quantile_over_time(0.9, x[5m])"),
     ("longer-window", case(P90, **SKETCHED), "quantile_over_time(0.9, x[20m])"),
+    ("fresh-panes", case("sum(x)"), "min_over_time(x[5m])"),
     ("longer-window-rollup", case("rate(c[2m])", **PANES), "rate(c[1h])"),
     ("other-quantile", case(P90, **SKETCHED), "quantile_over_time(0.5, x[10m])"),
     ("other-quantile", case(P90), "quantile_over_time(0.5, x[10m])"),
@@ -111,6 +112,7 @@ def test_a_witness_does_not_apply_where_it_would_be_wrong(name, tried):
 
 ABSENCES = [
     ("tumbling_panes", "longer-window", case(SUM)),
+    ("tumbling_panes", "fresh-panes", case("sum(x)")),
     ("kept_steps", "range-from-kept-steps", case("sum(mad_over_time(x[5m]))")),
     ("rollup", "filter-on-group-key", case("sum by (job) (x)")),
     ("rollup", "coarser-grouping", case("max by (job, zone) (x)", interval="1m", **PANES)),

@@ -1,0 +1,23 @@
+"""Whatever a query does with its selector, a short window on it can come from panes."""
+
+from fuzz.case import Chooser
+from fuzz.witnesses.panes import Windowed, from_new_panes
+from fuzz.witnesses.site import Site
+from fuzz.witnesses.witness import Derived, Witness
+from planner.ir import operators as op
+from planner.ir.expr import Expr, walk
+from planner.ir.time import Window
+
+
+def _derive(site: Site, choose: Chooser) -> Derived | None:
+    scan = next((each for each in walk(site.result) if isinstance(each.operator, op.Scan)), None)
+    if scan is None:
+        return None
+    window = Window(site.here.demand.grid.step * choose((5, 2, 10)))
+    values = (Expr(op.Range(window), (scan,)),)
+    state = Expr(op.SummaryAgg(op.Accumulator.MIN), values)
+    root = from_new_panes(site, Windowed(Expr(op.Function("min_over_time"), values), state))
+    return None if root is None else Derived(root)
+
+
+FRESH_PANES = Witness("fresh-panes", "A new window reads panes that are built for it.", _derive)
