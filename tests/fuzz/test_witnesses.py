@@ -112,7 +112,7 @@ def test_a_witness_does_not_apply_where_it_would_be_wrong(name, tried):
 
 ABSENCES = [
     ("tumbling_panes", "longer-window", case(SUM)),
-    ("tumbling_panes", "fresh-panes", case("sum(x)")),
+    ("tumbling_panes", "fresh-panes", case("sum(x offset 1h)")),
     ("kept_steps", "range-from-kept-steps", case("sum(mad_over_time(x[5m]))")),
     ("rollup", "filter-on-group-key", case("sum by (job) (x)")),
     ("rollup", "coarser-grouping", case("max by (job, zone) (x)", interval="1m", **PANES)),
