@@ -13,7 +13,6 @@ from planner.physical.expand import expand
 from planner.physical.space import Space
 from planner.rules import apply_rules, choose_rules
 from planner.selection.select import Outcome, select
-from planner.summaries import check_families
 
 
 @dataclass
@@ -46,7 +45,6 @@ def run_stages(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Planning:
     rules = choose_rules(options.only_rules, options.disabled_rules)
-    check_families(workload.deployment.families or ())
     ignore_accuracy = options.ignore_accuracy_guarantees
     workload = _aligned(workload) if options.align_phases else workload
     run = Planning(workload, options)

@@ -6,6 +6,7 @@ from math import fsum, inf
 from fuzz.case import Document
 from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Verdict
 from fuzz.relations.trial import Run, Trial
+from planner.ir import operators as op
 from planner.ir.plan import Plan
 
 BOUNDED = Outcome(Verdict.INCONCLUSIVE, "a stated bound left out a shared candidate")
@@ -43,14 +44,15 @@ def violation(
 
 def hinges_on_bound(dearer: Run, cheaper: Sequence[Plan]) -> bool:
     """Whether a rule said that it left candidates out, and the cheaper plans use one."""
-    if not dearer.planning.bounds_hit:
-        return False
-    offered = {
-        (each.computation.result, each.computation.layout)
-        for each in dearer.planning.memos[-1].candidates()
-    }
-    used = (node.computation for plan in cheaper for node in plan.nodes)
-    return any((each.result, each.layout) not in offered for each in used)
+    rules = {bound.split()[0] for bound in dearer.planning.bounds_hit}
+    memo = dearer.planning.memos[-1]
+    used = [node.computation for plan in cheaper for node in plan.nodes]
+    # Most workloads have a part with no complement, so that bound excuses nothing but a union.
+    parts = (part for each in used if isinstance(each.operator, op.Union) for part in each.operands)
+    if "union" in rules and any(part not in memo.groups for part in parts):
+        return True
+    offered = {(each.computation.result, each.computation.layout) for each in memo.candidates()}
+    return bool(rules - {"union"}) and any((e.result, e.layout) not in offered for e in used)
 
 
 def scales(trial: Trial, name: str, changed: Document, factor: int = 1) -> Outcome:

@@ -62,8 +62,8 @@ def _headline(summary: Summary) -> Iterator[str]:
     yield from _indented(columns(rows, right={1}))
     if summary["accuracy_ignored"]:
         yield "Accuracy targets were ignored in choosing this plan."
-    for bound in summary["bounds_hit"]:
-        yield f"A cheaper plan may exist. {one_line(bound)}"
+    if rules := dict.fromkeys(bound.split()[0] for bound in summary["bounds_hit"]):
+        yield f"A cheaper plan may exist: {', '.join(rules)} left out some shared candidates."
 
 
 def _where(query: QuerySummary) -> str:

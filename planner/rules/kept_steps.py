@@ -24,12 +24,15 @@ from planner.rules.survey import evaluation_grids
 
 def _offers(memo: Memo) -> Iterator[Computation]:
     places = _where_it_can_pay(memo)
-    for expr, grids in evaluation_grids(memo).items():
+    asked = evaluation_grids(memo)
+    for expr, grids in asked.items():
         keepable = expr.type in (ValueType.VECTOR, ValueType.SCALAR) and expr.settled
         known = [grid for grid in grids if grid != ANY_TIME]
         if keepable and known and expr.reads_data and expr in places:
             store = Expr(op.KeptSteps(), (expr,))
-            for grid in known:
+            # On a faster query's grid it does more steps, but may share what runs there anyway.
+            beneath = {grid for each in memo.reachable(expr) for grid in asked.get(each, ())}
+            for grid in sorted(g for g in beneath - {ANY_TIME} if any(map(g.contains, known))):
                 yield Computation.direct(store, layout=grid)
             yield Computation(expr, op.ReadKept(), (store,))
 

@@ -52,11 +52,9 @@ def _filters(
     memo: Memo, members: list[Expr], estimator: Estimator
 ) -> Iterator[Computation | BoundHit]:
     chains = {member: chain for member in members if (chain := chain_of(member))}
-    wider = list(dict.fromkeys(chain.selection for chain in chains.values()))
-    if panes_of(members[0]):
-        wider, complete = wide_selections(wider, estimator)
-        if not complete:
-            yield BoundHit(_BOUND, members[0].text)
+    wider, complete = wide_selections([chain.selection for chain in chains.values()], estimator)
+    if not complete:
+        yield BoundHit(_BOUND, members[0].text)
     for member, chain in chains.items():
         for step in filter(None, (filtered(member, chain, wide) for wide in wider)):
             yield from at_each_size(memo, member, step)

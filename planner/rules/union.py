@@ -4,10 +4,13 @@
 
 Precondition: each series is in exactly one part. `x{a=~"1|2|3"}` is not the union of
 `x{a=~"1|2"}` and `x{a=~"2|3"}`, which would count the series with a="2" twice.
+
+The complement of a part is not made up. With the part it has every series of the whole, so it
+could save little over filtering the whole, and each union makes the search harder.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from planner.ir.chains import chain_of
@@ -57,19 +60,27 @@ def _unions(memo: Memo) -> Iterator[Computation | BoundHit]:
             for selection in members:
                 alike[label, apart_from(selection, label)].append(selection)
         for selections in alike.values():
-            for whole in selections if len(selections) > 2 else ():
+            for whole in selections:
                 inside = [each for each in selections if narrowing(each, whole)]
-                counts = range(2, len(inside) + 1)
-                if len(inside) > MAX_PARTS:
-                    counts = counts[-1:]
-                    yield BoundHit(
-                        f"unions of at most {MAX_PARTS} parts, or of all", members[whole].text
-                    )
-                for parts in (each for n in counts for each in combinations(inside, n)):
-                    if splitting_label(whole, parts) and (
-                        step := united(members[whole], tuple(members[each] for each in parts))
-                    ):
-                        yield step
+                yield from _splits(members, whole, inside)
+
+
+def _splits(
+    members: Mapping[Selection, Expr], whole: Selection, inside: Sequence[Selection]
+) -> Iterator[Computation | BoundHit]:
+    counts = range(2, len(inside) + 1)
+    if len(inside) > MAX_PARTS:
+        counts = counts[-1:]
+        yield BoundHit(f"unions of at most {MAX_PARTS} parts, or of all", members[whole].text)
+    unused = set(inside)
+    for parts in (each for n in counts for each in combinations(inside, n)):
+        if splitting_label(whole, parts) and (
+            step := united(members[whole], tuple(members[each] for each in parts))
+        ):
+            unused -= set(parts)
+            yield step
+    if unused:
+        yield BoundHit("parts that are wanted anyway, not their complements", members[whole].text)
 
 
 UNION = Rule("union", "pass2", "Merges the results or states of disjoint selections.", _offers)

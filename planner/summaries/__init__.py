@@ -1,8 +1,5 @@
 """Mergeable states: their sizes, guarantees and bytes."""
 
-from collections.abc import Iterable
-
-from planner.errors import InputError
 from planner.ir.plan import Size
 from planner.summaries.count_min_heap import COUNT_MIN_HEAP
 from planner.summaries.count_sketch_heap import COUNT_SKETCH_HEAP
@@ -13,12 +10,6 @@ from planner.summaries.kll import KLL
 FAMILIES: dict[str, Family] = {
     family.name: family for family in (KLL, DDSKETCH, COUNT_MIN_HEAP, COUNT_SKETCH_HEAP)
 }
-
-
-def check_families(names: Iterable[str]) -> None:
-    for name in sorted(set(names) - FAMILIES.keys()):
-        known = ", ".join(FAMILIES)
-        raise InputError(f"deployment.families has no family {name!r}. The families are {known}.")
 
 
 def spell_size(size: Size) -> str:

@@ -13,6 +13,7 @@ from planner.ir.deployment import Deployment, UnitCosts
 from planner.ir.expr import walk
 from planner.ir.selection import Matcher
 from planner.ir.time import SECOND, format_duration
+from planner.summaries import FAMILIES
 from planner.workload.durations import parse_duration
 from planner.workload.node import Node
 
@@ -110,7 +111,7 @@ SECTIONS: Mapping[str, _Schema] = {
         "raw_retained": Node.boolean,
         "ingestion": Node.boolean,
         "keep_results": Node.boolean,
-        "families": lambda node: sorted({each.text() for each in node.one_or_more()}),
+        "families": lambda node: sorted({each.choice(FAMILIES) for each in node.one_or_more()}),
         "evaluation_interval": _duration,
         "lookback": _duration,
         "unit_costs": {field.name: _unit_cost for field in fields(UnitCosts)},

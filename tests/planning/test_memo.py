@@ -126,5 +126,5 @@ def test_a_wrong_offer_names_its_rule():
 def test_an_unknown_rule_or_family_is_bad_input():
     with pytest.raises(InputError, match="Did you mean kept_steps"):
         planned(workload("x"), disabled_rules=["kept_step"])
-    with pytest.raises(InputError, match=r"deployment\.families.*'kl'.*kll"):
+    with pytest.raises(InputError, match=r"workload\.yaml:\d+: .*one of kll, ddsketch"):
         planned(workload("x", deployment={"families": ["kl"]}))

@@ -149,3 +149,9 @@ def test_the_relaxation_is_whole_around_unions_and_ragged_merges(queries, monkey
     monkeypatch.setattr(Program, "_solve", recorded)
     planned(workload(*queries, source=SLOW, every="30s", phase=None))
     assert integer_solves == [False]
+
+
+def test_a_part_with_no_complement_is_reported_as_a_bound():
+    (bound,) = summary(workload("sum(x)", 'sum(x{a="1"})'))["bounds_hit"]
+    assert bound.startswith("union offers only parts that are wanted anyway")
+    assert summary(workload("sum(x)", 'sum(x{a="1"})', 'sum(x{a!="1"})'))["bounds_hit"] == []
