@@ -8,14 +8,16 @@ from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
 from planner.ir import operators as op
 from planner.ir.expr import Expr
-from planner.ir.selection import NAME_LABEL, Matching
+from planner.ir.selection import METADATA_LABELS, Matching
 
 
 def _as(name: str, expr: Expr) -> Expr | None:
     """A sum, a count or an average, as another of the three."""
     match operator := expr.operator:
-        # Division drops the metric's name, so it cannot be a key.
-        case op.Aggregate("sum" | "count" | "avg", keys) if not keys.keeps(NAME_LABEL):
+        # Division drops metadata labels, so none can be a key.
+        case op.Aggregate("sum" | "count" | "avg", keys) if not any(
+            map(keys.keeps, METADATA_LABELS)
+        ):
             return Expr(replace(operator, name=name), expr.inputs)
         case op.Function("sum_over_time" | "count_over_time" | "avg_over_time"):
             return Expr(op.Function(f"{name}_over_time"), expr.inputs)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from planner.accuracy.contracts import contract
-from planner.accuracy.error import SLACK, Error, sketch_error
-from planner.accuracy.tolerance import draws, failure_allowance, result_values
+from planner.accuracy.error import SLACK, Error
+from planner.accuracy.tolerance import estimate_error, failure_allowance, result_values
 from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.expr import postorder
@@ -79,8 +79,8 @@ def _estimate(node: Node, state: Node, allowance: float, estimator: Estimator) -
     family = FAMILIES[size.family]
     if family.needs_non_negative and not estimator.shape(state.computation.result).non_negative:
         raise _UnboundedError(f"{spell_size(size)} has no bound on values that may be negative")
-    failure = allowance * draws(node.computation.result, family, estimator)
-    return Guarantee(sketch_error(size, allowance), failure)
+    error = estimate_error(size, node.computation.result, allowance, estimator)
+    return Guarantee(error, allowance if family.random else 0.0)
 
 
 def _compose(node: Node, inputs: list[Guarantee], estimator: Estimator) -> Guarantee:

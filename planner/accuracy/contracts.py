@@ -13,6 +13,8 @@ from planner.ir.target import Metric
 _NONE = frozenset[Metric]()
 _RELATIVE = frozenset({Metric.RELATIVE})
 _ANY = frozenset(Metric)
+_SAME_SERIES = _ANY - {Metric.FREQUENCY}
+"""For where it matters which series are there. A top-k sketch may report the wrong ones."""
 
 _KEEP_VALUES = frozenset(
     {"label_join", "label_replace", "scalar", "sort_by_label", "sort_by_label_desc", "vector"}
@@ -53,7 +55,7 @@ def contract(computation: Computation, estimator: Estimator) -> Contract:
         case op.Binary("and" | "unless"):
             return Contract((_ANY, _NONE))
         case op.Binary("or"):
-            return Contract((_ANY, _ANY))
+            return Contract((_SAME_SERIES, _ANY))
         case op.Function("abs" | op.NEGATE):
             return Contract((_RELATIVE,))
         case op.Binary("*"):
@@ -77,7 +79,7 @@ def _fold(summary: op.Summary | None, computation: Computation, estimator: Estim
     """A statistic has the same contract whether or not it goes through its accumulator."""
     count = len(computation.operands)
     if summary is Accumulator.LAST:
-        return Contract((_ANY,) * count, exclusive=True)
+        return Contract((_SAME_SERIES,) * count, exclusive=True)
     if summary in (Accumulator.MIN, Accumulator.MAX) or (
         summary in (Accumulator.SUM, Accumulator.AVG)
         and all(estimator.shape(each).non_negative for each in computation.operands)

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from planner.accuracy.contracts import contract
+from planner.accuracy.error import Error, sketch_error
 from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder, walk
-from planner.ir.plan import Computation
+from planner.ir.plan import Computation, Size
 from planner.ir.target import Metric, Scope
 from planner.ir.workload import Query
 from planner.summaries import FAMILIES
-from planner.summaries.family import Family
 
 
 def result_values(query: Query, estimator: Estimator) -> float:
@@ -21,19 +21,17 @@ def result_values(query: Query, estimator: Estimator) -> float:
     return 1.0
 
 
-def draws(statistic: Expr, family: Family, estimator: Estimator) -> float:
-    """How many random estimates must hold for one value of the statistic to hold.
+def estimate_error(size: Size, statistic: Expr, allowance: float, estimator: Estimator) -> Error:
+    """The error of one value of an estimate, which fails with probability `allowance` at most.
 
     A top-k reports the keys that look largest, which favours the overestimated. Its values are
-    safe only if every key of the group is.
+    safe only if every key of the group is, so the keys share the allowance.
     """
-    if not family.random:
-        return 0.0
-    if not family.has_heap:
-        return 1.0
-    assert isinstance(statistic.operator, op.Aggregate)
-    keys = estimator.shape(statistic.inputs[-1])
-    return keys.series / keys.grouped(statistic.operator.grouping).series
+    if FAMILIES[size.family].has_heap:
+        assert isinstance(statistic.operator, op.Aggregate)
+        keys = estimator.shape(statistic.inputs[-1])
+        allowance /= keys.series / keys.grouped(statistic.operator.grouping).series
+    return sketch_error(size, allowance)
 
 
 def failure_allowance(query: Query, estimator: Estimator) -> float:
@@ -48,8 +46,8 @@ def failure_allowance(query: Query, estimator: Estimator) -> float:
         carried = (
             estimates[e] for e, metrics in zip(expr.inputs, terms.carries, strict=True) if metrics
         )
-        own = [draws(expr, f, estimator) for f in FAMILIES.values() if f.answers(expr.operator)]
-        estimates[expr] = max([terms.fan_in * sum(carried), *own])
+        random = any(each.random and each.answers(expr.operator) for each in FAMILIES.values())
+        estimates[expr] = 1.0 if random else terms.fan_in * sum(carried)
     whole = query.target.failure_probability if query.target else 0.01
     return whole / (max(1.0, estimates[query.expr]) * result_values(query, estimator))
 

@@ -1,6 +1,7 @@
 """Which results cannot be negative. Error contracts rest on this, so it never guesses."""
 
 from collections.abc import Sequence
+from math import copysign
 
 from planner.ir import operators as op
 
@@ -65,8 +66,9 @@ _IF_ALL_ARGUMENTS_ARE = frozenset(
 def non_negative(operator: op.Function | op.Aggregate | op.Binary, inputs: Sequence[bool]) -> bool:
     """Whether the operator's values are all at least zero (or NaN), given that of its inputs."""
     rest = iter(inputs)
+    # -0.0 counts as negative, since dividing by it gives -Inf.
     signs = [
-        next(rest) if each is None else isinstance(each, str) or each >= 0
+        next(rest) if each is None else isinstance(each, str) or copysign(1, each) > 0
         for each in operator.arguments
     ]
     match operator:
@@ -76,9 +78,8 @@ def non_negative(operator: op.Function | op.Aggregate | op.Binary, inputs: Seque
             return False
         case op.Binary("and" | "unless"):
             return signs[0]
-        case op.Binary("/", (_, divisor)):
-            # A divisor of -0.0 passes for non-negative, and gives -Inf.
-            return all(signs) and repr(divisor) != "-0.0"
+        case op.Binary("/"):
+            return all(signs)
         case _ if operator.name in op.COMPARISONS:
             return all(inputs)
         case _ if operator.name in ("quantile", "quantile_over_time"):

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from planner.accuracy.error import sketch_error
-from planner.accuracy.tolerance import Use, failure_allowance, uses
+from planner.accuracy.tolerance import Use, estimate_error, failure_allowance, uses
 from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.expr import Expr
@@ -56,7 +55,9 @@ def floor_for(query: Query, use: Use, family: Family, estimator: Estimator) -> S
         return Refusal(PruneReason.TARGET_TOO_TIGHT, f"{family.name} can fail, and δ is 0")
     allowance = failure_allowance(query, estimator)
     for size in _least_sizes(family, use.result):
-        if (error := sketch_error(size, allowance)).within(target.max_error):
+        if (error := estimate_error(size, use.result, allowance, estimator)).within(
+            target.max_error
+        ):
             return size
     detail = f"the largest size, {spell_size(size)}, has {family.metric} error {error.bound:.4g}"
     return Refusal(PruneReason.TARGET_TOO_TIGHT, detail)

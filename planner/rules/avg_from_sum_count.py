@@ -2,8 +2,9 @@
 
     avg by (job) (x)  =>  sum by (job) (x) / count by (job) (x)
 
-Precondition: the metric's name is not a group key, since division drops it, and sums are within
-the range of a float. The average of 1e308 and 1e308 is finite, and their sum is not.
+Precondition: no metadata label (`__name__`, `__type__`, `__unit__`) is a group key, since division
+drops those, and sums are within the range of a float.
+The average of 1e308 and 1e308 is finite, and their sum is not.
 """
 
 from collections.abc import Iterator

@@ -4,7 +4,8 @@ from dataclasses import replace
 from math import fsum
 
 from planner.accuracy.check import check_accuracy
-from planner.accuracy.error import sketch_error
+from planner.accuracy.tolerance import estimate_error
+from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.workload import Query
 from planner.physical.space import Selection, Space
@@ -26,10 +27,11 @@ def safest(space: Space, prices: Prices) -> tuple[Selection, dict[str, str]]:
 
     Every contract is monotone, so giving each input its least error serves all queries at once.
     """
-    # Error is priced so high that cost only settles ties.
+    # Error is priced so high that cost only settles ties. Any one δ puts sizes in order.
+    estimator = Estimator(space.memo.workload.facts)
     price = 1e9 * (fsum(prices.node.values()) + fsum(prices.retention.values())) or 1.0
     penalties = {
-        (number, state): price * sketch_error(size, 0.01).up  # Any one δ puts sizes in order.
+        (number, state): price * estimate_error(size, each.computation.result, 0.01, estimator).up
         for number in space.producers
         for each in [space.candidates[number]]
         if each.metric and isinstance(each.computation.operator, op.SummaryEstimate)

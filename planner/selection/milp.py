@@ -16,8 +16,8 @@ from dataclasses import replace
 from math import fsum
 
 from planner.accuracy.contracts import contract
-from planner.accuracy.error import Error, sketch_error
-from planner.accuracy.tolerance import failure_allowance
+from planner.accuracy.error import Error
+from planner.accuracy.tolerance import estimate_error, failure_allowance
 from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.plan import Computation
@@ -121,7 +121,12 @@ class Formulation:
                     if space.candidates[number].metric is not None:
                         self._pick(number, position, producer, flow)
                         if isinstance(computation.operator, op.SummaryEstimate):
-                            self._estimate(strand, producer, flow, query, allowance)
+                            size = space.candidates[producer].computation.size
+                            assert size is not None
+                            error = estimate_error(
+                                size, computation.result, allowance, self.estimator
+                            )
+                            self._estimate(strand, flow, error, query)
 
         for number, arriving in strand.arriving.items():
             inflow = [(flow, 1.0) for flow, _ in arriving]
@@ -150,10 +155,7 @@ class Formulation:
             picked[producer] = self.program.variable(binary=True)
         self.program.at_most.add([(flow, 1.0), (picked[producer], -1.0)])
 
-    def _estimate(self, strand: Strand, state: int, flow: int, query: Query, delta: float) -> None:
-        size = self.space.candidates[state].computation.size
-        assert size is not None
-        error = sketch_error(size, delta)
+    def _estimate(self, strand: Strand, flow: int, error: Error, query: Query) -> None:
         if query.target and error.within(query.target.max_error):
             strand.estimates.append((flow, error))
         else:

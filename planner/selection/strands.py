@@ -41,7 +41,8 @@ class Strand:
         if _is_ragged(computation):
             computation = next(filter(_is_ragged, self.forks), computation)
         if computation not in self.forks:
-            within = self.within | {computation}
+            # A ragged merge reads only panes and samples, so it is part of no circle.
+            within = self.within if _is_ragged(computation) else self.within | {computation}
             self.forks[computation] = [Strand(within) for _ in computation.operands]
         return self.forks[computation]
 

@@ -20,6 +20,7 @@ COMBINERS = {"sum": "sum", "count": "sum", "min": "min", "max": "max", "group": 
 """How finished aggregates of parts combine into the aggregate of the whole."""
 
 _FILTERABLE = (ValueType.STREAM, ValueType.VECTOR, ValueType.STATE)
+_KEEP_METADATA = ("first_over_time", "last_over_time")
 _OVER_TIME = {
     ("sum", "sum_over_time"),
     ("sum", "count_over_time"),
@@ -117,10 +118,10 @@ def scaled(result: Expr) -> Computation | None:
 
 
 def quotient(result: Expr) -> Computation | None:
-    """An average is a sum over a count. Division would drop a name that is a group's key."""
+    """An average is a sum over a count. Division would drop metadata that is a group's key."""
     parts: list[op.Operator]
     match result.operator:
-        case op.Aggregate("avg", keys) if keys.without or METADATA_LABELS.isdisjoint(keys.labels):
+        case op.Aggregate("avg", keys) if not _may_have_metadata(keys, *result.inputs):
             parts = [op.Aggregate("sum", keys), op.Aggregate("count", keys)]
         case op.Function("avg_over_time"):
             parts = [op.Function("sum_over_time"), op.Function("count_over_time")]
@@ -128,6 +129,14 @@ def quotient(result: Expr) -> Computation | None:
             return None
     operands = tuple(Expr(each, result.inputs) for each in parts)
     return Computation(result, op.Binary("/", matching=Matching()), operands)
+
+
+def _may_have_metadata(keys: Grouping, values: Expr) -> bool:
+    match values:
+        case Expr(op.Function(name), (Expr(op.Range()),)) if name not in _KEEP_METADATA:
+            return False
+        case _:
+            return any(map(keys.keeps, METADATA_LABELS))
 
 
 def fused(result: Expr) -> Computation | None:

@@ -130,3 +130,26 @@ def test_quantiles_plan_without_raw_data_at_a_small_delta_for_the_whole_result(m
     assert found["status"] == "optimal"
     assert accepted["max_error"] <= 0.01 + 1e-12
     assert accepted["failure_probability"] <= 0.001 + 1e-12
+
+
+@pytest.mark.parametrize("measured", [10, 90_000, 500_000])
+def test_a_top_k_filtered_from_a_wider_one_keeps_within_its_delta(measured):
+    top = "topk by (job) (3, sum_over_time(x{}[10m]))"
+    narrow = {"promql": top.format('{job="a"}'), "every": "5m"}
+    facts = {"series": 10**6, "sample_interval": "15s", "labels": {"job": 10}, **POSITIVE}
+    sources = {"x": {**facts, "selectors": {'{job="a"}': measured}}}
+    found = summary(workload(top.format(""), narrow, sources=sources, accuracy={"max_error": 0.05}))
+    assert found["sketches"]
+    assert all(each["accepted"]["failure_probability"] <= 0.01 for each in found["queries"])
+
+
+@pytest.mark.parametrize("query", ["# or y", "last_over_time((#)[10m:1m])"])
+def test_a_top_k_has_no_contract_where_its_members_decide_other_values(query):
+    query = query.replace("#", "topk(1, sum_over_time(x[10m]))")
+    loaded = workload(query, accuracy={"max_error": 0.05}, source=POSITIVE)
+    reasons = {each.refusal.reason for each in planned(loaded, run_until="stage1_pass2").pruned}
+    assert reasons == {"no_contract", "unreachable"}
+
+
+def test_dividing_by_a_negative_zero_is_not_non_negative():
+    assert verdict(f"sum({Q} / (y * -0))", "ddsketch").guarantee is None

@@ -7,7 +7,7 @@ from planner.compile.split import compile_plan
 from planner.frontend.promql import lower
 from planner.ir import operators as op
 from planner.ir.plan import Computation
-from planner.ir.selection import Grouping, Matcher, MatchOp
+from planner.ir.selection import Grouping, Matcher, Matching, MatchOp
 from planner.runtime.checking import check
 from planner.runtime.generate import default_period, generate
 from planner.selection.program import Program
@@ -155,3 +155,13 @@ def test_a_part_with_no_complement_is_reported_as_a_bound():
     (bound,) = summary(workload("sum(x)", 'sum(x{a="1"})'))["bounds_hit"]
     assert bound.startswith("union offers only parts that are wanted anyway")
     assert summary(workload("sum(x)", 'sum(x{a="1"})', 'sum(x{a!="1"})'))["bounds_hit"] == []
+
+
+@pytest.mark.parametrize(
+    ("rest", "sound"),
+    [("by (a) (x)", True), ("without (a) (rate(x[1m]))", True), ("without (a) (x)", False)],
+)
+def test_an_average_is_a_quotient_only_where_no_metadata_label_is_a_key(rest, sound):
+    average, *parts = (lower(f"{name} {rest}") for name in ("avg", "sum", "count"))
+    step = Computation(average, op.Binary("/", matching=Matching()), tuple(parts))
+    assert (derivation_problem(step) is None) == sound
