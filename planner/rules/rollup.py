@@ -13,6 +13,7 @@ from their states, never from finished values.
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import product
 
 from planner.cardinality import Estimator
 from planner.ir import operators as op
@@ -24,7 +25,13 @@ from planner.ir.selection import ONE_GROUP, Grouping
 from planner.memo.memo import Memo
 from planner.rules.rule import BoundHit, Rule
 from planner.rules.survey import at_each_size, clusters, restates_values
-from planner.rules.widening import covers_subsets, filtered, wide_selections, worthwhile_common
+from planner.rules.widening import (
+    MAX_EXAMINED,
+    covers_subsets,
+    filtered,
+    wide_selections,
+    worthwhile_common,
+)
 from planner.validation.identities import COMBINERS, panes_of, regrouped
 
 _BOUND = "one finest common group for a cluster"
@@ -83,10 +90,13 @@ def _regroupings(
     sources = dict.fromkeys([*members, *filter(None, synthesized)])
     if not covers_subsets(members, lambda some: _finest(some, estimator), sources):
         yield BoundHit(_BOUND, members[0].text)
-    for member in members:
-        for source in sources:
-            if steps := _steps(member, source):
-                yield from at_each_size(memo, member, *steps)
+    if len(members) <= MAX_EXAMINED:
+        # What one member filters out on its way may be a narrower source for another.
+        steps = (step for each in product(members, sources) for step in _steps(*each))
+        sources |= dict.fromkeys([step.result for step in steps])
+    for member, source in product(members, sources):
+        if way := _steps(member, source):
+            yield from at_each_size(memo, member, *way)
 
 
 def _steps(result: Expr, source: Expr) -> list[Computation]:

@@ -12,7 +12,8 @@ from planner.runtime.checking import check
 from planner.runtime.generate import default_period, generate
 from planner.selection.program import Program
 from planner.validation.derivation import derivation_problem
-from tests.building import command, cost, planned, summary, workload
+from planner.workload import load_workload
+from tests.building import ROOT, command, cost, planned, summary, workload
 
 HEAPS = "exact_accumulator,count_min_heap,count_sketch_heap"
 SLOW = {"sample_interval": "15s"}
@@ -165,3 +166,9 @@ def test_an_average_is_a_quotient_only_where_no_metadata_label_is_a_key(rest, so
     average, *parts = (lower(f"{name} {rest}") for name in ("avg", "sum", "count"))
     step = Computation(average, op.Binary("/", matching=Matching()), tuple(parts))
     assert (derivation_problem(step) is None) == sound
+
+
+def test_a_filter_reads_what_another_query_filtered_on_its_way():
+    found = summary(load_workload([ROOT / "corpus/rules/rollup/narrowest-source.yaml"]))
+    middle = 'group without (zone) (avg_over_time(latency{code!~"b.*"}[10m]))'
+    assert {"result": middle, "queries": ["few", "some"]} in found["shared"]
