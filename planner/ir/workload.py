@@ -26,7 +26,7 @@ class Query:
     origin: Origin | None = None
     title: str | None = None
     """What its owner calls it, where the id does not say: a panel's title."""
-    settings: str = ""
+    settings: str = field(default="", compare=False)
     """What else its files say of it, beyond its text, such as a datasource. Only for reports."""
 
 
