@@ -13,6 +13,7 @@ A slower query reads a faster one's panes, since each is offered every layout th
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 
 from planner.ir import operators as op
@@ -25,31 +26,43 @@ from planner.rules.survey import evaluation_grids, sizes
 from planner.validation.identities import panes_of
 
 MAX_SHARED_LAYOUTS = 16
-"""For one chain and one phase, beyond the layouts that its windows would have alone."""
+"""For one metric and one phase, beyond the layouts that its windows would have alone."""
 
 
 def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
-    readers: dict[tuple[Expr, str], list[tuple[Expr, Window, Grid]]] = defaultdict(list)
+    readers: dict[tuple[Expr, str], list[tuple[Expr, Expr, Window, Grid]]] = defaultdict(list)
     for state, grids in evaluation_grids(memo).items():
         if state.settled and (found := panes_of(state)):
             panes, window = found
             for edges in map(window.edges, grids):
                 if _worthwhile(edges, panes.inputs[0]):
-                    readers[panes, edges.anchor].append((state, window, edges))
+                    readers[_source(panes), edges.anchor].append((state, panes, window, edges))
+    existing: dict[Expr, dict[Grid, None]] = defaultdict(dict)
+    for each in memo.candidates():
+        if isinstance(each.computation.operator, op.Panes) and each.computation.layout:
+            existing[_source(each.computation.result)][each.computation.layout] = None
 
-    for (panes, _), windows in readers.items():
-        layouts, complete = _layouts({edges for _, _, edges in windows}, panes.inputs[0])
+    for (source, _), windows in readers.items():
+        layouts, complete = _layouts({edges for *_, edges in windows}, source)
         if not complete:
-            yield BoundHit(f"{MAX_SHARED_LAYOUTS} shared widths for a chain", panes.text)
-        if panes in memo.groups:
-            layouts += filter(None, (c.computation.layout for c in memo.groups[panes].candidates))
+            yield BoundHit(f"{MAX_SHARED_LAYOUTS} shared widths for a metric", source.text)
+        layouts += existing[source]
         # A reader may use a larger sketch than it needs, so each takes every size from its floor.
-        for state, window, edges in windows:
+        for state, panes, window, edges in windows:
             for size in sizes(memo, state):
                 for layout in layouts:
                     if layout.contains(edges):
                         yield Computation.direct(panes, size, layout)
                         yield Computation(state, op.SummaryMerge(window), (panes,), size, layout)
+
+
+def _source(panes: Expr) -> Expr:
+    """Chains on one metric are offered each other's layouts, since at one layout they can be
+    filled from one scan, whatever their states and matchers."""
+    (stream,) = panes.inputs
+    if isinstance(scan := stream.operator, op.Scan) and scan.selection.metric is not None:
+        return Expr(op.Scan(replace(scan.selection, matchers=(), any_of=())))
+    return stream
 
 
 def _worthwhile(layout: Grid, stream: Expr) -> bool:
