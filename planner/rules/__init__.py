@@ -29,9 +29,9 @@ RULES: tuple[Rule, ...] = (
     # One result from others. These make groups, so they come before the rules that keep things.
     FUSE,
     AVG_FROM_SUM_COUNT,
-    RATE_INCREASE,
-    SMALLER_TOPK,
     ROLLUP,
+    RATE_INCREASE,  # These two also link the groups that `rollup` makes up.
+    SMALLER_TOPK,
     UNION,
     SHARED_SCAN,
     # One evaluation from earlier ones.
