@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from planner.ir import operators as op
+from planner.ir import reads
 from planner.ir.expr import Expr, postorder
 from planner.ir.plan import (
     Computation,
@@ -16,6 +17,7 @@ from planner.ir.plan import (
     assemble,
     input_demand,
 )
+from planner.ir.reads import Read
 from planner.ir.schedule import Context, Schedule, Upkeep
 from planner.ir.statistics import window_of
 from planner.ir.target import Metric
@@ -105,16 +107,14 @@ class Site:
 
     def as_written(self, root: Expr, at: Placement) -> int:
         """An expression computed from its samples, sharing nothing with the plan."""
-
-        def below(read: tuple[Expr, Demand]) -> list[tuple[Expr, Demand]]:
-            needed = input_demand(Computation.direct(read[0]), read[1])
-            return [(each, needed) for each in read[0].inputs]
-
-        made: dict[tuple[Expr, Demand], int] = {}
-        for read in postorder([(root, at.demand)], below):
-            inputs = (made[each] for each in below(read))
-            made[read] = self.apply(read[0].operator, *inputs, at=replace(at, demand=read[1]))
-        return made[root, at.demand]
+        made: dict[Read, int] = {}
+        whole = Read(root, at.demand)
+        for read in postorder([whole], reads.below):
+            inputs = (made[each] for each in reads.below(read))
+            made[read] = self.apply(
+                read.result.operator, *inputs, at=replace(at, demand=read.demand)
+            )
+        return made[whole]
 
     def repeated(self, root: int, schedule: Schedule) -> int:
         """A node's work done again in another context, from the same stores."""

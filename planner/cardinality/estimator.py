@@ -10,13 +10,11 @@ from planner.cardinality.sign import non_negative
 from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.facts import Facts
-from planner.ir.selection import Grouping, Many, Matching
+from planner.ir.selection import HISTOGRAM_KEY, Grouping, Many, Matching
 from planner.ir.time import SECOND
 
 DISTINCT_VALUES = 10.0
 """How many different values `count_values` is taken to find in a group."""
-
-_BUCKETS = Grouping(("le",), without=True)
 
 
 class Estimator:
@@ -79,9 +77,9 @@ def _series(expr: Expr, inputs: Sequence[Shape]) -> Shape:
         case op.Function("absent" | "absent_over_time", (_, *names_and_values)):
             return Shape(labels=dict.fromkeys(map(str, names_and_values[::2]), 1.0))
         case op.Function("histogram_quantile" | "histogram_fraction"):
-            return first.grouped(_BUCKETS)
+            return first.grouped(HISTOGRAM_KEY)
         case op.Function("histogram_quantiles", (_, str(label), *quantiles)):
-            return _with_label(first.grouped(_BUCKETS), label, len(quantiles))
+            return _with_label(first.grouped(HISTOGRAM_KEY), label, len(quantiles))
         case op.Function("label_replace", (_, str(label), str(replacement), str(source), _)):
             return _relabelled(first, label, [source] if "$" in replacement else [])
         case op.Function("label_join", (_, str(label), _, *sources)):

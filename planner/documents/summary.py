@@ -5,7 +5,7 @@ from math import fsum
 from typing import Literal
 
 from planner.accuracy.check import Verdict
-from planner.cost.plan_cost import node_costs, plan_cost
+from planner.cost.plan_cost import NodeCost, node_costs, plan_cost
 from planner.documents.schema import (
     SUMMARY_FORMAT,
     Accepted,
@@ -85,9 +85,9 @@ def summarize(run: Planning) -> Summary:
         return summary
 
     plan, cost = selected.plan, selected.cost
-    readers = plan.readers()
+    readers, costs = plan.readers(), node_costs(plan)
     shares = defaultdict(list)
-    for node_cost, names in zip(node_costs(plan), readers, strict=True):
+    for node_cost, names in zip(costs, readers, strict=True):
         for name in names:
             shares[name].append(node_cost.total / len(names))
     for name, query in queries.items():
@@ -109,7 +109,7 @@ def summarize(run: Planning) -> Summary:
             "sketches": [spell_size(size) for size in sorted(sizes)],
             "rules_used": sorted((origins | {size.family for size in sizes}) - {AS_WRITTEN}),
             "shared": _shared(plan, readers),
-            "kept": _kept(plan, readers),
+            "kept": _kept(plan, readers, costs),
         }
     )
     return summary
@@ -171,8 +171,7 @@ def _shared(plan: Plan, readers: list[list[str]]) -> list[Shared]:
     return sorted(shared, key=lambda each: (-len(each["queries"]), each["result"], each["queries"]))
 
 
-def _kept(plan: Plan, readers: list[list[str]]) -> list[Kept]:
-    costs = node_costs(plan)
+def _kept(plan: Plan, readers: list[list[str]], costs: list[NodeCost]) -> list[Kept]:
     kept: list[Kept] = []
     for index, retention in plan.retention().items():
         store, placement = plan.nodes[index].computation, plan.nodes[index].placement

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType
-from planner.ir.selection import EVERY_LABEL, METADATA_LABELS, Grouping, Selection
+from planner.ir.selection import EVERY_LABEL, HISTOGRAM_KEY, METADATA_LABELS, Grouping, Selection
 
 MAX_LENGTH = 16
 """Longer chains are not looked into, which keeps the work on deep expressions linear."""
@@ -18,7 +18,6 @@ MAX_LENGTH = 16
 _MIXES_SERIES = frozenset(
     {"absent", "absent_over_time", "histogram_quantiles", "info", "label_join", "label_replace"}
 )
-_BUCKETS = Grouping(("le",), without=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +66,7 @@ def _keys(operator: op.Operator) -> Grouping | None:
         case op.Scan() | op.Range() | op.Latest() | op.Steps() | op.Binary():
             return EVERY_LABEL
         case op.Function("histogram_quantile" | "histogram_fraction"):
-            return _BUCKETS
+            return HISTOGRAM_KEY
         case op.Function(name):
             return None if name in _MIXES_SERIES | op.ORDERINGS else EVERY_LABEL
         case op.Aggregate("count_values" | "limitk" | "limit_ratio"):

@@ -144,6 +144,8 @@ class Grouping:
 
 ONE_GROUP = Grouping()
 EVERY_LABEL = Grouping(without=True)
+HISTOGRAM_KEY = Grouping(("le",), without=True)
+"""What the buckets of one classic histogram have in common."""
 
 
 class Many(StrEnum):

@@ -11,9 +11,9 @@ from planner.accuracy.tolerance import uses
 from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder
-from planner.ir.plan import Computation, input_demand
+from planner.ir.reads import Read, below
 from planner.ir.statistics import accumulator_for, window_of
-from planner.ir.time import ANY_TIME, Demand
+from planner.ir.time import ANY_TIME
 from planner.ir.workload import Query, Workload
 from planner.memo.floors import Refusal, floor_for
 from planner.summaries import FAMILIES
@@ -65,13 +65,9 @@ def explain(query: Query, workload: Workload) -> Infeasibility:
 
 
 def _obstacles(query: Query, workload: Workload) -> Iterator[Infeasibility]:
-    def below(visit: tuple[Expr, Demand]) -> list[tuple[Expr, Demand]]:
-        expr, demand = visit
-        return [(each, input_demand(Computation.direct(expr), demand)) for each in expr.inputs]
-
     if _is_raw_range(query.expr):
         yield _no_state(query.expr)
-    for expr, demand in postorder([(query.expr, query.schedule.demand)], below):
+    for expr, demand in postorder([Read(query.expr, query.schedule.demand)], below):
         if not (isinstance(expr.operator, op.Latest) or any(map(_is_raw_range, expr.inputs))):
             continue
         if not expr.settled or demand.at is not None or demand.near < 0:

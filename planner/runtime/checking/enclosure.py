@@ -7,12 +7,12 @@ import numpy as np
 
 from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType, postorder
+from planner.ir.reads import Read, below
 from planner.ir.time import Demand
 from planner.runtime.checking.bounded import TINY, Bounded
 from planner.runtime.checking.operators import bound
 from planner.runtime.executor import Runs
 from planner.runtime.frame import Frame
-from planner.runtime.reads import Read, below
 from planner.runtime.samples import Samples
 from planner.runtime.timeline import anchored, times_in
 from planner.runtime.values import Scalar, Vector

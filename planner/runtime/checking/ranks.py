@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.ir import operators as op
+from planner.ir.reads import Read, below
 from planner.ir.statistics import quantile_of
 from planner.runtime.checking.bounded import ROUNDING, TINY, Bounded, Cells
 from planner.runtime.checking.enclosure import Enclosure
 from planner.runtime.checking.folds import Members
 from planner.runtime.checking.trials import Source
-from planner.runtime.reads import Read, below
 from planner.runtime.values import Matrix
 
 _LARGEST = float(np.finfo(np.float64).max)

@@ -9,6 +9,7 @@ from planner.accuracy.error import SLACK
 from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.expr import Expr
+from planner.ir.reads import Read, below
 from planner.ir.target import Metric
 from planner.ir.workload import Query
 from planner.runtime.answer import Answer
@@ -24,7 +25,6 @@ from planner.runtime.checking.tracing import Truth, trace
 from planner.runtime.checking.trials import Trials
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import format_time
-from planner.runtime.reads import Read, below
 from planner.runtime.samples import Samples
 from planner.runtime.timeline import evaluation_frame
 from planner.runtime.values import Text, Value, Vector

@@ -10,6 +10,7 @@ from planner.accuracy.contracts import contract
 from planner.cardinality import Estimator
 from planner.ir.expr import Expr, postorder
 from planner.ir.plan import Computation
+from planner.ir.reads import Read, below
 from planner.ir.statistics import quantile_of
 from planner.ir.target import Metric
 from planner.runtime.checking.bounded import Bounded, Cells
@@ -17,7 +18,6 @@ from planner.runtime.checking.enclosure import Enclosure
 from planner.runtime.checking.operators import bound
 from planner.runtime.checking.ranks import Population, populations
 from planner.runtime.checking.weights import Weight, weights
-from planner.runtime.reads import Read, below
 
 Truth: TypeAlias = Population | Weight
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from planner.ir import operators as op
 from planner.ir.expr import Expr
+from planner.ir.reads import Read, below
 from planner.runtime.apply import apply
 from planner.runtime.checking.bounded import Bounded, Cells, finite_size, on_rows
 from planner.runtime.checking.enclosure import Enclosure
 from planner.runtime.checking.trials import Source
 from planner.runtime.labels import group_of
-from planner.runtime.reads import Read, below
 from planner.runtime.values import Vector
 
 

@@ -8,12 +8,12 @@ from typing import TypeAlias
 
 from planner.ir import operators as op
 from planner.ir.expr import postorder, walk
+from planner.ir.reads import Read, below
 from planner.ir.schedule import ONCE
 from planner.ir.selection import Selection
 from planner.ir.time import ANY_TIME, DAY, SECOND, Demand
 from planner.ir.workload import Workload
 from planner.runtime.executor import Runs
-from planner.runtime.reads import Read, below
 from planner.runtime.timeline import evaluation_frame, evaluation_times
 
 DEFAULT_START = 19_676 * DAY
