@@ -123,7 +123,7 @@ def splitting_label(whole: Selection, parts: Sequence[Selection]) -> str | None:
 
 
 def _comparable(a: Selection, b: Selection) -> bool:
-    same = (a.metric, a.datasource, a.rows) == (b.metric, b.datasource, b.rows)
+    same = (a.metric, a.datasource, a.scope, a.rows) == (b.metric, b.datasource, b.scope, b.rows)
     return same and a.metric is not None and not a.any_of and not b.any_of
 
 

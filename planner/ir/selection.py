@@ -119,11 +119,21 @@ class Selection:
     any_of: tuple[tuple[Matcher, ...], ...] = ()
     datasource: str = ""
     rows: Rows | None = None
+    scope: str = ""
+    """The rule group that reads it, if that group may see other data than the rest do."""
 
     def __post_init__(self) -> None:
         branches = {tuple(sorted(set(branch))) for branch in self.any_of}
         object.__setattr__(self, "matchers", tuple(sorted(set(self.matchers))))
         object.__setattr__(self, "any_of", tuple(sorted(branches)))
+
+    def __repr__(self) -> str:
+        """An expression's key is a digest of this, and ties between plans go by keys."""
+        scope = f", scope={self.scope!r}" if self.scope else ""
+        return (
+            f"Selection(metric={self.metric!r}, matchers={self.matchers!r}, any_of={self.any_of!r},"
+            f" datasource={self.datasource!r}, rows={self.rows!r}{scope})"
+        )
 
     def __str__(self) -> str:
         name = spell_name(self.metric) if self.metric is not None else ""
@@ -134,7 +144,8 @@ class Selection:
         inside = " or ".join(branches)
         text = ("" if quoted else name) + (f"{{{inside}}}" if inside else "")
         text += f"<{self.rows}>" if self.rows else ""
-        return f"{spell_name(self.datasource)}::{text}" if self.datasource else text
+        places = (f"{spell_name(place)}::" for place in (self.datasource, self.scope) if place)
+        return "".join(places) + text
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,6 +54,8 @@ class Usage:
     """Whether its expression has an offset that its text does not."""
     promql: bool = True
     ties: frozenset[Tie] = frozenset()
+    scope_keys: tuple[str, ...] = ()
+    """The keys of a rule, its group or its file that may change what it reads or writes."""
 
     @property
     def alerts(self) -> bool:

@@ -19,6 +19,7 @@ RATE_INTERVAL = ("__rate_interval", "__rate_interval_ms")
 class Cause(StrEnum):
     LANGUAGE = "it is not PromQL"
     TEMPLATE = "it has a template's placeholder, which Helm or the like has yet to fill in"
+    SCOPE = "a key of its rule group may change what it reads or writes"
     ALERT = "alerts are rewritten only on request (--rewrite-alerts)"
     FEEDS_ALERT = "an alert may depend on it, and those are rewritten only on request"
     VARIABLE = "it would lose a variable"
@@ -33,6 +34,7 @@ class Cause(StrEnum):
 class Hold:
     cause: Cause
     variables: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
 
 
 def holds(workload: Workload) -> dict[str, Hold]:
@@ -49,6 +51,8 @@ def holds(workload: Workload) -> dict[str, Hold]:
             found[query.id] = Hold(Cause.LANGUAGE)
         elif templated(query.text):
             found[query.id] = Hold(Cause.TEMPLATE)
+        elif usage.scope_keys:
+            found[query.id] = Hold(Cause.SCOPE, keys=usage.scope_keys)
         elif query.id in alerting and usage.alerts:
             found[query.id] = Hold(Cause.ALERT)
         elif usage.shifted:

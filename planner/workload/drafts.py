@@ -48,15 +48,27 @@ class Draft:
     span: tuple[int, int] | None = None
     filled: tuple[str, ...] = ()
     ties: frozenset[Tie] = frozenset()
+    scope_keys: tuple[str, ...] = ()
+    scope: str = ""
+    """With `scope_keys`, it shares only within this. Importers give the part after the batch."""
 
     def usage(self, *, promql: bool) -> Usage:
-        shifted = bool(self.offset)
-        return Usage(self.role, self.recording, self.span, self.filled, shifted, promql, self.ties)
+        return Usage(
+            self.role,
+            self.recording,
+            self.span,
+            self.filled,
+            bool(self.offset),
+            promql,
+            self.ties,
+            scope_keys=self.scope_keys,
+        )
 
     @property
     def settings(self) -> str:
         parts = [f"datasource {self.datasource}"] if self.datasource else []
         parts += [f"offset {format_duration(self.offset)}"] if self.offset else []
+        parts += [f"kept apart by {' and '.join(self.scope_keys)}"] if self.scope_keys else []
         everything = sorted(name for name, each in self.parameters.items() if each.selects_all)
         return ", ".join(parts + [f"${name} is All" for name in everything if name in self.text])
 

@@ -75,6 +75,7 @@ def _in_group(draft: Draft, group: str) -> Draft:
         draft,
         name=f"{group}/{draft.name}",
         schedule=replace(draft.schedule, group=group),
+        scope=group + draft.scope if draft.scope_keys else "",
         parameters={
             spelling: replace(parameter, dashboard=group + parameter.dashboard)
             for spelling, parameter in draft.parameters.items()

@@ -1,14 +1,14 @@
 """A draft's expression, from the front end for its language."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from planner.frontend import QueryError, Refusal, promql
 from planner.frontend.refusal import quoting
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.deployment import Deployment
-from planner.ir.expr import Expr, ValueType
+from planner.ir.expr import Expr, ValueType, map_selections
 from planner.ir.facts import Table
 from planner.workload.drafts import Draft, Language
 from planner.workload.sql_file import View
@@ -35,7 +35,10 @@ class Lowering:
             if len(_RECENT) >= _MOST_RECENT:
                 _RECENT.clear()
             _RECENT[key] = self._lower(draft, stepwise)
-        return _RECENT[key]
+        expr, is_promql = _RECENT[key]
+        if draft.scope:
+            expr = map_selections(expr, lambda selection: replace(selection, scope=draft.scope))
+        return expr, is_promql
 
     @cached_property
     def _setting(self) -> str:

@@ -8,6 +8,7 @@ from planner.ir.schedule import Schedule
 from planner.ir.selection import quote, spell_name
 from planner.ir.time import format_duration
 from planner.ir.workload import Recording, Role
+from planner.workload import scope
 from planner.workload.drafts import Batch, Draft
 from planner.workload.node import Node, hint
 from planner.workload.notes import Notes, NotQuery
@@ -15,7 +16,7 @@ from planner.workload.options import QueryOptions
 
 _OFFSETS = ("query_offset", "eval_delay", "evaluation_delay")
 """One setting, as Prometheus, vmalert and Mimir name it."""
-_GROUP_KEYS = ("name", "rules", "interval", "labels", "type", "tenant", "eval_offset", *_OFFSETS)
+_GROUP_KEYS = (*scope.GROUP_KEYS, "tenant", *_OFFSETS)
 
 
 def recognises(document: Node) -> bool:
@@ -37,6 +38,8 @@ def rule_groups(
             continue
         every = _duration(group["interval"])
         phase = _duration(group["eval_offset"]) if group["eval_offset"] else defaults.phase
+        keys = scope.file_keys(document) | scope.other_keys(group, scope.GROUP_KEYS)
+        own_keys = [scope.other_keys(rule, scope.RULE_KEYS) for rule in rules]
         common = Draft(
             name,
             "",
@@ -45,8 +48,12 @@ def rule_groups(
             defaults.accuracy,
             "/".join(filter(None, (defaults.datasource, group["tenant"].text("")))),
             max(_duration(group[key]) for key in _OFFSETS),
+            scope_keys=tuple(sorted(keys.union(*own_keys))),
         )
         drafts = [_rule(rule, _labels(group), common) for rule in rules]
+        # A key on a rule also sets it apart from the rest of its group.
+        for number, position in enumerate((n for n, own in enumerate(own_keys) if own), start=1):
+            drafts[position] = replace(drafts[position], scope=f"/{number}")
         assumed = [] if every else [f"evaluated every {format_duration(interval)}"]
         yield Batch(name, drafts, True, resource, assumed)
 

@@ -59,7 +59,7 @@ def _write(expr: Expr, inputs: Sequence[str], style: Style) -> str:
 
 def _selector(selection: Selection, style: Style) -> str:
     if not style.unusual:
-        return str(replace(selection, datasource=""))
+        return str(replace(selection, datasource="", scope=""))
     name = [Matcher(NAME_LABEL, MatchOp.EQUAL, selection.metric)] if selection.metric else []
     branches = (
         ",".join(map(str, reversed([*name, *selection.matchers, *branch])))

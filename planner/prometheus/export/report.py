@@ -52,7 +52,8 @@ def _left_alone(run: Planning, rewriting: Rewriting) -> Iterator[list[str]]:
         if query.id in rewriting.texts:
             continue
         if hold := held.get(query.id):
-            lines[str(hold.cause)].append(_line(query, ", ".join(f"${v}" for v in hold.variables)))
+            named = [*(f"${name}" for name in hold.variables), *hold.keys]
+            lines[str(hold.cause)].append(_line(query, ", ".join(named)))
         elif query.usage.recording:
             lines[_RECORDED].append(_line(query))
         else:
