@@ -54,13 +54,21 @@ class CostModel:
     def memory(self, store: Computation, placement: Placement, retention: int) -> float:
         return self.units.keep_byte_second * self.kept_bytes(store, placement, retention)
 
+    def samples_written(self, result: Expr, steps: float) -> float:
+        """The CPU for a recording rule, old or new, to store its result that many times."""
+        return steps * self.estimator.shape(result).series * self.units.read_sample
+
+    def series_written(self, result: Expr) -> float:
+        """The bytes that hold the series of a recording rule, old or new, read or not."""
+        return self.estimator.shape(result).series * RECORDED_SERIES_BYTES
+
     def kept_bytes(self, store: Computation, placement: Placement, retention: int) -> float:
         assert store.layout is not None
         shape = self.estimator.shape(store.result)
         entries = retention // store.layout.step
         if isinstance(store.operator, op.Recorded):
-            each = RECORDED_SERIES_BYTES + entries * RECORDED_SAMPLE_BYTES
-            return 0.0 if store.operator.series else shape.series * each
+            samples = shape.series * entries * RECORDED_SAMPLE_BYTES
+            return 0.0 if store.operator.series else self.series_written(store.result) + samples
         if not isinstance(store.result.operator, op.Panes):
             return shape.series * shape.bindings * (SERIES_BYTES + entries * FIELD_BYTES)
         folding = isinstance(store.operator, op.Panes) and placement.timing is Timing.INGESTION
@@ -94,7 +102,7 @@ class CostModel:
                 return self._scan(shape.series, samples)
             case op.Recorded(series):
                 # A rule that exists is a query of the workload, and is paid for there.
-                return 0.0 if series else outputs * units.read_sample
+                return 0.0 if series else self.samples_written(computation.result, demand.steps)
             case op.ReadRecorded():
                 return self._read_recorded(computation, demand)
             case op.Range() | op.Steps() | op.Constant():

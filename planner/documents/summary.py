@@ -5,7 +5,7 @@ from math import fsum
 from typing import Literal
 
 from planner.accuracy.check import Verdict
-from planner.cost.plan_cost import NodeCost, node_costs, plan_cost
+from planner.cost.plan_cost import NodeCost, node_costs, plan_cost, query_costs
 from planner.documents.schema import (
     SUMMARY_FORMAT,
     Accepted,
@@ -99,12 +99,9 @@ def summarize(run: Planning) -> Summary:
 
     plan, cost = selected.plan, selected.cost
     readers, costs = plan.readers(), node_costs(plan)
-    shares = defaultdict(list)
-    for node_cost, names in zip(costs, readers, strict=True):
-        for name in names:
-            shares[name].append(node_cost.total / len(names))
+    shares = query_costs(plan)
     for name, accuracy in accepted(selected).items():
-        queries[name].update({"cost_per_second": fsum(shares[name]), "accepted": accuracy})
+        queries[name].update({"cost_per_second": shares[name], "accepted": accuracy})
 
     bound = cost if selected.found.optimal else min(cost, selected.found.lower_bound)
     origins = {run.space.candidates[n].logical.origin for n in selected.found.selection.reached()}

@@ -10,7 +10,7 @@ from math import inf
 
 from planner.accuracy.check import check_accuracy
 from planner.cost.model import CostModel
-from planner.cost.plan_cost import plan_cost
+from planner.cost.plan_cost import fixed_cost, plan_cost
 from planner.errors import InputError
 from planner.ir.expr import postorder
 from planner.ir.plan import reach
@@ -82,6 +82,7 @@ def exhaustive(
         roots = (query, roots)
     best, best_cost, tried, steps = None, inf, 0, 0
     stack: list[Iterator[tuple[_Open, float]]] = [iter([(roots, 0.0)])]
+    fixed = fixed_cost(workload)
     while stack:
         if (steps := steps + 1) > max_steps:
             raise TooLargeError(
@@ -90,7 +91,7 @@ def exhaustive(
             )
         if (partial := next(stack[-1], None)) is None:
             stack.pop()
-        elif partial[1] >= best_cost * (1 - 1e-12):
+        elif partial[1] + fixed >= best_cost * (1 - 1e-12):
             continue
         elif partial[0] is not None:
             stack.append(fill(*partial[0], partial[1]))

@@ -8,6 +8,7 @@ min c·x with Ax = b, Gx ≤ h and 0 ≤ x ≤ 1, and any λ and μ ≥ 0, every
 import warnings
 from math import fsum
 
+from planner.cost.plan_cost import fixed_cost
 from planner.physical.space import Space
 from planner.selection.components import components
 from planner.selection.milp import Formulation
@@ -37,7 +38,7 @@ def lower_bound(space: Space, near: float, iterations: int = MAX_ITERATIONS) -> 
         if (queries := [query for query in component.queries if query.expr.reads_data])
     )
     # A program that leaves some plans out says nothing of them.
-    return fsum(
+    return fixed_cost(space.memo.workload) + fsum(
         dual_bound(each.program, near or 1.0, iterations) for each in formulations if each.complete
     )
 

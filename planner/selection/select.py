@@ -1,12 +1,12 @@
 """Stage 3, and the checks that every selected plan goes through."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isclose
 from time import monotonic
 
 from planner.accuracy.check import Verdict, check_accuracy
-from planner.cost.plan_cost import plan_cost
+from planner.cost.plan_cost import fixed_cost, plan_cost
 from planner.errors import InvariantError
 from planner.ir.options import Search
 from planner.ir.plan import Plan
@@ -63,6 +63,10 @@ def select(
 
     if method is Search.MILP:
         found = search(left, prices, safe, started + time_limit, progress)
+        fixed = fixed_cost(workload)
+        found = replace(
+            found, objective=found.objective + fixed, lower_bound=found.lower_bound + fixed
+        )
     else:
         selection, cost, tried = exhaustive(space, ignore_accuracy=ignore_accuracy)
         if selection is None:

@@ -1,12 +1,15 @@
 """Every figure here is worked out from docs/cost.md, in milliseconds."""
 
+import json
 from math import log2
 
 import pytest
 
 from planner import plan_cost, select_plan
 from planner.cost.plan_cost import node_costs
+from planner.ir.options import Options, Search
 from planner.physical.baseline import baseline_plan
+from planner.pipeline import run_stages
 from planner.workload import load_workload
 from tests.building import CORPUS, NO_RAW, case_name, cost, planned, summary, workload
 
@@ -100,3 +103,38 @@ def test_finalizing_looks_at_every_state_even_for_one_value():
     loaded = workload("absent_over_time(x[5m])", deployment=NO_RAW, source={"series": 600})
     plan = planned(loaded, disabled_rules=["kept_steps"]).plan
     assert node_costs(plan)[plan.roots[loaded.queries[0].id]].cpu == pytest.approx(600 * VALUE / 60)
+
+
+def _rules(tmp_path, *rules, engine="bundled"):
+    facts = {"x": {"series": 1000, "sample_interval": "1s", "labels": {"job": 5, "user": 200}}}
+    (tmp_path / "rules.json").write_text(json.dumps({"groups": [{"name": "g", "rules": rules}]}))
+    (tmp_path / "facts.json").write_text(
+        json.dumps({"sources": facts, "deployment": {"engine": engine}})
+    )
+    return summary(load_workload([tmp_path]))
+
+
+@pytest.mark.parametrize("engine", ["bundled", "prometheus"])
+@pytest.mark.parametrize(("labels", "series"), [("job", 5), ("job, user", 1000)])
+def test_a_recording_rule_pays_for_what_it_writes(tmp_path, engine, labels, series):
+    expr = f"sum by ({labels}) (rate(x[5m]))"
+    alert = _rules(tmp_path, {"alert": "A", "expr": expr}, engine=engine)
+    rule = _rules(tmp_path, {"record": "r", "expr": expr}, engine=engine)
+    for key in ("baseline_cost_per_second", "cost_per_second", "lower_bound"):
+        assert rule[key] - alert[key] == pytest.approx(series * (4096 * BYTE + READ / 60))
+
+
+def test_a_query_that_shares_a_rules_result_does_not_share_its_writing(tmp_path):
+    rules = {"alert": "A", "expr": "rate(x[5m])"}, {"record": "r", "expr": "rate(x[5m])"}
+    alert, rule = (query["cost_per_second"] for query in _rules(tmp_path, *rules)["queries"])
+    assert rule - alert == pytest.approx(1000 * (4096 * BYTE + READ / 60))
+
+
+@pytest.mark.parametrize("search", list(Search))
+def test_a_large_cost_of_writing_hides_no_saving_from_the_search(tmp_path, search):
+    rules = [{"record": name, "expr": "sum_over_time(x[1h])"} for name in "ab"]
+    alerts = [{"alert": rule["record"], "expr": rule["expr"]} for rule in rules]
+    without = _rules(tmp_path, *alerts)["cost_per_second"]
+    _rules(tmp_path, *rules)
+    plan = run_stages(load_workload([tmp_path]), Options(search=search)).plan
+    assert plan_cost(plan) == pytest.approx(without + 2 * 1000 * (4096 * BYTE + READ / 60))
