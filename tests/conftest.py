@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -20,3 +21,22 @@ def real_files():
     if not folder.is_dir():
         unavailable(f"{folder} is absent; set PLANNER_REAL_FILES to the folder of real files")
     return folder
+
+
+@pytest.fixture(scope="session")
+def real_engine():
+    """Gives a dialect's real engine, emptied. Each is started once, when it is first asked for."""
+    from planner.engines import missing, open_engine
+
+    started = {}
+    with ExitStack() as stack:
+
+        def real_engine(dialect):
+            if lacking := missing(dialect):
+                unavailable(f"{lacking} is not installed")
+            if dialect not in started:
+                started[dialect] = stack.enter_context(open_engine(dialect))
+            started[dialect].clear()
+            return started[dialect]
+
+        yield real_engine

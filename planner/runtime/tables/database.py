@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
     from duckdb.sqltypes import DuckDBPyType
 
+TIME_LIMIT = 60
+"""The seconds that one statement may take."""
+MEMORY_LIMIT = 4 * 2**30
+"""The bytes that the tables and one statement may take together."""
+
 _ADVICE = re.compile(r"\n\s*(?:LINE \d|Possible (?:fixes|Solution)|The search space used)")
 # These read DuckDB's syntax tree as JSON, which may be too deep for Python's parser. A quote inside
 # a string is escaped there, so no text of the user's can match.
