@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
+from typing import ClassVar
 
 from planner.ir.deployment import Deployment
 from planner.ir.expr import Expr
 from planner.ir.facts import Facts
 from planner.ir.schedule import Schedule
+from planner.ir.selection import Parameter
 from planner.ir.target import Target
 
 
@@ -41,6 +43,21 @@ class Tie(Enum):
 
 
 @dataclass(frozen=True, slots=True)
+class Zoom:
+    """What follows a panel's time range, with its values at the saved range."""
+
+    VARIABLES: ClassVar = ("__interval", "__rate_interval")
+
+    text: str
+    """The query, with `${__interval}` and `${__rate_interval}` still to be filled in."""
+    parameters: Mapping[str, Parameter]
+    step: int
+    rate_interval: int
+    relative: bool
+    """Whether the saved range moves with the clock."""
+
+
+@dataclass(frozen=True, slots=True)
 class Usage:
     """How a query stands in its file, which decides whether other text may take its place."""
 
@@ -56,6 +73,7 @@ class Usage:
     ties: frozenset[Tie] = frozenset()
     scope_keys: tuple[str, ...] = ()
     """The keys of a rule, its group or its file that may change what it reads or writes."""
+    zoom: Zoom | None = None
 
     @property
     def alerts(self) -> bool:

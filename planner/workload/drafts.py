@@ -1,7 +1,7 @@
 """Queries as their files give them, before they have unique ids and expressions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from hashlib import blake2b
 
@@ -11,7 +11,7 @@ from planner.ir.schedule import Schedule
 from planner.ir.selection import Parameter
 from planner.ir.target import Target
 from planner.ir.time import format_duration
-from planner.ir.workload import Origin, Recording, Role, Tie, Usage
+from planner.ir.workload import Origin, Recording, Role, Tie, Usage, Zoom
 
 
 class Language(StrEnum):
@@ -51,6 +51,7 @@ class Draft:
     scope_keys: tuple[str, ...] = ()
     scope: str = ""
     """With `scope_keys`, it shares only within this. Importers give the part after the batch."""
+    zoom: Zoom | None = None
 
     def usage(self, *, promql: bool) -> Usage:
         return Usage(
@@ -62,6 +63,7 @@ class Draft:
             promql,
             self.ties,
             scope_keys=self.scope_keys,
+            zoom=self.zoom and replace(self.zoom, parameters=self.parameters),
         )
 
     @property

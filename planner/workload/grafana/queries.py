@@ -9,7 +9,7 @@ from planner.frontend.refusal import quoting
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.schedule import RangeEvaluation, Schedule
 from planner.ir.time import MINUTE, SECOND
-from planner.ir.workload import Role
+from planner.ir.workload import Role, Zoom
 from planner.workload.drafts import Batch, Draft, Language
 from planner.workload.grafana import timing
 from planner.workload.grafana.datasources import datasource_name, language_of
@@ -135,6 +135,7 @@ class _Reader:
                 else:
                     steps = self._steps(time.span, panel.options, target.spec, variables)
                     filled = interpolate(draft.text, replace(variables, built_in=steps.variables))
+                    draft = replace(draft, zoom=_zoom(draft.text, variables, steps, time))
         except InputError as error:
             code = error.code if isinstance(error, QueryError) else Refusal.SETTING
             return [replace(draft, refusal=QueryError(code, error.cause))]
@@ -201,6 +202,12 @@ class _Reader:
             interval = steps.step // factor
             return replace(steps, rate_interval=timing.rate_interval(interval, steps.step))
         return steps
+
+
+def _zoom(query: str, variables: Variables, steps: Steps, time: TimeRange) -> Zoom:
+    kept = {name: f"${{{name}}}" for name in Zoom.VARIABLES}
+    filled = interpolate(query, replace(variables, built_in=steps.variables | kept))
+    return Zoom(filled.text, filled.parameters, steps.step, steps.rate_interval, time.relative)
 
 
 def _count(node: Node) -> float:
