@@ -34,6 +34,14 @@ def stats(
         str | None,
         typer.Option(metavar="NAME", help="Measure only what queries on this datasource read."),
     ] = None,
+    tenant_header: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The header for PROMETHEUS_TENANT, such as THANOS-TENANT.",
+            show_default="PROMETHEUS_TENANT_HEADER, or X-Scope-OrgID",
+        ),
+    ] = None,
     timeout: Annotated[str, typer.Option(metavar="DURATION", help="For each request.")] = "30s",
     concurrency: Annotated[
         int, typer.Option(metavar="N", min=1, max=32, help="The most requests open at once.")
@@ -47,7 +55,7 @@ def stats(
     """Measure the metrics that a workload reads, and write them as a facts file.
 
     Credentials come from PROMETHEUS_TOKEN, or from PROMETHEUS_USERNAME and PROMETHEUS_PASSWORD.
-    PROMETHEUS_TENANT is sent as X-Scope-OrgID.
+    PROMETHEUS_TENANT is sent in the header that --tenant-header names.
     """
     import asyncio
 
@@ -56,7 +64,7 @@ def stats(
     from planner.prometheus.stats.measuring import Period, survey
     from planner.prometheus.stats.wanted import wanted_of
 
-    access = access_to(prometheus, os.environ)
+    access = access_to(prometheus, os.environ, tenant_header)
     period, limit = Period(_end(at), _length("--window", window)), _length("--timeout", timeout)
     if out and (os.path.isdir(out) or not os.path.isdir(out.parent)):  # noqa: PTH112 (pathlib's raises for some names)
         raise InputError("--out must name a file in a folder that exists", str(out))
@@ -82,7 +90,7 @@ def stats(
     _warn([*found.warnings, *warnings])
     if out:
         measured = sum(map(bool, found.metrics.values()))
-        tell(f"Wrote {out}, with {measured:,} of {len(wanted):,} metrics measured.")
+        tell(f"Wrote {out}. The server has {measured:,} of the {len(wanted):,} metrics read.")
 
 
 def _end(at: str | None) -> int:

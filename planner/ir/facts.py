@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from planner.ir.selection import Matcher, Selection
+from planner.ir.selection import NAME_LABEL, Matcher, Selection
 from planner.ir.time import SECOND
 
 
@@ -51,6 +51,7 @@ class Facts:
     """Resolved facts: each metric, by datasource and name, is the union of its sources."""
 
     metrics: Mapping[tuple[str, str], tuple[Source, ...]] = field(default_factory=dict)
+    """Under the empty name is a source for each measured selector that names no metric."""
     default: Source = field(default_factory=Source)
     tables: Mapping[str, Table] = field(default_factory=dict)
     """By name, in lower case."""
@@ -59,4 +60,16 @@ class Facts:
         return self.tables.get(selection.metric or "", Table())
 
     def sources(self, selection: Selection) -> tuple[Source, ...]:
-        return self.metrics.get((selection.datasource, selection.metric or ""), (self.default,))
+        listed = self.metrics.get((selection.datasource, selection.metric or ""), ())
+        if selection.metric is not None:
+            return listed or (self.default,)
+        asked = frozenset(selection.matchers)
+        fitting = (
+            (source, matchers)
+            for source in listed
+            for matchers in source.selectors
+            # Nothing says what share of the series a further matcher on the name would pass.
+            if matchers <= asked and all(m.label != NAME_LABEL for m in asked - matchers)
+        )
+        closest = max(fitting, key=lambda fit: (len(fit[1]), -fit[0].series), default=None)
+        return (closest[0] if closest else self.default,)

@@ -40,6 +40,8 @@ def _if_worthwhile(
         shape = estimator.shape(Expr(op.Scan(selection)))
         return shape.series * shape.bindings
 
+    if wide.metric is None and series(wide) < max(map(series, selections)):
+        return None  # Only its parts were measured, and the guess for it is too low.
     return wide if series(wide) <= sum(map(series, set(selections))) * (1 + 1e-9) else None
 
 

@@ -1,6 +1,6 @@
 """The sources of every metric that a query reads: declared, recorded or assumed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from planner.ir import operators as op
@@ -11,7 +11,12 @@ from planner.ir.workload import Query
 from planner.workload.durations import parse_duration
 from planner.workload.notes import Notes
 from planner.workload.recorded import Recorded, Writer
-from planner.workload.settings import Declared, selector_matchers
+from planner.workload.settings import (
+    WRITTEN_ELSEWHERE,
+    Declared,
+    nameless_matchers,
+    selector_matchers,
+)
 from planner.workload.tables import note_table_assumptions
 
 _COUNTER_SUFFIXES = ("_total", "_count", "_sum", "_bucket")
@@ -38,7 +43,8 @@ def resolve_facts(
         metric for _, metric in read if metric.endswith(_COUNTER_SUFFIXES)
     }
     # What a file says of a recorded metric was measured, so it beats our estimate.
-    recorded = Recorded([each for each in writers if each.recording.metric not in listed])
+    measured = {name for name, given in listed.items() if describes_series(given)}
+    recorded = Recorded([each for each in writers if each.recording.metric not in measured])
     intervals: dict[str, Declared] = {
         each.recording.metric: {"sample_interval": format_duration(each.interval)}
         for each in sorted(writers, key=lambda each: -each.interval)
@@ -51,19 +57,35 @@ def resolve_facts(
             given = _overlay(defaults, intervals.get(metric, {}), listed.get(metric, {}))
             metrics[key] = (_source(given, counter=metric in counters),)
             _note_assumptions(metric, given, metric in counters, notes)
-    for selection in selections:
-        if selection.metric is None:
+    nameless = [selection for selection in selections if selection.metric is None]
+    if counted := tuple(_nameless_sources(listed, defaults)):
+        metrics.update({(selection.datasource, ""): counted for selection in nameless})
+    facts = Facts(metrics, _source(defaults, counter=False), tables)
+    for selection in nameless:
+        if facts.sources(selection)[0] is facts.default:
             _note_assumptions(str(selection), defaults, False, notes)
     names = {metric for _, metric in read}
     notes.warn_of_unread([each for each in listed if each not in names], names - listed.keys())
 
-    facts = Facts(metrics, _source(defaults, counter=False), tables)
     written = recorded.sources(facts, notes)
     for datasource, metric in read:
         if sources := [written[each] for each in recorded.writes(datasource, metric)]:
             counter = metric in counters
             metrics[datasource, metric] = tuple(replace(s, counter=counter) for s in sources)
     return replace(facts, metrics=dict(sorted(metrics.items())))
+
+
+def describes_series(given: Declared) -> bool:
+    """A server that has no series of a recorded metric may only not have run its rule yet."""
+    return any(key != WRITTEN_ELSEWHERE and (key, given[key]) != ("series", 0) for key in given)
+
+
+def _nameless_sources(listed: Declared, defaults: Declared) -> Iterator[Source]:
+    for name, given in listed.items():
+        if matchers := nameless_matchers(name):
+            source = _source(_overlay(defaults, given), counter=False)
+            narrower = {matchers | more: count for more, count in source.selectors.items()}
+            yield replace(source, selectors={matchers: source.series, **narrower})
 
 
 def _overlay(*layers: Declared) -> Declared:
@@ -82,7 +104,7 @@ def _source(given: Declared, *, counter: bool) -> Source:
     counter = given["type"] == "counter" if "type" in given else counter
     interval = given.get("sample_interval")
     return Source(
-        series=float(given.get("series", assumed.series)),
+        series=max(1.0, float(given.get("series", assumed.series))),
         sample_interval=parse_duration(interval) if interval else assumed.sample_interval,
         counter=counter,
         non_negative=given.get("non_negative", counter),
@@ -95,6 +117,8 @@ def _source(given: Declared, *, counter: bool) -> Source:
 
 
 def _note_assumptions(subject: str, given: Declared, counter: bool, notes: Notes) -> None:
+    if given.get("series") == 0:
+        return
     assumed = Source()
     phrases = {
         "series": f"{assumed.series:,.0f} series",

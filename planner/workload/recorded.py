@@ -101,10 +101,8 @@ def _shape(
     sources: Mapping[Writer, Source],
     scraped: Facts,
 ) -> Shape:
-    metrics = {
-        (each.datasource, each.metric or ""): scraped.sources(each)
-        for each in selections_in(writer.query.expr)
-    }
+    read = {(each.datasource, each.metric or "") for each in selections_in(writer.query.expr)}
+    metrics = {key: scraped.metrics[key] for key in read if key in scraped.metrics}
     for key, writers in feeding.items():
         metrics[key] = tuple(sources[each] for each in writers) or (_source_of(Shape()),)
     return Estimator(replace(scraped, metrics=metrics)).shape(writer.query.expr)

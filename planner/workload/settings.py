@@ -18,6 +18,8 @@ from planner.workload.durations import parse_duration
 from planner.workload.node import Node
 
 MAX_COUNT = 1e12
+WRITTEN_ELSEWHERE = "written_elsewhere"
+"""Says that a metric lives on without the workload's rules. Only `planner diff` reads it."""
 _UNKNOWN = "unknown"
 """A count of series that says nothing, so that another file may give it."""
 
@@ -60,6 +62,19 @@ def selector_matchers(text: str) -> frozenset[Matcher]:
     raise InputError(f"{text[:60]!r} is not a list of matchers; write it as '{{job=\"api\"}}'")
 
 
+def nameless_matchers(name: str) -> frozenset[Matcher] | None:
+    """The matchers of a key of `sources` that is a selector with no single metric's name."""
+    if not name.startswith("{"):
+        return None
+    match [each.operator for each in walk(lower(name))]:
+        case [op.Scan(selection), op.Latest()] if selection.metric is None and not selection.any_of:
+            return frozenset(selection.matchers)
+    raise InputError(
+        f"{name[:60]!r} is neither a metric's name nor a selector without one, "
+        "such as '{__name__=~\"a|b\"}'"
+    )
+
+
 def _number(least: float, most: float) -> Callable[[Node], float]:
     def read(node: Node) -> float:
         number = node.number(least, most)
@@ -88,6 +103,11 @@ def _measured_series(node: Node) -> float:
     return _number(0, MAX_COUNT)(node)
 
 
+def _series(node: Node) -> float:
+    """Zero is for a metric that the server does not have."""
+    return 0 if node.text() in ("0", "0.0") else _COUNT(node)
+
+
 def _unit_cost(node: Node) -> float:
     cost = node.number(0, 1e12)
     if 0 < cost < 1e-30:
@@ -107,7 +127,9 @@ _SOURCE_DEFAULTS: Mapping[str, _Schema] = {
 METRIC: Mapping[str, _Schema] = {
     **_SOURCE_DEFAULTS,
     "type": lambda node: node.choice(("gauge", "counter", "table")),
+    "series": _series,
     "selectors": _AnyKey(_measured_series),
+    WRITTEN_ELSEWHERE: Node.boolean,
 }
 _COLUMN: Mapping[str, _Schema] = {
     "type": _column_type,
@@ -153,10 +175,14 @@ def read_settings(document: Node) -> list[Setting]:
         for setting in _read(document[name], schema, (name,))
     ]
     for source in document["sources"].mapping().values():
+        try:
+            nameless_matchers(source.key)
+        except InputError as error:
+            raise source.error(error.cause) from None
         series = source["series"]
         counted = series.value not in (None, _UNKNOWN)
         for measured in source["selectors"].mapping().values() if counted else ():
-            if _measured_series(measured) > _COUNT(series):
+            if _measured_series(measured) > _series(series):
                 raise measured.must_be(f"at most the source's {series.text()} series")
     return settings
 
@@ -188,7 +214,13 @@ def merge(settings: Iterable[Setting]) -> Declared:
     by_path: dict[tuple[str, ...], Setting] = {}
     for setting in settings:
         first = by_path.setdefault(setting.path, setting)
-        if first.value != setting.value:
+        if (setting.path[0], *setting.path[2:]) == ("sources", "series") and 0 in (
+            first.value,
+            setting.value,
+        ):
+            # One server may lack a metric that another has, and facts hold for both.
+            by_path[setting.path] = setting if setting.value else first
+        elif first.value != setting.value:
             raise setting.node.error(
                 f"`{'.'.join(setting.path)}` is {setting.value} here, but {first.value} at "
                 f"{first.node.file}:{first.node.line}; make them agree, or remove one"

@@ -8,7 +8,9 @@ from planner.cli.application import application
 from planner.errors import InputError
 
 END = 1_700_000_000
-_UNSET = dict.fromkeys(f"PROMETHEUS_{n}" for n in ("TOKEN", "USERNAME", "PASSWORD", "TENANT"))
+_UNSET = dict.fromkeys(
+    f"PROMETHEUS_{n}" for n in ("TOKEN", "USERNAME", "PASSWORD", "TENANT", "TENANT_HEADER")
+)
 
 
 def stats(*arguments, fails=False, **environment):

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from planner import load_workload
+from planner.cardinality import Estimator
 from planner.ir.selection import Matcher, MatchOp
 from planner.runtime.labels import label_set
 from planner.runtime.samples import Samples
@@ -89,9 +90,9 @@ def test_the_command_recovers_the_facts_and_a_plan_uses_them(server, tmp_path):
     )
     done = command("stats", path, "--prometheus", server.url + "/", "--at", END, "--window", "1h")
     assert done.returncode == 0
-    assert "recorded as unknown: missing\n" in done.stderr
+    assert "written as `series: 0`: missing\n" in done.stderr
     assert yaml.safe_load(done.stdout)["sources"] == {
-        "missing": {"series": "unknown"},
+        "missing": {"series": 0},
         "requests_total": {
             "type": "counter",
             "series": 12,
@@ -110,7 +111,8 @@ def test_the_command_recovers_the_facts_and_a_plan_uses_them(server, tmp_path):
     read = load_workload([tmp_path])
     assert read.facts.metrics["", "requests_total"][0].series == 12
     assumed = {name for each in read.provenance.assumptions for name in each.subjects}
-    assert assumed & {"missing", "requests_total", "temperature"} == {"missing"}
+    assert assumed & {"missing", "requests_total", "temperature"} == set()
+    assert read.facts.metrics["", "missing"][0].series == 1
 
 
 def test_a_type_is_inferred_from_name_and_use_unless_samples_refute_it(server, tmp_path):
@@ -142,7 +144,7 @@ def test_intervals_hold_for_rare_short_lived_and_mixed_series(server, tmp_path):
     [
         (("--window", "15m"), 2),
         (("--window", "10m", "--at", END - 2700), 1),
-        (("--at", "2001-01-01T00:00:00Z"), "unknown"),
+        (("--at", "2001-01-01T00:00:00Z"), 0),
     ],
 )
 def test_only_the_window_counts(server, tmp_path, flags, series):
@@ -238,7 +240,7 @@ def test_a_file_of_the_user_is_never_replaced(server, tmp_path):
 def test_what_one_server_cannot_measure_is_named(server, tmp_path):
     queries = [
         {"promql": "flat", "datasource": "eu"},
-        {"promql": 'temperature + {__name__=~"a|b"}'},
+        {"metricsql": 'temperature + {a="1" or b="2"}'},
         {"sql": "SELECT count(*) FROM flows", "dialect": "duckdb"},
     ]
     (tmp_path / "w.yaml").write_text(yaml.safe_dump({"queries": queries}))
@@ -249,12 +251,37 @@ def test_what_one_server_cannot_measure_is_named(server, tmp_path):
 
     names, said = sources()
     assert names == ["flat", "temperature"]
-    for words in ("2 datasources (default, eu)", "not measured: flows", '{__name__=~"a|b"}'):
+    for words in ("2 datasources (default, eu)", "not measured: flows", '{a="1" or b="2"}'):
         assert words in said
     assert sources("--datasource", "eu")[0] == ["flat"]
     assert sources("--datasource", "default")[0] == ["temperature"]
     done = stats(tmp_path, "--prometheus", server.url, "--datasource", "us", fails=True)
     assert "choose from default, eu" in done.stderr
+
+
+def test_selectors_that_name_no_metric_are_measured_and_priced(server, tmp_path):
+    flat, slow, none = '{__name__=~"flat.*|idle_total"}', '{job="slow"}', '{__name__=~"no|such"}'
+    everything = '{__name__=~".+"}'
+    queries = flat, slow, none, f"count by (__name__) ({everything})"
+    sources = measure(server, tmp_path, *queries)
+    # These three differ only in their names.
+    assert (sources[flat]["series"], sources[flat]["labels"]) == (3, {"__name__": 3})
+    assert sources[flat]["sample_interval"] == sources[slow]["sample_interval"] == "30s"
+    assert sources[none] == {"series": 0}
+    recent = [name for name, *_, last in every_series() if last < 3600]
+    assert sources[everything]["series"] == len(recent)
+    read = load_workload([tmp_path])
+    estimator = Estimator(read.facts)
+    estimates = [estimator.shape(query.expr).series for query in read.queries]
+    assert estimates == [3, 3, 1, len(set(recent))]
+    assert not any("series" in assumption.facts for assumption in read.provenance.assumptions)
+
+
+def test_a_metric_that_one_server_lacks_takes_the_facts_of_another(server, tmp_path):
+    path = workload(tmp_path, "temperature")
+    stats(path, "--prometheus", server.url, "--out", tmp_path / "a.yml", "--at", END - 10**6)
+    stats(tmp_path, "--prometheus", server.url, "--out", tmp_path / "b.yml")
+    assert load_workload([tmp_path]).facts.metrics["", "temperature"][0].series == 4
 
 
 def test_a_missing_path_prefix_is_suggested(server, tmp_path):

@@ -157,12 +157,62 @@ def test_a_server_that_is_down_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("result", [[], None])
-def test_an_empty_result_is_unknown_and_the_servers_warnings_are_shown(tmp_path, result):
-    with mock(lambda request: success({"result": result}, warnings=["partial"])) as server:
+def test_an_empty_result_is_no_series_and_the_servers_warnings_are_shown(tmp_path, result):
+    note = 'PromQL info: metric might not be a counter: "fetch_errors"'
+    with mock(lambda request: success({"result": result}, warnings=[note])) as server:
         done = stats(reading(tmp_path, "up"), "--prometheus", server.url)
-    assert yaml.safe_load(done.stdout)["sources"] == {"up": {"series": "unknown"}}
-    assert "the server warns: partial" in done.stderr
+    assert yaml.safe_load(done.stdout)["sources"] == {"up": {"series": 0}}
+    assert f"the server warns: {note}" in done.stderr
     assert "Check --at" in done.stderr
+
+
+@pytest.mark.parametrize("endpoint", ["query", "labels"])
+@pytest.mark.parametrize(
+    "sign",
+    [
+        {"isPartial": True},
+        {"warnings": ["No StoreAPIs matched for this query"]},
+        {"warnings": ["receive series from Addr: sidecar:10901: rpc error: code = Unavailable"]},
+        {"warnings": ["remote_read: error sending request: connection refused"]},
+        {"warnings": ["results truncated due to limit"]},
+    ],
+)
+def test_a_partial_reply_is_refused(tmp_path, endpoint, sign):
+    def answer(request):
+        status, body = healthy(request)
+        return status, body | (sign if request.endpoint == endpoint else {"isPartial": False})
+
+    folder, out = reading(tmp_path, "up"), tmp_path / "facts.yaml"
+    out.write_text(EARLIER)
+    with mock(answer) as server:
+        done = stats(folder, "--prometheus", server.url, "--out", out, fails=True)
+    assert "cannot measure `up`: the server's reply is partial" in done.stderr
+    assert out.read_text() == EARLIER
+
+
+@pytest.mark.parametrize(
+    ("flags", "environment"),
+    [
+        (("--tenant-header", "THANOS-TENANT"), {}),
+        ((), {"PROMETHEUS_TENANT_HEADER": "THANOS-TENANT"}),
+    ],
+)
+def test_the_tenant_may_go_under_another_header(tmp_path, flags, environment):
+    with mock(healthy) as server:
+        given = reading(tmp_path, "up"), "--prometheus", server.url, *flags
+        assert "no tenant to put in it" in stats(*given, fails=True, **environment).stderr
+        stats(*given, PROMETHEUS_TENANT="eu", **environment)
+    sent = {(r.headers["THANOS-TENANT"], r.headers["X-Scope-OrgID"]) for r in server.requests}
+    assert sent == {("eu", None)}
+
+
+@pytest.mark.parametrize("name", ["THANOS-TENANT: eu", "Host", "a\nb"])
+def test_a_tenant_header_must_be_a_name(tmp_path, name):
+    with mock(healthy) as server:
+        flags = "--prometheus", server.url, "--tenant-header", name
+        done = stats(reading(tmp_path, "up"), *flags, fails=True, PROMETHEUS_TENANT="eu")
+    assert "must be a header's name" in done.stderr
+    assert not server.requests
 
 
 def test_a_passing_failure_is_tried_again(tmp_path):

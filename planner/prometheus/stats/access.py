@@ -13,7 +13,9 @@ TOKEN = "PROMETHEUS_TOKEN"
 USERNAME = "PROMETHEUS_USERNAME"
 PASSWORD = "PROMETHEUS_PASSWORD"
 TENANT = "PROMETHEUS_TENANT"
+TENANT_HEADER = "PROMETHEUS_TENANT_HEADER"
 HOW_TO_SIGN_IN = f"{TOKEN}, or {USERNAME} and {PASSWORD}"
+_OUR_HEADERS = ("accept", "authorization", "content-length", "content-type", "host", "user-agent")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,9 @@ def _any_spelling(char: str) -> str:
     return rf"(?:{escapes}|\\?{re.escape(char)})"
 
 
-def access_to(address: str, environment: Mapping[str, str]) -> Access:
+def access_to(
+    address: str, environment: Mapping[str, str], tenant_header: str | None = None
+) -> Access:
     url = _url(address)
     token, tenant = (_header_value(environment, name) for name in (TOKEN, TENANT))
     token = re.sub(r"(?i)^bearer +", "", token)
@@ -53,13 +57,22 @@ def access_to(address: str, environment: Mapping[str, str]) -> Access:
     if not (username + password).isprintable():
         raise InputError("the user name or the password holds a character that is not text")
 
-    headers = {"X-Scope-OrgID": tenant} if tenant else {}
+    headers = _tenant_headers(tenant, tenant_header or environment.get(TENANT_HEADER, "").strip())
     basic = b64encode(f"{username}:{password}".encode()).decode() if username or password else ""
     if token or basic:
         headers["Authorization"] = f"Bearer {token}" if token else f"Basic {basic}"
     secrets = frozenset(filter(None, (token, username, password, basic.rstrip("="))))
     path = url.raw_path.rstrip(b"/").removesuffix(b"/api/v1")
     return Access(url.copy_with(userinfo=b"", raw_path=path or b"/"), headers, secrets)
+
+
+def _tenant_headers(tenant: str, name: str) -> dict[str, str]:
+    given = f"--tenant-header (or {TENANT_HEADER})"
+    if name and (not re.fullmatch(r"[A-Za-z0-9_-]+", name) or name.lower() in _OUR_HEADERS):
+        raise InputError(f"{given} must be a header's name alone, such as THANOS-TENANT")
+    if name and not tenant:
+        raise InputError(f"{given} names a header, but {TENANT} has no tenant to put in it")
+    return {name or "X-Scope-OrgID": tenant} if tenant else {}
 
 
 def _url(address: str) -> httpx.URL:

@@ -22,6 +22,7 @@ from planner.prometheus.stats.replies import (
     excerpt,
     expecting,
     failure,
+    refuse_partial,
 )
 
 MAX_REPLY_BYTES = 32 * 2**20
@@ -105,6 +106,7 @@ class Client:
         if reply.status != HTTPStatus.OK or envelope.get("status") != "success":
             raise failure(reply, self.access)
         with expecting("the API's"):
+            refuse_partial(envelope, self.access)
             for warning in envelope.get("warnings") or ():
                 self.warnings.add(f"the server warns: {excerpt(warning, self.access)}")
         return envelope.get("data")

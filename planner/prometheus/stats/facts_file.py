@@ -64,12 +64,12 @@ def facts_file(survey: Survey, declared: Declared, *, as_json: bool) -> tuple[st
         text = "\n".join(_yaml({"why": _Fact(why), "sources": sources}))
 
     warnings = []
-    if unknown := [metric for metric, measured in survey.metrics.items() if not measured]:
-        everything = len(unknown) == len(sources)
+    if absent := [metric for metric, measured in survey.metrics.items() if not measured]:
+        everything = len(absent) == len(sources)
         fix = ". Check --at, --window and the server" if everything else ""
-        named = some(unknown, MOST_NAMED)
-        warnings.append(f"no series in {period}, so recorded as unknown: {named}{fix}")
-    facts = list(_facts({name: sources[name] for name in sources.keys() - unknown}))
+        named = some(absent, MOST_NAMED)
+        warnings.append(f"no series in {period}, so written as `series: 0`: {named}{fix}")
+    facts = list(_facts(sources))
     if differing := [
         f"{path} is {fact.declared} (measured {fact.value})"
         for path, fact in facts
@@ -87,11 +87,11 @@ def facts_file(survey: Survey, declared: Declared, *, as_json: bool) -> tuple[st
 
 def _source(measured: Measured | None, given: Declared) -> _Tree:
     if measured is None:
-        return {"series": _Fact("unknown", "no series matched")}
+        return {"series": _fact(0, given.get("series"), "no series matched")}
     kind = "counter" if measured.counter else "gauge"
     source: dict[str, _Fact | _Tree] = {
         "type": _fact(kind, given.get("type"), _INFERRED[measured.evidence]),
-        "series": _fact(measured.series, given.get("series")),
+        "series": _fact(measured.series, given.get("series") or None),
     }
     if measured.sample_interval:
         interval = format_duration(measured.sample_interval)
@@ -103,7 +103,7 @@ def _source(measured: Measured | None, given: Declared) -> _Tree:
         }
     if measured.selectors:
         counts = {selector_matchers(text): n for text, n in given.get("selectors", {}).items()}
-        most = given.get("series", math.inf)
+        most = given.get("series") or math.inf
         source["selectors"] = {
             matchers_text(matchers): _fact(n, counts.get(matchers))
             if n <= most or matchers in counts

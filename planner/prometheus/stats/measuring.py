@@ -7,11 +7,11 @@ from itertools import pairwise
 from statistics import harmonic_mean, median_low
 
 from planner.errors import InputError
-from planner.ir.selection import METADATA_LABELS, Matcher, MatchOp
+from planner.ir.selection import METADATA_LABELS, NAME_LABEL, Matcher, MatchOp
 from planner.prometheus.stats.access import Access
 from planner.prometheus.stats.client import Client, Points, connect
 from planner.prometheus.stats.metric_type import Evidence, cannot_be_counter, counter_by_metadata
-from planner.prometheus.stats.promql import one_for_each_value, selector
+from planner.prometheus.stats.promql import matchers_text, named, one_for_each_value
 from planner.prometheus.stats.replies import ServerError
 from planner.prometheus.stats.wanted import Wanted
 from planner.workload.logged import tidy_interval
@@ -63,9 +63,9 @@ async def survey(
     async def work(client: Client, share: Iterable[Wanted]) -> None:
         for each in share:
             try:
-                metrics[each.metric] = await _measure(client, each, period)
+                metrics[each.name] = await _measure(client, each, period)
             except ServerError as error:
-                raise InputError(f"cannot measure `{each.metric}`: {error}") from None
+                raise InputError(f"cannot measure `{each.name}`: {error}") from None
             progress(len(metrics), len(wanted))
 
     progress(0, len(wanted))
@@ -82,21 +82,24 @@ async def survey(
 
 
 async def _measure(client: Client, wanted: Wanted, period: Period) -> Measured | None:
-    metric, at = wanted.metric, period.at
-    rows = await client.counts(one_for_each_value(_JOB, _in_window(metric, (), period)), at)
+    at = period.at
+    rows = await client.counts(one_for_each_value(_JOB, _in_window(wanted, (), period)), at)
     jobs = {labels.get(_JOB, ""): count for labels, count in rows}
     if not (series := sum(jobs.values())):
         return None
     # Where no series has ended, the newest samples give the same counts for far less reading.
-    steady = await client.count(selector(metric), at) == series
+    steady = await client.count(_selector(wanted), at) == series
 
     def vector(matchers: Iterable[Matcher]) -> str:
-        return selector(metric, matchers) if steady else _in_window(metric, matchers, period)
+        return _selector(wanted, matchers) if steady else _in_window(wanted, matchers, period)
 
     # Every series has a name, so a list without even that label says nothing.
-    names = await client.label_names(selector(metric), at - period.window, at) or wanted.labels
+    listed = await client.label_names(_selector(wanted), at - period.window, at)
+    names = set(listed or wanted.labels) - METADATA_LABELS
+    # Many metrics together may have thousands of labels, and each would take a request.
+    counted = names if wanted.is_metric else names & wanted.labels | {NAME_LABEL}
     labels = {**dict.fromkeys(wanted.labels, 0), _JOB: len(jobs.keys() - {""})}
-    for name in sorted(set(names) - {_JOB, *METADATA_LABELS}):
+    for name in sorted(counted - {_JOB}):
         present = vector([Matcher(name, MatchOp.NOT_EQUAL, "")])
         labels[name] = await client.count(one_for_each_value(name, present), at)
     held = [name for name, values in labels.items() if values]
@@ -110,8 +113,10 @@ async def _measure(client: Client, wanted: Wanted, period: Period) -> Measured |
 
     selectors = {each: await matching(each) for each in sorted(wanted.selectors, key=sorted)}
     largest = sorted(jobs, key=lambda job: (-jobs[job], job))[:_SAMPLED_JOBS]
-    samples = [await _fullest(client, metric, job, held, period) for job in largest]
-    counter, evidence = await counter_by_metadata(client, metric), Evidence.METADATA
+    identifying = held if wanted.is_metric else sorted(names)
+    samples = [await _fullest(client, wanted, job, identifying, period) for job in largest]
+    counter = await counter_by_metadata(client, wanted.name) if wanted.is_metric else None
+    evidence = Evidence.METADATA
     if counter is None and cannot_be_counter(samples):
         counter, evidence = False, Evidence.SAMPLES
     elif counter is None:
@@ -126,18 +131,31 @@ async def _measure(client: Client, wanted: Wanted, period: Period) -> Measured |
     )
 
 
-def _in_window(metric: str, matchers: Iterable[Matcher], period: Period) -> str:
-    return f"count_over_time({selector(metric, matchers)}[{period.window}ms])"
+def _selector(wanted: Wanted, matchers: Iterable[Matcher] = ()) -> str:
+    return matchers_text(wanted.matchers.union(matchers))
+
+
+def _in_window(wanted: Wanted, matchers: Iterable[Matcher], period: Period) -> str:
+    # Series of several metrics may differ only in their names, which counting would drop.
+    function = "count_over_time" if wanted.is_metric else "last_over_time"
+    return f"{function}({_selector(wanted, matchers)}[{period.window}ms])"
 
 
 async def _fullest(
-    client: Client, metric: str, job: str, names: Sequence[str], period: Period
+    client: Client, wanted: Wanted, job: str, names: Sequence[str], period: Period
 ) -> Points:
-    """The samples of the job's series that has the most."""
-    counted = _in_window(metric, [Matcher(_JOB, MatchOp.EQUAL, job)], period)
+    """The samples of the job's series that has the most, within its largest metric."""
+    of_job = [Matcher(_JOB, MatchOp.EQUAL, job)]
+    if not wanted.is_metric:
+        sizes = one_for_each_value(NAME_LABEL, _in_window(wanted, of_job, period))
+        rows = await client.counts(sizes, period.at)
+        metric = min(((-n, labels.get(NAME_LABEL, "")) for labels, n in rows), default=(0, ""))[1]
+        of_job += named(metric)
+    counted = f"count_over_time({_selector(wanted, of_job)}[{period.window}ms])"
     for labels, _ in await client.counts(f"topk(1, {counted})", period.at):
         exactly = [Matcher(name, MatchOp.EQUAL, labels.get(name, "")) for name in names]
-        return await client.points(f"{selector(metric, exactly)}[{period.window}ms]", period.at)
+        one = _selector(wanted, [*of_job, *exactly])
+        return await client.points(f"{one}[{period.window}ms]", period.at)
     return []
 
 

@@ -17,9 +17,9 @@ def matchers_text(matchers: Iterable[Matcher]) -> str:
     return f"{{{','.join(map(matcher_text, sorted(matchers)))}}}"
 
 
-def selector(metric: str, matchers: Iterable[Matcher] = ()) -> str:
+def named(metric: str) -> frozenset[Matcher]:
     """The name goes in a matcher, where any version reads any name, even `sum` or `a.b`."""
-    return matchers_text([Matcher(NAME_LABEL, MatchOp.EQUAL, metric), *matchers])
+    return frozenset([Matcher(NAME_LABEL, MatchOp.EQUAL, metric)])
 
 
 def one_for_each_value(label: str, vector: str) -> str:

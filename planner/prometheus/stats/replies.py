@@ -26,6 +26,15 @@ _FIXES: Mapping[int, str] = {
     HTTPStatus.TOO_MANY_REQUESTS: "Lower --concurrency",
 }
 _PASSING = (429, 502, 503, 504)
+_ANNOTATION = re.compile(r"PromQL (info|warning):")
+_DATA_MISSING = re.compile(
+    r"partial|incomplete|truncat|missing|dropped|skipp|exceed|store|remote.?read|rpc|fetch|receive"
+    r"|error|fail|unavailable|unreachable|unhealthy|refused|timeout|timed out|deadline|cancel"
+    r"|cannot|could not|couldn't|unable|\bEOF\b|\bdown\b|respon[ds]|no such host|HTTP",
+    re.IGNORECASE,
+)
+"""Thanos, and Prometheus with remote reads, mark a partial reply only by a warning that holds the
+error of whatever did not answer."""
 
 
 class ServerError(Exception):
@@ -74,6 +83,19 @@ def failure(reply: Reply, access: Access) -> ServerError:
     else:
         cause = f"the server answered {status} with {_body(reply.text, access)}"
     return ServerError(f"{cause}. {fix}" if fix else cause, reply.status)
+
+
+def refuse_partial(envelope: Mapping[str, Any], access: Access) -> None:
+    """Counts of some of the data would pass for facts, and a missing store for absent metrics."""
+    warnings = (text for text in envelope.get("warnings") or () if not _ANNOTATION.match(text))
+    sign = next(
+        filter(_DATA_MISSING.search, warnings), "isPartial" * bool(envelope.get("isPartial"))
+    )
+    if sign:
+        raise ServerError(
+            f"the server's reply is partial ({excerpt(sign, access)}), so its counts may be too "
+            "low. Try again when all of its storage answers"
+        )
 
 
 def _body(text: str, access: Access) -> str:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from planner.errors import InputError
 from planner.ir import operators as op
 from planner.ir.expr import Expr, selections_in, walk
-from planner.ir.selection import METADATA_LABELS, Matcher, Selection
+from planner.ir.selection import METADATA_LABELS, NAME_LABEL, Matcher, Selection
 from planner.ir.workload import Workload
+from planner.prometheus.stats.promql import matchers_text, named
 from planner.report.plain import one_line, some
 from planner.workload.node import hint
 
@@ -20,11 +21,18 @@ MOST_NAMED = 5
 
 @dataclass(frozen=True, slots=True)
 class Wanted:
-    metric: str
+    name: str
+    """Its key in `sources`: a metric's name, or a selector that names no single metric."""
+    matchers: frozenset[Matcher]
+    """What selects all of its series."""
     selectors: frozenset[frozenset[Matcher]]
     labels: frozenset[str]
     """Those that queries filter or group it by, whether it has them or not."""
     assumed_counter: bool
+
+    @property
+    def is_metric(self) -> bool:
+        return self.matchers == named(self.name)
 
 
 def wanted_of(workload: Workload, datasource: str | None) -> tuple[list[Wanted], list[str]]:
@@ -46,28 +54,45 @@ def wanted_of(workload: Workload, datasource: str | None) -> tuple[list[Wanted],
         series = [each for each in series if (each.datasource or DEFAULT) == datasource]
     if tables := {each.metric for each in every if each.rows and each.metric}:
         warnings.append(f"SQL tables are not measured: {some(sorted(tables), MOST_NAMED)}")
-    if nameless := {one_line(str(each), 80) for each in series if each.metric is None}:
-        named = some(sorted(nameless), MOST_NAMED)
-        warnings.append(f"selectors that name no single metric keep `source_defaults`: {named}")
-
-    by_metric: dict[str, list[Selection]] = defaultdict(list)
+    by_name: dict[tuple[str, frozenset[Matcher]], list[Selection]] = defaultdict(list)
+    unmeasurable = set()
     for selection in series:
-        # `sources` has one entry for a name, so a table of that name would take its facts.
-        if selection.metric is not None and selection.metric not in workload.facts.tables:
-            by_metric[selection.metric].append(selection)
-    if not by_metric:
-        raise InputError("\n  ".join(["no query reads a Prometheus metric by name", *warnings]))
+        if selection.metric is not None:
+            # `sources` has one entry for a name, so a table of that name would take its facts.
+            if selection.metric not in workload.facts.tables:
+                by_name[selection.metric, named(selection.metric)].append(selection)
+        elif matchers := _nameless(selection):
+            by_name[matchers_text(matchers), matchers].append(selection)
+        else:
+            unmeasurable.add(one_line(str(selection), 80))
+    if unmeasurable:
+        warnings.append(
+            "selectors whose metrics depend on a variable or an `or` keep `source_defaults`: "
+            + some(sorted(unmeasurable), MOST_NAMED)
+        )
+    if not by_name:
+        raise InputError("\n  ".join(["no query reads a metric that can be measured", *warnings]))
     grouped = _grouping_labels(roots)
     return [
         Wanted(
-            metric,
-            frozenset(filter(None, map(_fixed, selections))),
+            name,
+            matchers,
+            frozenset(filter(None, (_fixed(selection) - matchers for selection in selections))),
             frozenset(label for each in selections for label in _filtered(each) | grouped[each])
             - METADATA_LABELS,
             any(source.counter for each in selections for source in workload.facts.sources(each)),
         )
-        for metric, selections in sorted(by_metric.items())
+        for (name, matchers), selections in sorted(by_name.items(), key=lambda item: item[0][0])
     ], warnings
+
+
+def _nameless(selection: Selection) -> frozenset[Matcher] | None:
+    """What to count for a selector that names no metric, if a server can be asked for it."""
+    names = {matcher for matcher in selection.matchers if matcher.label == NAME_LABEL}
+    matchers = _fixed(selection) | names
+    if any(matcher.parameters for matcher in names) or all(m.matches("") for m in matchers):
+        return None
+    return matchers
 
 
 def _fixed(selection: Selection) -> frozenset[Matcher]:
