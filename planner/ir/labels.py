@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType, postorder
-from planner.ir.selection import NAME_LABEL
+from planner.ir.selection import METADATA_LABELS
 
 SELECTING = frozenset({"topk", "bottomk", "limitk", "limit_ratio"})
 """The aggregations that pass some of their input's series on as they are."""
@@ -41,11 +41,11 @@ def _sets(expr: Expr, label: str) -> bool:
 
 
 def _inherits_from(expr: Expr, label: str) -> Sequence[Expr]:
-    name = label == NAME_LABEL
+    name = label in METADATA_LABELS
     match expr.operator:
         case _ if expr.type is ValueType.SCALAR:
             return ()
-        case op.Latest(timestamps=True) if name:
+        case op.Latest(timestamps=True, named=False) if name:
             return ()
         case op.Function("absent" | "absent_over_time"):
             return ()

@@ -45,10 +45,17 @@ class Latest:
     """An instant selector: each series' newest sample in the look-back window, unless stale.
 
     With `timestamps` it is `timestamp(selector)`, the one function that sees a sample's own time.
+    If also `named`, it keeps the metric's name, as `info` needs.
     """
 
     window: Window
     timestamps: bool = False
+    named: bool = False
+
+    def __repr__(self) -> str:
+        """An expression's key is a digest of this, and ties between plans go by keys."""
+        named = ", named=True" if self.named else ""
+        return f"Latest(window={self.window!r}, timestamps={self.timestamps!r}{named})"
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,8 @@ def spell(operator: op.Operator, inputs: Sequence[str]) -> str:
             return f"steps({inputs[0]}, {format_duration(step)})"
         case op.Range(window):
             return f"{inputs[0]}{window}"
+        case op.Latest(window, named=True):
+            return f"timestamp_with_name({inputs[0]}{window.modifiers})"
         case op.Latest(window, timestamps):
             selector = inputs[0] + window.modifiers
             return f"timestamp({selector})" if timestamps else selector

@@ -32,6 +32,11 @@ class Recording:
 
     metric: str
     labels: Mapping[str, str]
+    offset: int = 0
+    """How long before an evaluation its samples lie: the group's `query_offset`."""
+    datasource: str = ""
+    limit: int = 0
+    """With more series than this, an evaluation fails and writes nothing. 0 is no limit."""
 
 
 class Tie(Enum):
@@ -66,7 +71,8 @@ class Usage:
     span: tuple[int, int] | None = None
     """Where its YAML or JSON scalar starts and ends, in characters after any byte-order mark."""
     filled: tuple[str, ...] = ()
-    """The dashboard variables that act on it, and that its expression no longer shows."""
+    """The dashboard variables, `step()` and `range()` that act on it, and that its expression no
+    longer shows."""
     shifted: bool = False
     """Whether its expression has an offset that its text does not."""
     promql: bool = True

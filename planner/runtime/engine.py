@@ -17,6 +17,7 @@ from planner.runtime.frame import Frame
 from planner.runtime.history import History
 from planner.runtime.labels import format_time
 from planner.runtime.limits import check_limits
+from planner.runtime.metadata import refuse_unsettled
 from planner.runtime.rosters import Roster, renewed
 from planner.runtime.samples import Samples
 from planner.runtime.stores import Store
@@ -107,7 +108,7 @@ class Engine:
         self._contexts = [each for each in contexts if each.step()]
         first = {index: each.next.last for each in self._contexts for index in each.plan.query}
         self._keeper = Keeper(self._executor, start, first)
-        self._roster = Roster()
+        self._workload, self._roster = compiled.plan.workload, Roster()
         self._complete = -_NEVER
         """Every sample up to this time has been fed."""
         self._forget()
@@ -133,7 +134,9 @@ class Engine:
                 "last has ended"
             )
         self._complete = int(stretch.times.max())
-        self._roster = renewed(self._roster, stretch.labels)
+        if (roster := renewed(self._roster, stretch.labels)) is not self._roster:
+            refuse_unsettled(self._workload, roster)
+            self._roster = roster
         stretch = replace(stretch, labels=self._roster)
         for selection, history in self._executor.histories.items():
             if not selection.rows:

@@ -6,6 +6,7 @@ from enum import StrEnum
 from hashlib import blake2b
 
 from planner.frontend import QueryError
+from planner.frontend.promql import evaluation_durations
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.schedule import Schedule
 from planner.ir.selection import Parameter
@@ -54,11 +55,14 @@ class Draft:
     zoom: Zoom | None = None
 
     def usage(self, *, promql: bool) -> Usage:
+        recording = self.recording and replace(
+            self.recording, offset=self.offset, datasource=self.datasource
+        )
         return Usage(
             self.role,
-            self.recording,
+            recording,
             self.span,
-            self.filled,
+            self.filled + (evaluation_durations(self.text) if promql else ()),
             bool(self.offset),
             promql,
             self.ties,

@@ -30,7 +30,7 @@ class Lowering:
             raise draft.refusal
         stepwise = bool(draft.schedule.range or draft.recording)
         given = draft.text, draft.language, draft.offset, draft.datasource, stepwise
-        key = self._setting, given, tuple(draft.parameters.items())
+        key = self._setting, given, draft.schedule.range, tuple(draft.parameters.items())
         if key not in _RECENT:
             if len(_RECENT) >= _MOST_RECENT:
                 _RECENT.clear()
@@ -89,4 +89,5 @@ class Lowering:
             datasource=draft.datasource,
             parameters=draft.parameters,
             metricsql=metricsql,
+            steps=draft.schedule.range,
         )

@@ -156,8 +156,8 @@ def test_absent_carries_its_labels(text, labels):
 
 
 def test_info_reads_target_info_unless_told_otherwise():
-    assert lower('info(x, {a=~".*"})').inputs[1] == lower('target_info{a=~".*"}')
-    assert lower('info(x, {__name__="build"})').inputs[1] == lower("build")
+    assert lower('info(x, {a=~".*"})').inputs[1].inputs == lower('target_info{a=~".*"}').inputs
+    assert lower('info(x, {__name__="build"})').inputs[1].inputs == lower("build").inputs
 
 
 def test_or_in_a_selector():

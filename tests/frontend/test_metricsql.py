@@ -106,6 +106,25 @@ def test_an_extension_reserves_no_name(text):
         ("rate(x[5m]) keep_metric_names", "modifier keep_metric_names"),
         ("sum(x) by (a) limit 3", "modifier limit"),
         ("WITH (f = x) f + f", "WITH templates"),
+        ('with (f(a) = a + 1, s = {k="v"}) f(x{s})', "WITH templates"),
+        ("running_sum(x)", "function running_sum"),
+        ("topk_max(3, x) by (a)", "function topk_max"),
+        ("median by (a) (x)", "function median"),
+        ("RATE(x[5m])", "function RATE"),
+        ("rate(x[5i])", "literal 5i"),
+        ("rate(x[1.5h])", "literal 1.5h"),
+        ("x > 8Ki", "literal 8Ki"),
+        ("max_over_time(x[:])", "subquery with no range"),
+        ("sum(x, y)", "several arguments"),
+        ("(x, y)", "list of queries"),
+        ("1 > 2", "without bool"),
+        ('{a=~".*"}', "every series"),
+        ('disk.free{mount.point="/"}', "unquoted name disk.free"),
+        (r"disk\-free", "unquoted name"),
+        ("x @ (end() - 1h)", "expression after @"),
+        ('x * on (a) group_left (*) prefix "p_" y', "* for every label"),
+        ('histogram_quantile(0.9, x, "bounds")', "third argument"),
+        ("clamp_max(x, y)", "vectors in place of scalars"),
     ],
 )
 def test_what_only_victoriametrics_takes_is_refused_by_name(text, cause):
@@ -114,15 +133,23 @@ def test_what_only_victoriametrics_takes_is_refused_by_name(text, cause):
     assert cause in error.cause
 
 
-@pytest.mark.parametrize("text", ["x +", 'x + "a"', "default + if +", "lag(x[5m], 1)"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("x +", 'x + "a"', "default + if +", "lag(x[5m], 1)", "x default", "with (f =) x"),
+        *("rate(x) +", "running_sum(x) y", "x[5x]", "x{a=b}", "x[5m] anchored +", "x && y"),
+        *("sum by job (x)", "histogram_quantile(x)", "rate(x[5m]) by (a)", "x limit 3"),
+    ],
+)
 def test_a_mistake_is_not_blamed_on_a_missing_feature(text):
     assert refusal(text, metricsql=True).code is Refusal.SYNTAX
 
 
-def test_a_function_that_is_not_supported_is_named():
-    error = refusal("running_sum(x)", metricsql=True)
+@pytest.mark.parametrize("text", ["rat(x[5m])", "running_sum(rat(x)) default 0"])
+def test_a_function_of_neither_language_is_named(text):
+    error = refusal(text, metricsql=True)
     assert error.code is Refusal.UNKNOWN_FUNCTION
-    assert "no function running_sum, and it is not among the supported ones" in error.cause
+    assert "neither PromQL nor MetricsQL has a function rat" in error.cause
 
 
 def test_a_lag_may_be_kept_unless_its_window_is_pinned():

@@ -29,6 +29,18 @@ from planner.ir.expr import walk
         ('x{__name__="y"}', '"y"'),
         ("x[0s]", "at least 1ms"),
         ("x[1m:0.0001]", "at least 1ms"),
+        ("x[1m - 2m]", "at least 1ms"),
+        ("x[step()]", "are 0 in an instant query"),
+        ("x[1m / (2 - 2)]", "divides by zero"),
+        ("x[1m % 0]", "divides by zero"),
+        ("x[1m *]", "not a duration"),
+        ("x[scalar(y)]", "not a duration"),
+        ("x[step]", "not a duration"),
+        ("x[1 > bool 0]", "not a duration"),
+        ("x[min_of(1m)]", "not a duration"),
+        ("x[max_of(1m, NaN)]", "292 years"),
+        ("x[10 ^ 400]", "292 years"),
+        ('{a!="b"}', "needs a metric name"),
         ("x[1e30]", "292 years"),
         ("x offset -Inf", "292 years"),
         ("x offset NaN", "292 years"),
@@ -44,6 +56,25 @@ def test_a_refusal_gives_the_cause_and_quotes_the_query(text, cause, capfd):
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.parametrize("metricsql", [False, True])
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("rate(x[5m] anchored)", "anchored"),
+        ("x smoothed offset 1m", "smoothed"),
+        ("x </ 5", "</"),
+        ("x offset (1m) * 2", "offset (…) * 2"),
+        ("info(x - x offset 1h)", "info"),
+        ('absent(x{__unit__="bytes"})', "__unit__"),
+    ],
+)
+def test_valid_promql_that_is_not_lowered_is_refused_by_name(text, name, metricsql):
+    with pytest.raises(QueryError) as caught:
+        lower(text, metricsql=metricsql)
+    assert caught.value.code is Refusal.UNSUPPORTED
+    assert name in caught.value.cause.partition(", in: ")[0]
+
+
 @pytest.mark.parametrize(
     ("build", "limit", "groups"),
     [
@@ -51,6 +82,7 @@ def test_a_refusal_gives_the_cause_and_quotes_the_query(text, cause, capfd):
         (lambda n: "x" + "^x" * n, MAX_OPERATORS, MAX_OPERATORS + 2),
         (lambda n: "-" * n + "x", MAX_OPERATORS, MAX_OPERATORS + 2),
         (lambda n: "abs(" * n + "x" + ")" * n, MAX_NESTING, MAX_NESTING + 2),
+        (lambda n: "x[1" + "^1" * n + "]", MAX_OPERATORS, 2),
         (lambda n: "x" * n, MAX_LENGTH, 2),
     ],
 )

@@ -1,5 +1,6 @@
 from collections import Counter
 from math import gcd
+from typing import NamedTuple
 
 import pytest
 
@@ -10,25 +11,45 @@ from tests.promqltest.runner import Outcome, judge, read_cases
 from tests.promqltest.script import read_script
 from tests.runtime.running import over_panes, over_raw, repeating
 
-CASES, NATIVE_HISTOGRAMS = 1193, 310
-NO_PLAN_WITHOUT_RAW = {
-    Obstacle.UNSETTLED_TIME: 79,
-    Obstacle.NO_MERGEABLE_STATE: 15,
-    Obstacle.EXACT_QUANTILE: 5,
-}
-PASSED = CASES - NATIVE_HISTOGRAMS
-PASSED_WITHOUT_RAW = PASSED - sum(NO_PLAN_WITHOUT_RAW.values())
+
+class Scripts(NamedTuple):
+    folder: str
+    cases: int
+    native_histograms: int
+    no_plan_without_raw: dict
+
+    @property
+    def passed(self):
+        return self.cases - self.native_histograms
+
+    @property
+    def passed_without_raw(self):
+        return self.passed - sum(self.no_plan_without_raw.values())
+
+
+_OBSTACLES = Obstacle.UNSETTLED_TIME, Obstacle.NO_MERGEABLE_STATE, Obstacle.EXACT_QUANTILE
+SCRIPTS = [
+    Scripts("promqltest", 1193, 310, Counter(dict(zip(_OBSTACLES, (79, 15, 5), strict=True)))),
+    Scripts(
+        "promqltest-more", 158, 1, Counter({Obstacle.UNSETTLED_TIME: 19, Obstacle.NO_PANE_WIDTH: 1})
+    ),
+]
+
+
+@pytest.fixture(scope="module", params=SCRIPTS, ids=lambda scripts: scripts.folder)
+def scripts(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def cases(real_files):
-    return read_cases(real_files / "promqltest")
+def cases(real_files, scripts):
+    return read_cases(real_files / scripts.folder)
 
 
 def amid_other_steps(query, samples, start, end, step):
     """An instant as the middle step of a range evaluation."""
     result = over_raw(query, samples, start, end, step)
-    timeless = not any(name in query for name in ("start()", "end()", "step()", "range()"))
+    timeless = not any(name in query.lower() for name in ("start()", "end()", "step()", "range()"))
     ordered = any(name in query for name in ("sort", "topk", "bottomk"))
     if step or not timeless or ordered or not isinstance(result, Scalar | Vector):
         return result
@@ -48,29 +69,38 @@ def outcomes(cases, evaluate):
 
 
 @pytest.mark.parametrize("evaluate", [over_raw, amid_other_steps])
-def test_float_cases_pass_by_the_baseline(cases, evaluate):
+def test_float_cases_pass_by_the_baseline(scripts, cases, evaluate):
     counts = Counter(outcomes(cases, evaluate))
-    assert counts == {Outcome.PASSED: PASSED, Outcome.NATIVE_HISTOGRAMS: NATIVE_HISTOGRAMS}
+    assert counts == {
+        Outcome.PASSED: scripts.passed,
+        Outcome.NATIVE_HISTOGRAMS: scripts.native_histograms,
+    }
 
 
-def test_float_cases_pass_by_their_plans_without_raw_data(cases):
+def test_float_cases_pass_by_their_plans_without_raw_data(scripts, cases):
     found = outcomes(cases, over_panes)
     stuck = [
         repeating(case.query, case.end, case.step, case.end - case.start)
         for case, outcome in zip(cases, found, strict=True)
         if outcome is Outcome.NO_PLAN
     ]
-    assert Counter(explain(each.queries[0], each).obstacle for each in stuck) == NO_PLAN_WITHOUT_RAW
-    assert found.count(Outcome.PASSED) == PASSED_WITHOUT_RAW
+    obstacles = Counter(explain(each.queries[0], each).obstacle for each in stuck)
+    assert obstacles == scripts.no_plan_without_raw
+    assert found.count(Outcome.PASSED) == scripts.passed_without_raw
 
 
 def test_the_manual_gives_the_counts():
     manual = (ROOT / "docs" / "promql.md").read_text("utf-8")
+    cases, native, passed, passed_without_raw = (
+        sum(getattr(scripts, name) for scripts in SCRIPTS)
+        for name in ("cases", "native_histograms", "passed", "passed_without_raw")
+    )
+    no_plan = sum((scripts.no_plan_without_raw for scripts in SCRIPTS), Counter())
     for baseline, without_raw in [
-        (CASES, CASES),
-        (NATIVE_HISTOGRAMS, NATIVE_HISTOGRAMS),
-        *((0, count) for count in NO_PLAN_WITHOUT_RAW.values()),
-        (PASSED, PASSED_WITHOUT_RAW),
+        (cases, cases),
+        (native, native),
+        *((0, count) for count in no_plan.values()),
+        (passed, passed_without_raw),
     ]:
         assert f"| {baseline:,} | {without_raw:,} |" in manual
 

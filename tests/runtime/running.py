@@ -82,7 +82,10 @@ def every(seconds, phase=0, *, span=None, step=None):
 
 def workload_of(*queries, **deployment):
     """Each query is its text, its schedule and perhaps its target. They are q0, q1 and so on."""
-    built = (Query(f"q{n}", text, lower(text), *rest) for n, (text, *rest) in enumerate(queries))
+    built = (
+        Query(f"q{n}", text, lower(text, steps=schedule.range), schedule, *rest)
+        for n, (text, schedule, *rest) in enumerate(queries)
+    )
     return Workload(tuple(built), deployment=Deployment(**deployment))
 
 
@@ -118,11 +121,11 @@ def over_panes(query, samples, start, end, step):
 
 def repeating(query, end, step=0, span=0):
     """A workload with no raw data, whose one query is evaluated at `end` among other times."""
-    windows = [getattr(each.operator, "window", None) for each in walk(lower(query))]
+    steps = RangeEvaluation(span - span % step, step) if step else None
+    windows = [getattr(each.operator, "window", None) for each in walk(lower(query, steps=steps))]
     # Windows that share no factor with 10s would get no panes on that interval.
     common = gcd(*(each.length for each in windows if each))
     interval = step or (10 * SECOND if gcd(common, 10 * SECOND) > 1 else common)
-    steps = RangeEvaluation(span - span % step, step) if step else None
     return workload_of((query, Schedule(interval, end, range=steps)), raw_retained=False)
 
 

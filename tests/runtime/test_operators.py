@@ -52,7 +52,7 @@ def steps(query):
         ("l - fill_right(1) r", {"k=a": 9, "k=b": 18}),
         ("nothing - fill_left(1) r", {"k=b": -1, "k=c": -2}),
         ("many - on(k) group_left fill_right(5) r", {"i=1 k=a": -4, "i=2 k=a": -3}),
-        ("r - on(k) group_right fill_left(5) many", {"i=1 k=a": 4, "i=2 k=a": 3}),
+        ("r - on(k) group_right fill_right(5) many", {"i=1 k=a": 4, "i=2 k=a": 3}),
         ("l > on(k) group_right many", {"many i=1 k=a": 10, "many i=2 k=a": 10}),
         ("nothing + on(k) many", {}),
         ('label_replace(r, "k", "$1x${1}x$$$2", "k", "(b)")', {"r k=bx$": 2, "r k=c": 3}),

@@ -2,5 +2,6 @@
 
 from planner.frontend.promql.lowering import lower
 from planner.frontend.promql.metricsql import is_promql
+from planner.frontend.promql.prescan import evaluation_durations
 
-__all__ = ["is_promql", "lower"]
+__all__ = ["evaluation_durations", "is_promql", "lower"]

@@ -15,9 +15,11 @@ from planner.frontend.promql.building import Value, call, earlier, operate, spli
 from planner.frontend.promql.metricsql import EXTENSIONS, with_le
 from planner.frontend.promql.parsing import ALIASES, parse
 from planner.frontend.promql.prescan import Prescan, prescan
+from planner.frontend.promql.unsupported import classified
 from planner.frontend.refusal import QueryError, Refusal, quoting
 from planner.ir import operators as op
-from planner.ir.expr import Expr, postorder
+from planner.ir.expr import Expr, postorder, walk
+from planner.ir.schedule import RangeEvaluation
 from planner.ir.selection import ONE_GROUP, Grouping, Many, Matching, Parameter
 from planner.ir.time import MINUTE, Bound, Window
 
@@ -36,19 +38,20 @@ def lower(
     datasource: str = "",
     parameters: Mapping[str, Parameter] = MappingProxyType({}),
     metricsql: bool = False,
+    steps: RangeEvaluation | None = None,
 ) -> Expr:
     """Lower a query, or raise `QueryError`.
 
     `evaluation_interval` is the step of a subquery that gives none. `offset` moves the whole
     evaluation into the past, as a rule group's `query_offset` does. `${name}` in a matcher's
     value stands for `parameters[name]`, if there is one. With `metricsql`, the query may use
-    MetricsQL's extensions.
+    MetricsQL's extensions. `steps` are those of a range evaluation.
 
     >>> lower("sum(rate(x{b='2', a='1'}[300s])) > 1 - 0.75", offset=MINUTE)
     <vector sum(rate(x{a="1",b="2"}[5m] offset 1m)) > 0.25>
     """
-    with quoting(text):
-        scan = prescan(text)
+    with quoting(text), classified(text, metricsql=metricsql):
+        scan = prescan(text, steps)
         lowering = _Lowering(
             scan, lookback, evaluation_interval, offset, datasource, parameters, metricsql
         )
@@ -112,11 +115,11 @@ class _Lowering:
                 window = self._window(self.lookback, node, visit.shift)
                 return Expr(op.Latest(window), (self._stream(self._branches(node)),))
             case ast.MatrixSelector(vector_selector=selector):
-                window = self._window(_length(node.range), selector, visit.shift)
+                window = self._window(_milliseconds(node.range), selector, visit.shift)
                 return Expr(op.Range(window), (self._stream(self._branches(selector)),))
             case ast.SubqueryExpr():
-                step = self.evaluation_interval if node.step is None else _length(node.step)
-                window = self._window(_length(node.range), node, visit.shift)
+                step = self.evaluation_interval if node.step is None else _milliseconds(node.step)
+                window = self._window(_milliseconds(node.range), node, visit.shift)
                 return Expr(op.Range(window), (Expr(op.Steps(step), inputs),))
             case ast.AggregateExpr():
                 return Expr(op.Aggregate(str(node.op), self._grouping(node), arguments), inputs)
@@ -190,8 +193,8 @@ class _Lowering:
                 return Expr(op.Latest(window, timestamps=True), inputs)
             case "absent" | "absent_over_time", _ if selector := _selector(node.args[0]):
                 return call(name, *values, *selectors.absent_labels(self._branches(selector)))
-            case "info", _:
-                return call(name, *values, *self._info_arguments(node, shift))
+            case "info", [Expr() as vector]:
+                return call(name, vector, *self._info_arguments(node, vector, shift))
             # The rest see the time of the step, which an offset on windows does not move.
             case "time" | "timestamp", _:
                 return earlier(call(name, *values), shift)
@@ -204,8 +207,8 @@ class _Lowering:
             case _:
                 return call(name, *values)
 
-    def _info_arguments(self, node: ast.Call, shift: int) -> list[Value]:
-        """The info series, and the label, operator and value of each matcher that picks them."""
+    def _info_arguments(self, node: ast.Call, vector: Expr, shift: int) -> list[Value]:
+        """The times of the info series, and the label, operator and value of each matcher."""
         match node.args[1:]:
             case []:
                 branches: selectors.Branches = [[]]
@@ -214,8 +217,35 @@ class _Lowering:
             case _:
                 raise QueryError(Refusal.SYNTAX, "info's second argument must be {label matchers}")
         matchers = selectors.info_matchers(branches)
-        series = Expr(op.Latest(Window(self.lookback, shift)), (self._stream([matchers]),))
+        moments = _moments(vector) or {(shift, None)}
+        if len(moments) > 1:
+            cause = (
+                "info over selectors with different offsets or @ is not supported: put info "
+                "around each of them"
+            )
+            raise QueryError(Refusal.UNSUPPORTED, cause)
+        latest = op.Latest(Window(self.lookback, *moments.pop()), timestamps=True, named=True)
+        series = Expr(latest, (self._stream([matchers]),))
         return [series, *(text for m in matchers for text in (m.label, m.op.value, m.value))]
+
+
+def _moments(root: Expr) -> set[tuple[int, int | Bound | None]]:
+    """The offset and the `@` of each selector, with those of the subqueries around it."""
+    moments: dict[Expr, set[tuple[int, int | Bound | None]]] = {}
+    for expr in walk(root):
+        inner = {moment for operand in expr.inputs for moment in moments[operand]}
+        match expr.operator:
+            case op.Scan():
+                inner = {(0, None)}
+            case op.Range(window) | op.Latest(window):
+                inner = {
+                    (offset + window.offset, window.at) if at is None else (offset, at)
+                    for offset, at in inner
+                }
+            case _:
+                pass
+        moments[expr] = inner
+    return moments[root]
 
 
 def _selector(node: ast.Expr) -> ast.VectorSelector | None:
@@ -228,9 +258,3 @@ def _selector(node: ast.Expr) -> ast.VectorSelector | None:
 
 def _milliseconds(duration: timedelta | None) -> int:
     return round(duration / timedelta(milliseconds=1)) if duration else 0
-
-
-def _length(duration: timedelta | None) -> int:
-    if (length := _milliseconds(duration)) <= 0:
-        raise QueryError(Refusal.SYNTAX, "a range or a step must be at least 1ms")
-    return length

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import promql_parser as ast
 
 from planner.errors import InputError
-from planner.frontend.promql.prescan import Prescan
+from planner.frontend.promql.prescan import FILLER, Prescan
 from planner.frontend.refusal import QueryError, Refusal
-from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Parameter, Selection
+from planner.ir.selection import METADATA_LABELS, NAME_LABEL, Matcher, MatchOp, Parameter, Selection
 
 Branches: TypeAlias = Sequence[Sequence[Matcher]]
 """A selector's matchers as written, with its name among them: one list for each side of `or`."""
@@ -28,7 +28,7 @@ def branches_of(
     name = [] if node.name is None else [Matcher(NAME_LABEL, MatchOp.EQUAL, node.name)]
     common = node.matchers.matchers
     return [
-        name + [_matcher(each, scan, parameters) for each in common + branch]
+        name + [_matcher(each, scan, parameters) for each in common + branch if each.name != FILLER]
         for branch in node.matchers.or_matchers or [[]]
     ]
 
@@ -71,12 +71,18 @@ def selection_of(branches: Branches, datasource: str) -> Selection:
 
 
 def info_matchers(branches: Branches) -> list[Matcher]:
-    """What `info` reads: `target_info`, unless its matchers pick other metrics."""
+    """What `info` reads: `target_info`, unless its matchers pick other metrics.
+
+    Matchers that only leave names out pick from the metrics that end in `_info`.
+    """
     if len(branches) > 1:
         raise QueryError(Refusal.SYNTAX, "info's label matchers cannot be joined by `or`")
     matchers = set(branches[0])
-    if all(each.label != NAME_LABEL for each in matchers):
+    tests = {matcher.op for matcher in matchers if matcher.label == NAME_LABEL}
+    if not tests:
         matchers.add(Matcher(NAME_LABEL, MatchOp.EQUAL, "target_info"))
+    elif tests.isdisjoint((MatchOp.EQUAL, MatchOp.REGEX)):
+        matchers.add(Matcher(NAME_LABEL, MatchOp.REGEX, ".+_info"))
     return sorted(matchers)
 
 
@@ -93,4 +99,7 @@ def absent_labels(branches: Branches) -> list[str]:
             seen.add(matcher.label)
         else:
             labels.pop(matcher.label, None)
+    if metadata := sorted(METADATA_LABELS.intersection(labels)):
+        cause = f"absent of a selector with {metadata[0]}= is not supported: use =~ for that label"
+        raise QueryError(Refusal.UNSUPPORTED, cause)
     return [text for label in sorted(labels.items()) if label[1] for text in label]

@@ -78,10 +78,7 @@ def _pairs(
 ) -> tuple[Vector, Cells, Cells]:
     """Every match, with the result's labels, and its left and right cells."""
     if matching.many is Many.RIGHT:
-        mirrored = replace(
-            matching, many=Many.LEFT, fill_left=matching.fill_right, fill_right=matching.fill_left
-        )
-        shape, b, a = _pairs(mirrored, filters, right, left)
+        shape, b, a = _pairs(replace(matching, many=Many.LEFT), filters, right, left)
         return shape, a, b
     fills = matching.fill_left is not None or matching.fill_right is not None
     if fills and (left.cells.doubt.any() or right.cells.doubt.any()):

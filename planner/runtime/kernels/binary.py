@@ -92,8 +92,9 @@ def _match(operator: op.Binary, matching: Matching, left: Vector, right: Vector)
     if matching == Matching(matching.key) and _line_up(matching, left, right):
         return _row_by_row(operator, matching, left, right)
     swapped = matching.many is Many.RIGHT
-    sides = [(left, matching.fill_left), (right, matching.fill_right)]
-    (many, many_fill), (one, one_fill) = reversed(sides) if swapped else sides
+    many, one = (right, left) if swapped else (left, right)
+    # Under group_right, Prometheus swaps the sides and leaves the fill values where they are.
+    many_fill, one_fill = matching.fill_left, matching.fill_right
     keys, many_key, one_key = _keys(matching, many, one)
     on_many = occupancy(many.present, many_key, len(keys))
     on_one = occupancy(one.present, one_key, len(keys))

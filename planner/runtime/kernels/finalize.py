@@ -73,7 +73,7 @@ def finalize(
 def named_for(statistic: op.Statistic, vector: Vector) -> Vector:
     """The vector with `__name__` dropped, unless the statistic keeps it."""
     match statistic:
-        case op.Latest(_, timestamps=True):
+        case op.Latest(_, timestamps=True, named=False):
             return drop_name(vector)
         case op.Function(name) if name not in _KEEP_NAME:
             return drop_name(vector)

@@ -9,13 +9,19 @@ from planner.ir.selection import NAME_LABEL, Grouping, Matcher, MatchOp
 from planner.runtime.errors import EvaluationError
 from planner.runtime.kernels.relabel import relabel, split
 from planner.runtime.labels import Labels, format_labels, group_of, passes, updated, value_of
+from planner.runtime.rosters import mapped, numbered
 from planner.runtime.values import Vector
 
 _IDENTITY = Grouping(("instance", "job"))
+_METRIC_AND_IDENTITY = Grouping((NAME_LABEL, *_IDENTITY.labels))
 
 
 def info(vector: Vector, infos: Vector, triples: Sequence[str]) -> Vector:
-    """`triples` are the label, operator and value of each matcher that selected `infos`."""
+    """The values of `infos` are their samples' times.
+
+    `triples` are the label, operator and value of each matcher that selected them.
+    """
+    infos = _newest(infos)
     matchers = [
         Matcher(label, MatchOp(test), value)
         for label, test, value in zip(triples[::3], triples[1::3], triples[2::3], strict=True)
@@ -47,6 +53,14 @@ def info(vector: Vector, infos: Vector, triples: Sequence[str]) -> Vector:
         lambda own, index: _enrich(own, variants[index], wanted),
     )
     return relabel(enriched, enriched.labels)
+
+
+def _newest(infos: Vector) -> Vector:
+    """Of one metric's series for one target, those with the newest sample at each step."""
+    keys, key = numbered(mapped(infos.labels, group_of, _METRIC_AND_IDENTITY))
+    newest = np.full((len(keys), len(infos.times)), -np.inf)
+    np.maximum.at(newest, key, np.where(infos.present, infos.values, -np.inf))
+    return infos.where(infos.values == newest[key])
 
 
 def _enrich(labels: Labels, infos: Sequence[Labels], wanted: set[str]) -> Labels:

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from planner.frontend import QueryError, Refusal
-from planner.frontend.promql.prescan import COMMENT, STRING, check_length
+from planner.frontend.promql.prescan import check_length
+from planner.frontend.promql.tokens import COMMENT, STRING
 from planner.ir.selection import Parameter, quote
 from planner.workload.grafana.variables import REFERENCE, Reference, Variables, escape
 
