@@ -111,6 +111,23 @@ class SkippedQuery:
     usage: Usage = field(default=Usage(), compare=False)
 
 
+class UnreadKind(StrEnum):
+    INVALID = "invalid"  # its own tool would refuse it
+    UNSUPPORTED = "unsupported"  # it may be valid: a template, or a form that is not read
+    FOREIGN = "foreign"  # another tool's, passed over with no warning
+
+
+@dataclass(frozen=True, slots=True)
+class Unread:
+    """A file, or a resource in one, whose queries are not known."""
+
+    origin: Origin
+    kind: UnreadKind
+    reason: str
+    text: str = field(default="", repr=False, compare=False)
+    """To search for the names of metrics. It may hold secrets, so it is never shown or stored."""
+
+
 @dataclass(frozen=True, slots=True)
 class Assumption:
     """Facts that no file gave, and the metrics (or dashboards) that they were assumed for."""
@@ -121,7 +138,7 @@ class Assumption:
 
 @dataclass(frozen=True, slots=True)
 class Provenance:
-    """What reading the files left behind. Only `skipped` can affect a plan: those still run."""
+    """What reading the files left behind. What is `skipped` or `unread` still runs."""
 
     skipped: tuple[SkippedQuery, ...] = ()
     not_queries: Mapping[str, int] = field(default_factory=dict)
@@ -130,6 +147,7 @@ class Provenance:
     assumptions: tuple[Assumption, ...] = ()
     declared: Mapping[str, object] = field(default_factory=dict)
     """The facts and settings that files gave, as JSON, without the planner's defaults."""
+    unread: tuple[Unread, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

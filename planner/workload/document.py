@@ -1,6 +1,7 @@
 """From a YAML or JSON file to nodes, within the limits on size, depth and aliases."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ import yaml
 
 from planner.errors import InputError
 from planner.workload.node import Node
+from planner.workload.problems import MalformedError, UnsupportedError
 
 MAX_BYTES = 16 * 2**20
 MAX_VALUES = 1_000_000
@@ -23,6 +25,8 @@ _VALUE_SIZE = 8
 _NULLS = ("", "~", "null", "Null", "NULL")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]++')
 _HELM = re.compile(r"\{\{[^{}]{0,200}(\.(Values|Release|Chart|Capabilities)\b|\binclude \")")
+_TEMPLATE = re.compile(r"(?m)^\{\{|^[ \t]*+\{%|[:-] +%\{\w+\}")
+"""Go's, Jinja's, or vmalert's placeholder for an environment variable."""
 
 _SLIPS = {
     "\xa0": "replace the no-break space (U+00A0) with a plain one",
@@ -47,14 +51,25 @@ def read_text(path: Path, file: str) -> str:
         with path.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
     except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file) from None
+        raise UnsupportedError(f"cannot be read: {error.strerror}", file) from None
     if len(content) > MAX_BYTES:
-        raise InputError(f"over the limit of {MAX_BYTES >> 20} MiB a file; split it up", file)
+        raise UnsupportedError(f"over the limit of {MAX_BYTES >> 20} MiB a file; split it up", file)
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError("not UTF-8 text; save it as UTF-8", file, line) from None
+        raise UnsupportedError("not UTF-8 text; save it as UTF-8", file, line) from None
+
+
+def raw_text(path: Path) -> str:
+    """Whatever words can be made out in a file that was refused, even in UTF-16."""
+    if not os.path.isfile(path):  # noqa: PTH113 (pathlib's raises for some names)
+        return ""
+    try:
+        with path.open("rb") as stream:
+            return stream.read(MAX_BYTES).replace(b"\0", b"").decode(errors="replace")
+    except OSError:
+        return ""
 
 
 def read_documents(path: Path, file: str) -> list[Node]:
@@ -68,7 +83,11 @@ def read_documents(path: Path, file: str) -> list[Node]:
     except InputError as error:
         if _HELM.search(text):
             cause = "this is a Helm template; render it first, with `helm template`"
-            raise InputError(cause, file, error.line) from None
+            raise UnsupportedError(cause, file, error.line) from None
+        if _TEMPLATE.search(text) and not isinstance(error, UnsupportedError):
+            raise UnsupportedError(
+                "this is a template; render it first", file, error.line
+            ) from None
         raise
     return [document for document in tree.documents if document]
 
@@ -92,7 +111,7 @@ def embedded_json(scalar: Node) -> Node:
         _read_json(scalar.text(), tree)
     except InputError as error:
         cause = f"in `{scalar.key}`: {error.cause}"
-        raise InputError(cause, scalar.file, in_file(error.line)) from None
+        raise type(error)(cause, scalar.file, in_file(error.line)) from None
     (document,) = tree.documents
     for node in document.walk():
         node.line, node.key_line, node.span = in_file(node.line), in_file(node.key_line), None
@@ -158,7 +177,7 @@ class _Tree:
         self._growth += built.size
         if self._growth > MAX_ALIAS_GROWTH:
             cause = f"its aliases expand past the limit of {MAX_ALIAS_GROWTH:,} characters"
-            raise InputError(cause, self.file, line)
+            raise UnsupportedError(cause, self.file, line)
         self._check_depth(built.height, line)
         self._add(_Built(replace(built.node, line=line), built.size, built.height))
 
@@ -167,13 +186,14 @@ class _Tree:
             raise self.too_deep(line)
 
     def too_deep(self, line: int | None) -> InputError:
-        return InputError(f"nested past the limit of {MAX_DEPTH} levels", self.file, line)
+        return UnsupportedError(f"nested past the limit of {MAX_DEPTH} levels", self.file, line)
 
     def _add(self, built: _Built) -> None:
         node = built.node
         self._values += 1
         if self._values > MAX_VALUES:
-            raise node.error(f"over the limit of {MAX_VALUES:,} values a file; split it up")
+            cause = f"over the limit of {MAX_VALUES:,} values a file; split it up"
+            raise node.error(cause, UnsupportedError)
         if built.anchor:
             self._anchors[built.anchor] = built
         if not self._open:
@@ -222,7 +242,9 @@ def _read_yaml(text: str, tree: _Tree) -> None:
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         cause = f"holds the control character U+{error.character:04X}; save it as plain UTF-8 text"
-        raise InputError(cause, tree.file, line) from None
+        if error.character == 0x1B:
+            cause = "holds colour codes; print it again without them (mimirtool: --disable-color)"
+        raise MalformedError(cause, tree.file, line) from None
 
 
 def _yaml_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
@@ -232,7 +254,7 @@ def _yaml_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError
         cause += f", {error.context} from line {error.context_mark.line + 1}"
     # A slip is often noticed only on the line after it.
     nearby = "\n".join(text.split("\n")[max(0, line - 1) : line + 1])
-    return InputError(cause + _fix(nearby, _YAML_SLIPS), file, line + 1)
+    return MalformedError(cause + _fix(nearby, _YAML_SLIPS), file, line + 1)
 
 
 def _fix(nearby: str, slips: Mapping[str, str]) -> str:
@@ -246,7 +268,7 @@ def _read_json(text: str, tree: _Tree) -> None:
     except json.JSONDecodeError as error:
         fix = _fix(text[max(0, error.pos - 40) : error.pos + 40], _JSON_SLIPS)
         cause = f"not valid JSON: {error.msg}, at column {error.colno}{fix}"
-        raise InputError(cause, tree.file, error.lineno) from None
+        raise MalformedError(cause, tree.file, error.lineno) from None
     except RecursionError:
         raise tree.too_deep(None) from None
     tree.allows_repeats = True

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from planner.errors import InputError
 from planner.workload import query_log
 from planner.workload.notes import Notes
+from planner.workload.problems import UnsupportedError
 from planner.workload.workload_file import Include
 
 SUFFIXES = (".yml", ".yaml", ".json", ".rules", ".sql")
@@ -79,7 +80,7 @@ def _excluded(file: File, patterns: tuple[str, ...]) -> bool:
 def _search(folder: Path, notes: Notes) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         cause = f"cannot be read: {error.strerror}"
-        notes.skip_file(InputError(cause, _shown(Path(error.filename))))
+        notes.skip_file(UnsupportedError(cause, _shown(Path(error.filename))))
 
     seen = set()
     for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):

@@ -5,32 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from planner.errors import InputError
 from planner.frontend.sql.dialects import Dialect
-from planner.workload import grafana, kubernetes, query_log, rule_file
-from planner.workload.document import read_documents, read_text
+from planner.workload.contents import Content, SqlText, read_content
 from planner.workload.files import File, given_files, included_files
-from planner.workload.node import Node, nearest
 from planner.workload.notes import Notes
 from planner.workload.options import QueryOptions
-from planner.workload.workload_file import KEYS, Bindings, Include, WorkloadFile, read_workload_file
+from planner.workload.workload_file import Bindings, Include, WorkloadFile
 
 MAX_FILES = 20_000
 MAX_INCLUDE_DEPTH = 20
-_OUTPUT_FORMATS = ("planner-", "asap-stage-pipeline/")
-
-
-@dataclass(frozen=True, slots=True)
-class SqlText:
-    """A `.sql` file. How it splits into statements depends on the dialect that it is given."""
-
-    text: str
-
-
-Content: TypeAlias = WorkloadFile | SqlText | query_log.QueryLog | list[Node]
-"""The nodes are the documents that are rule files or dashboards."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,22 +59,18 @@ def gather(paths: Sequence[Path], notes: Notes, dialect: Dialect | None = None) 
 class _Gatherer:
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
-        self._contents: dict[Path, Content] = {}
+        self._contents: dict[Path, Content | None] = {}
         self._visits = 0
 
     def expand(self, file: File, inherited: Inherited, chain: tuple[File, ...]) -> Iterator[Input]:
         self._visits += 1
         if self._visits > MAX_FILES:
             raise InputError(f"the workload is over the limit of {MAX_FILES:,} files", file.shown)
-        try:
-            if file.path not in self._contents:
-                self._contents[file.path] = _read(file, self._notes)
-        except InputError as error:
-            if not file.searched:
-                raise
-            self._notes.skip_file(error)
+        # What a search left out is an error once it is asked for by name.
+        if file.path not in self._contents or not (self._contents[file.path] or file.searched):
+            self._contents[file.path] = read_content(file, self._notes)
+        if (content := self._contents[file.path]) is None:
             return
-        content = self._contents[file.path]
         yield Input(file, content, inherited)
         if isinstance(content, WorkloadFile):
             yield from self._includes(content, inherited, (*chain, file))
@@ -124,60 +105,3 @@ class _Gatherer:
         ):
             cause = "`once`, `rate`, `range` and `group` do not apply to rule files or dashboards"
             self._notes.warn(include.path.error(cause))
-
-
-def _read(file: File, notes: Notes) -> Content:
-    if query_log.recognises(file.given):
-        return query_log.read_log(file.given, file.shown, notes)
-    if file.searched and file.path.exists() and not file.path.is_file():
-        raise InputError("not a regular file", file.shown)
-    if file.given.suffix.lower() == ".sql":
-        return _sql_text(file)
-    documents = [
-        each for top in read_documents(file.given, file.shown) for each in kubernetes.resources(top)
-    ]
-    if not documents:
-        raise InputError("the file is empty", file.shown)
-    return _imports(documents, notes) or _workload_file(documents, file)
-
-
-def _imports(documents: Sequence[Node], notes: Notes) -> list[Node]:
-    """The rule files and dashboards. Other resources may stand beside them."""
-    found: list[Node | InputError] = []
-    for each in documents:
-        if "queries" not in each and (rule_file.recognises(each) or grafana.recognises(each)):
-            found.append(each)
-        else:
-            found += kubernetes.held_dashboards(each)
-    imports = [each for each in found if isinstance(each, Node)]
-    for problem in (each for each in found if isinstance(each, InputError)):
-        if not imports:
-            raise problem
-        notes.skip_file(problem)
-    return imports
-
-
-def _workload_file(documents: Sequence[Node], file: File) -> WorkloadFile:
-    first = documents[0]
-    if isinstance(first.value, dict) and str(first["format"].value).startswith(_OUTPUT_FORMATS):
-        raise InputError(
-            f"this is the planner's own output ({first['format'].text()[:40]}); "
-            "give the files that it was made from",
-            file.shown,
-        )
-    keys = first.value if isinstance(first.value, dict) else ()
-    if not any(nearest(key, KEYS, cutoff=0.75) for key in list(keys)[:100]):
-        raise first.error(
-            "not a workload file (with `queries`, `include` or `sources`), "
-            "a rule file (with `groups`) or a Grafana dashboard (with `panels`)"
-        )
-    if len(documents) > 1:
-        raise documents[1].error("a workload file holds one document; use `include` for more")
-    return read_workload_file(first)
-
-
-def _sql_text(file: File) -> SqlText:
-    text = read_text(file.given, file.shown)
-    if "\0" in text:
-        raise InputError("holds a NUL character; save it as plain UTF-8 text", file.shown)
-    return SqlText(text.replace("\r\n", "\n").replace("\r", "\n"))

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from planner.errors import InputError
 from planner.ir.deployment import Deployment, Engine
-from planner.workload import grafana, rule_file
+from planner.workload import grafana, rule_file, rule_forms
 from planner.workload.drafts import Batch, Draft, fingerprint
 from planner.workload.files import File
 from planner.workload.gathering import Input
 from planner.workload.logged import logged_batches
 from planner.workload.naming import Name, unique_names
 from planner.workload.node import Node, hint
-from planner.workload.notes import Notes
+from planner.workload.notes import Notes, text_of
 from planner.workload.settings import Declared, dashboard_use_of
 
 
@@ -32,7 +32,7 @@ def imported_drafts(
         except InputError as error:
             if not each.file.searched:
                 raise
-            notes.skip_file(error)
+            notes.skip_file(error, text_of(*each.content))
         else:
             batches += [(each.file, batch) for batch in read if batch.drafts]
     _warn_of_unused_variables(inputs, [batch for _, batch in batches], notes)
@@ -61,7 +61,7 @@ def _batches(
     document: Node, source: Input, declared: Declared, deployment: Deployment, notes: Notes
 ) -> list[Batch]:
     inherited = source.inherited
-    if rule_file.recognises(document):
+    if rule_forms.recognises(document):
         interval = inherited.every or deployment.evaluation_interval
         return list(rule_file.rule_groups(document, inherited.defaults, interval, notes))
     options = replace(inherited.defaults, every=inherited.every)

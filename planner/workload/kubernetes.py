@@ -8,6 +8,7 @@ from planner.errors import InputError
 from planner.workload import grafana
 from planner.workload.document import embedded_json
 from planner.workload.node import Node
+from planner.workload.problems import UnsupportedError
 
 # A ConfigMap may hold any file, so only what looks like ours is parsed, or reported.
 _DASHBOARD = re.compile(r'\s*\{.*"(panels|elements)"\s*:', re.DOTALL)
@@ -16,7 +17,7 @@ _RULE_FILE = re.compile(r"""\bgroups["']?\s*:"""), re.compile(r"""\bexpr["']?\s*
 
 def resources(document: Node) -> Iterable[Node]:
     """The items of a list, as `kubectl get -o yaml` prints it, or else the document itself."""
-    listed = "kind" in document and "items" in document
+    listed = "kind" in document and isinstance(document["items"].value, list)
     return document["items"].sequence() if listed else [document]
 
 
@@ -37,10 +38,11 @@ def _in_config_map(resource: Node) -> Iterator[Node | InputError]:
             yield from _dashboard(entry)
         elif all(pattern.search(text) for pattern in _RULE_FILE):
             cause = f"`{key}` holds rules, which are not read from a ConfigMap"
-            yield entry.error(f"{cause}; give them as a file of their own")
+            yield entry.error(f"{cause}; give them as a file of their own", UnsupportedError)
     for key, entry in _entries(resource["binaryData"]).items():
         if key.endswith(".json.gz"):
-            yield entry.error(f"`{key}` is compressed; if it is a dashboard, give it as plain JSON")
+            cause = f"`{key}` is compressed; if it is a dashboard, give it as plain JSON"
+            yield entry.error(cause, UnsupportedError)
 
 
 def _in_operator_resource(resource: Node) -> Iterator[Node | InputError]:
@@ -48,7 +50,8 @@ def _in_operator_resource(resource: Node) -> Iterator[Node | InputError]:
     if "json" in spec and isinstance(spec["json"].value, str):
         yield from _dashboard(replace(spec["json"], key=name))
     elif "configMapRef" not in spec:
-        yield resource.error(f"the dashboard `{name}` has no `spec.json`; give it as a JSON file")
+        cause = f"the dashboard `{name}` has no `spec.json`; give it as a JSON file"
+        yield resource.error(cause, UnsupportedError)
 
 
 def _entries(node: Node) -> dict[str, Node]:

@@ -1,7 +1,7 @@
 """From files to a workload."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -38,14 +38,15 @@ class Case:
 
 
 def load_workload(
-    paths: Sequence[Path], *, strict: bool = False, dialect: str | None = None
+    paths: str | Path | Iterable[str | Path], *, strict: bool = False, dialect: str | None = None
 ) -> Workload:
     """Read workload files, rule files, dashboards, `.sql` files and folders as one workload.
 
     With `strict`, a query or a file that would be skipped is an `InputError`. `dialect` is that of
     SQL for which no file gives one.
     """
-    return load_with_files(paths, strict=strict, dialect=dialect)[0]
+    given = [paths] if isinstance(paths, str | Path) else paths
+    return load_with_files(list(map(Path, given)), strict=strict, dialect=dialect)[0]
 
 
 def load_with_files(

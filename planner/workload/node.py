@@ -72,8 +72,16 @@ class Node:
             return self.value.values()
         return self.value if isinstance(self.value, list) else ()
 
-    def error(self, cause: str) -> InputError:
-        return InputError(cause, self.file, self.line)
+    def texts(self) -> Iterator[str]:
+        """Every key and scalar beneath it."""
+        for node in self.walk():
+            if isinstance(node.value, dict):
+                yield from node.value
+            elif isinstance(node.value, str):
+                yield node.value
+
+    def error(self, cause: str, kind: type[InputError] = InputError) -> InputError:
+        return kind(cause, self.file, self.line)
 
     def must_be(self, wanted: str) -> InputError:
         subject = f"`{self.key}`" if self.key else "this entry"

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from planner.errors import InputError
-from planner.ir.workload import Assumption, Provenance, SkippedQuery
-from planner.workload.node import hint
+from planner.ir.workload import Assumption, Origin, Provenance, SkippedQuery, Unread, UnreadKind
+from planner.workload.node import Node, hint
+from planner.workload.problems import UnsupportedError
 from planner.workload.settings import Declared
 
 FILE_SKIPPED = " (file skipped)"
@@ -28,6 +29,7 @@ class NotQuery(StrEnum):
 class Notes:
     strict: bool = False
     skipped: list[SkippedQuery] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
     not_queries: Counter[NotQuery] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
     assumed: dict[str, set[str]] = field(default_factory=dict)
@@ -44,11 +46,19 @@ class Notes:
             if fix := hint(name, sorted(meant), cutoff=0.85):
                 self.warnings.append(f"no query reads the source `{name}`{fix}")
 
-    def skip_file(self, problem: InputError) -> None:
-        """Pass over a file that was found by searching, and not asked for by name."""
+    def skip_file(self, problem: InputError, text: str = "") -> None:
+        """Leave out a file that was found by searching, and not asked for by name."""
         if self.strict:
             raise problem
         self.warnings.append(f"{problem}{FILE_SKIPPED}")
+        valid = isinstance(problem, UnsupportedError)
+        kind = UnreadKind.UNSUPPORTED if valid else UnreadKind.INVALID
+        origin = Origin(problem.file or "", problem.line)
+        self.unread.append(Unread(origin, kind, problem.cause, text))
+
+    def pass_over(self, origin: Origin, text: str) -> None:
+        """Another tool's file may have queries of its own, as an autoscaler's does."""
+        self.unread.append(Unread(origin, UnreadKind.FOREIGN, "it is another tool's", text))
 
     def skip_statement(self, problem: InputError) -> None:
         if self.strict:
@@ -65,4 +75,9 @@ class Notes:
                 for facts, subjects in sorted(self.assumed.items())
             ),
             declared,
+            tuple(dict.fromkeys(self.unread)),
         )
+
+
+def text_of(*roots: Node) -> str:
+    return "\n".join(text for root in roots for text in root.texts())

@@ -11,7 +11,7 @@ from planner.ir.schedule import ONCE, RangeEvaluation, Schedule
 from planner.ir.target import Metric, Scope, Target
 from planner.workload.node import Node
 
-_LANGUAGES = ("promql", "metricsql", "sql")
+LANGUAGES = ("promql", "metricsql", "sql")
 _DIALECTS = {**{each.value: each for each in Dialect}, "postgresql": Dialect.POSTGRES}
 
 
@@ -44,8 +44,8 @@ class QueryOptions:
 
 def read_options(node: Node, other_keys: tuple[str, ...] = ()) -> QueryOptions:
     given: dict[str, Any] = {}
-    for key, value in node.fields((*other_keys, *_LANGUAGES, *_READERS)).items():
-        if key in _LANGUAGES:
+    for key, value in node.fields((*other_keys, *LANGUAGES, *_READERS)).items():
+        if key in LANGUAGES:
             if "query" in given:
                 raise value.error(f"give `{given['query'].key}` or `{key}`, not both")
             given["query"] = _query(value)

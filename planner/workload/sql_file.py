@@ -9,11 +9,13 @@ from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.script import NewTable, NewView, Other, Question, read_script
 from planner.ir.facts import Column
 from planner.ir.workload import Origin
+from planner.workload.contents import SqlText
 from planner.workload.drafts import Draft
 from planner.workload.files import File
-from planner.workload.gathering import Input, SqlText
+from planner.workload.gathering import Input
 from planner.workload.notes import Notes, NotQuery
 from planner.workload.options import QueryOptions
+from planner.workload.problems import UnsupportedError
 
 _Defined = TypeVar("_Defined")
 
@@ -59,7 +61,7 @@ class _Reader:
             fix = (
                 f"pass --dialect ({', '.join(Dialect)}), or give `dialect` in an include's defaults"
             )
-            problem = InputError(f"its SQL dialect is not known; {fix}", file.shown)
+            problem = UnsupportedError(f"its SQL dialect is not known; {fix}", file.shown)
             if not file.searched:
                 raise problem
             self._notes.skip_file(problem)

@@ -92,7 +92,6 @@ def test_a_folder_skips_what_it_cannot_read(write):
     bad = {
         "helm.yaml": HELM,
         "interval.yml": "groups: [{name: g, interval: soon}]",
-        "other.json": {"name": "a package"},
         "report.sql": "select 1",
     }
     for name, content in {**bad, "README.md": "# Rules", ".git/a.yml": RULES}.items():

@@ -5,12 +5,20 @@ from collections.abc import Iterator, Mapping
 from planner.workload.grafana.model import Dashboard, Datasource, Panel, PanelTarget, Variable
 from planner.workload.node import Node
 
+_MARKS = ("schemaVersion", "templating", "timepicker", "uid")
 _DISPLAY = ("fieldConfig", "options", "transformations", "seriesOverrides", "aliasColors")
 
 
 def recognises(document: Node) -> bool:
     body = _body(document)
-    return "panels" in body or "rows" in body or ("elements" in body and "layout" in body)
+    if not isinstance(body.value, dict) or "layouts" in body:
+        return False
+    # Other JSON has `rows` or `panels` too.
+    marked = any(key in body for key in _MARKS)
+    rows = body["rows"].one_or_more()
+    panels = "panels" in body and (marked or isinstance(body["panels"].value, list))
+    old = "rows" in body and (marked or any("panels" in row for row in rows))
+    return panels or old or ("elements" in body and "layout" in body)
 
 
 def _body(document: Node) -> Node:

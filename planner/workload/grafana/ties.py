@@ -1,12 +1,11 @@
 """What else in a dashboard depends on a query as it is written."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from planner.ir.workload import Tie
 from planner.workload.grafana.datasources import filters_metrics
 from planner.workload.grafana.model import Panel, PanelTarget
 from planner.workload.grafana.variables import REFERENCE
-from planner.workload.node import Node
 
 
 def ties_of(panel: Panel, target: PanelTarget, query: str) -> Iterator[Tie]:
@@ -18,14 +17,6 @@ def ties_of(panel: Panel, target: PanelTarget, query: str) -> Iterator[Tie]:
     if target.spec["legendFormat"].value in (None, "", "__auto"):
         variable = REFERENCE.search(query)
         start = query[: variable.start()] if variable else query
-        if start and any(text.lstrip().startswith(start) for text in _texts(panel.display)):
+        texts = (text for setting in panel.display for text in setting.texts())
+        if start and any(text.lstrip().startswith(start) for text in texts):
             yield Tie.SERIES_NAME
-
-
-def _texts(roots: Iterable[Node]) -> Iterator[str]:
-    """Every key and scalar."""
-    for node in (each for root in roots for each in root.walk()):
-        if isinstance(node.value, dict):
-            yield from node.value
-        elif isinstance(node.value, str):
-            yield node.value
