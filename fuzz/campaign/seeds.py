@@ -68,4 +68,6 @@ def _declaration(table: Table) -> Document:
     given = asdict(
         table, dict_factory=lambda pairs: {k: v for k, v in pairs if v not in (None, "")}
     )
+    # Witnesses need windows that end, so a seed's time column is always declared.
+    del given["time_assumed"]
     return {"type": "table", **given}

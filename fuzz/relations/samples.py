@@ -93,7 +93,8 @@ def sample_times(workload: Workload, recipe: Recipe, end: int) -> list[int]:
             for node in nodes:
                 match node.computation.operator:
                     case op.Range(window) | op.Latest(window):
-                        edges |= _edges(window, frame.start) | _edges(window, frame.end)
+                        past = window.up_to_now()
+                        edges |= _edges(past, frame.start) | _edges(past, frame.end)
                     case _:
                         pass
     first, last = start - reach - MINUTE, end + MINUTE

@@ -13,7 +13,7 @@ from planner.ir.expr import Expr, ValueType
 from planner.ir.facts import Facts
 from planner.ir.labels import SELECTING
 from planner.ir.selection import Grouping, Reading
-from planner.ir.time import ALL_TIME, SECOND
+from planner.ir.time import SECOND
 
 _FACTOR = 1.5
 _NOT_ONE_A_GROUP = SELECTING | {"count_values"}
@@ -48,10 +48,10 @@ def _claims(expr: Expr, facts: Facts, estimator: Estimator) -> Iterator[tuple[st
                 yield "sign of the values", shape.non_negative, source.non_negative
         case Expr(op.Range(window), (Expr(op.Scan(selection)),)) if selection.rows:
             table = facts.table(selection)
-            rows = table.rows_per_second * window.length / SECOND
+            rows = table.rows_per_second * max(1, window.up_to_now().length) / SECOND
             if not selection.matchers:
-                whole = window.length >= ALL_TIME
-                yield "number of rows", shape.series, max(1, table.rows if whole else rows)
+                expected = rows if window.has_old_end else table.rows
+                yield "number of rows", shape.series, max(1, expected)
         case Expr(op.Aggregate(name, keys), (*_, values)) if name not in _NOT_ONE_A_GROUP:
             if not keys.without and values.type is not ValueType.SCALAR:
                 given = estimator.shape(values)

@@ -248,10 +248,11 @@ def tables(draw: st.DrawFn) -> dict[str, Document]:
     }
     owners = {name: {"type": "text", "distinct": 5} for name in ("job", "owner")}
     rate = draw(st.sampled_from((10_000, 100, 1_000, 1_000_000, 1)))
-    return {
+    tables: dict[str, Document] = {
         name: {"type": "table", "rows_per_second": each, "rows": rows, "columns": columns}
         for name, each, rows, columns in (
             (EVENTS, rate, rate * 10**6, events),
             (OWNERS, 1, 5, owners),
         )
     }
+    return {**tables, EVENTS: {**tables[EVENTS], "time_column": "ts"}}

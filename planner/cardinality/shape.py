@@ -8,7 +8,7 @@ from math import prod
 
 from planner.ir.selection import NAME_LABEL, Grouping, Parameter
 from planner.ir.tables import bucket_width, is_condition
-from planner.ir.time import ALL_TIME, SECOND
+from planner.ir.time import ALL_TIME, SECOND, until_now
 
 MAX_SERIES = 1e15
 """A ceiling on estimates, so that no chain of rules can make one overflow."""
@@ -50,7 +50,8 @@ class Shape:
         """A window on a stream. Each row of a table is a series of its own, with one sample."""
         if not self.history:
             return self
-        span = self.history if length >= ALL_TIME else length
+        # Rows are taken to arrive at their time, so that next to none are later than now.
+        span = self.history if until_now(length) >= ALL_TIME else max(1, until_now(length))
         rate = self.series * self.samples_per_second
         rows = max(1.0, rate * span / SECOND)
         return replace(self, series=rows, samples_per_second=rate / rows, span=span)

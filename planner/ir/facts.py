@@ -44,6 +44,13 @@ class Table:
     rows_per_second: float = 1000
     rows: float = 1e6
     """How many it holds in all, which is what a query with no old end reads."""
+    time_assumed: bool = False
+    """Whether `time_column` is only the first timestamp, and no file names it."""
+
+    @property
+    def hides_later_rows(self) -> bool:
+        """Whether a row has not arrived until its time. Only a declared time column says so."""
+        return bool(self.time_column) and not self.time_assumed
 
 
 @dataclass(frozen=True, slots=True)

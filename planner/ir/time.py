@@ -12,6 +12,18 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 ALL_TIME = 1 << 48
 """The length of a window with no old end, which only SQL can write."""
+NO_END = 8 * ALL_TIME
+"""How long after now a window with no new end stops, which is later than any row. Such a
+window's offset is always minus this."""
+
+
+def until_now(length: int) -> int:
+    """The length of a window or of a demand, less all that is to come if it has no new end.
+
+    >>> until_now(HOUR), until_now(HOUR + NO_END)
+    (3600000, 3600000)
+    """
+    return max(0, length - NO_END) if length > NO_END // 2 else length
 
 
 def format_duration(duration: int) -> str:
@@ -90,6 +102,18 @@ class Window:
         return self.at is None and self.offset >= 0 and self.length < ALL_TIME
 
     @property
+    def has_old_end(self) -> bool:
+        return until_now(self.length) < ALL_TIME
+
+    @property
+    def has_new_end(self) -> bool:
+        return self.length <= NO_END // 2
+
+    def up_to_now(self) -> Window:
+        """The window as it would be if no row were later than now."""
+        return self if self.has_new_end else Window(until_now(self.length))
+
+    @property
     def is_instant(self) -> bool:
         """Whether it holds one time alone, so that its two ends are one."""
         return self.length == 1
@@ -106,6 +130,10 @@ class Window:
         return offset + (f" @ {at}" if at else "")
 
     def __str__(self) -> str:
+        if not self.has_new_end:
+            if self.length <= NO_END:
+                return f"[later]{Window(1, self.length - NO_END).modifiers}"
+            return str(self.up_to_now()).replace("]", " and later]")
         length = "all" if self.length == ALL_TIME else format_duration(self.length)
         return f"[{length}]{self.modifiers}"
 
@@ -132,6 +160,11 @@ class Demand:
         """The most steps that a run can have."""
         return -(-self.span // self.grid.step)
 
+    @property
+    def is_of_later_rows(self) -> bool:
+        """Whether it asks for no row whose time has come. The others wait to be ingested."""
+        return self.span > NO_END // 2 and self.far <= 0
+
     def covers(self, other: Demand) -> bool:
         return (
             self.at == other.at
@@ -155,6 +188,10 @@ class Demand:
         shift = Window(self.span, self.near, self.at).modifiers
         if self.span == 1:
             return f"1 step{shift}"
+        if self.span > NO_END // 2:
+            past = min(max(0, self.far), ALL_TIME)
+            earlier = f"{format_duration(past)} of samples and all" if past else "all"
+            return "all samples" if past == ALL_TIME else f"{earlier} later samples"
         if self.span >= ALL_TIME:
             return f"all samples{shift}"
         if self.grid == ANY_TIME:

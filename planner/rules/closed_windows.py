@@ -5,6 +5,11 @@
 Such a window is a millisecond longer than any whole number of panes. The instant comes from raw
 rows, or from a chain that keeps only the rows at the very end of each pane.
 
+A window with no new end, on a time column that no file declares, also holds any row that is dated
+later than now. Those are split off in the same way, and read as they are:
+
+    ts > now() - 5m  =>  Union((now() - 5m, now()], later than now())
+
 Precondition: the window is a whole number of seconds, and one end. `ts > now() - 5m` has panes as
 it is, and splitting it would only take that away.
 """
@@ -15,18 +20,22 @@ from planner.ir.plan import Computation
 from planner.memo.memo import Memo
 from planner.rules.rule import Rule
 from planner.rules.survey import at_each_size, evaluation_grids
-from planner.validation.identities import closed
+from planner.validation.identities import closed, endless
 
 
 def _offers(memo: Memo) -> Iterator[Computation]:
     for state in evaluation_grids(memo):
-        if state.settled and (step := closed(state)):
+        past = state
+        if (split := endless(state)) and split.operands[0].settled:
+            past = split.operands[0]
+            yield from at_each_size(memo, state, split)
+        if past.settled and (step := closed(past)):
             yield from at_each_size(memo, state, step)
 
 
 CLOSED_WINDOWS = Rule(
     "closed_windows",
     "pass2",
-    "Splits the old end off a SQL window that has both ends, so that panes can cover the rest.",
+    "Splits a closed old end, or later rows, off a SQL window, so that panes can cover the rest.",
     _offers,
 )

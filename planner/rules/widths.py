@@ -10,7 +10,7 @@ from planner.ir.chains import rows_of
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.time import HOUR, MINUTE, SECOND
 from planner.ir.workload import Workload
-from planner.validation.identities import panes_of
+from planner.validation.identities import endless, panes_of
 
 WIDTHS = (10 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 12 * HOUR)
 """Each divides the next, and all windows draw on the one list, so that they meet."""
@@ -23,6 +23,8 @@ it, which seldom pays and triples the search."""
 
 def ragged_widths(state: Expr, workload: Workload) -> list[int] | None:
     """What a state is offered by itself. It is None where no ragged panes could serve it."""
+    if split := endless(state):
+        state = split.operands[0]
     if not (state.type is ValueType.STATE and state.settled and (found := panes_of(state))):
         return None
     (stream,), length = found[0].inputs, found[1].length

@@ -96,6 +96,7 @@ class Executor:
                 if (
                     node.placement.timing is Timing.QUERY
                     and not plan.workload.deployment.raw_retained
+                    and not node.placement.demand.is_of_later_rows
                 ):
                     cause = f"{scan.selection} is read at query time, but raw data is not retained"
                     raise InvariantError("runtime", cause)

@@ -73,6 +73,7 @@ def _obstacles(query: Query, workload: Workload) -> Iterator[Infeasibility]:
         if not (isinstance(expr.operator, op.Latest) or any(map(_is_raw_range, expr.inputs))):
             continue
         window = window_of(expr)
+        window = window and window.up_to_now()
         if isinstance(expr.operator, op.Remainder):
             yield _no_state(next(filter(_is_raw_range, expr.inputs)))
         elif window and rows_of(expr.inputs[-1]) and not window.trails:
@@ -81,7 +82,11 @@ def _obstacles(query: Query, workload: Workload) -> Iterator[Infeasibility]:
                 f"the window of {expr.text} does not follow now(), so panes cannot cover it. "
                 f"Give it two ends that are relative to now(), and not after it, {_OR_RAW}.",
             )
-        elif not expr.settled or demand.at is not None or demand.near < 0:
+        elif (
+            not (expr.settled or rows_of(expr.inputs[-1]))
+            or demand.at is not None
+            or demand.near < 0
+        ):
             yield Infeasibility(
                 Obstacle.UNSETTLED_TIME,
                 f"{expr.text} is read under @ or a negative offset, which panes cannot follow. "

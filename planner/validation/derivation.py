@@ -81,7 +81,8 @@ def _derives(computation: Computation) -> bool:
         case op.KeyFilter(matchers), (source,):
             return identities.is_filter(result, source, matchers)
         case op.Union(), _:
-            return _is(computation, identities.united(result, operands), identities.closed(result))
+            splits = identities.closed(result), identities.endless(result)
+            return _is(computation, identities.united(result, operands), *splits)
         case _ if as_written:
             return isinstance(operator, op.QueryOperator | op.SummaryAgg)
         case _, (source,) if _is(

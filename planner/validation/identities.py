@@ -15,7 +15,7 @@ from planner.ir.implication import implies, splitting_label
 from planner.ir.plan import Computation
 from planner.ir.selection import EVERY_LABEL, METADATA_LABELS, Grouping, Matcher, Matching, Rows
 from planner.ir.statistics import accumulator_for, top_count
-from planner.ir.time import SECOND, Grid, Window
+from planner.ir.time import NO_END, SECOND, Grid, Window
 
 COMBINERS = {"sum": "sum", "count": "sum", "min": "min", "max": "max", "group": "group"}
 """How finished aggregates of parts combine into the aggregate of the whole."""
@@ -197,7 +197,7 @@ def _is_ones(values: Expr) -> bool:
 
 def without_old_end(window: Window) -> Window | None:
     """A window of whole seconds that has both of its ends, less the old one."""
-    both = window.length > 1 and window.length % SECOND == 1
+    both = window.has_new_end and window.length > 1 and window.length % SECOND == 1
     return replace(window, length=window.length - 1) if both else None
 
 
@@ -212,6 +212,19 @@ def closed(state: Expr) -> Computation | None:
         ):
             end = replace(window, length=1, offset=window.offset + inside.length)
             parts = (Expr(summary, (Expr(op.Range(each), stream),)) for each in (end, inside))
+            return Computation(state, op.Union(), tuple(parts))
+        case _:
+            return None
+
+
+def endless(state: Expr) -> Computation | None:
+    """A window that has no new end, from its rows up to now and the later ones."""
+    match state:
+        case Expr(op.SummaryAgg() as summary, (Expr(op.Range(window), stream) as values,)) if (
+            rows_of(values) and not window.has_new_end and (past := window.up_to_now()).length
+        ):
+            later = replace(window, length=NO_END)
+            parts = (Expr(summary, (Expr(op.Range(part), stream),)) for part in (past, later))
             return Computation(state, op.Union(), tuple(parts))
         case _:
             return None

@@ -46,7 +46,7 @@ def _deployment_problem(
         if scans and not isinstance(computation.operator, op.Panes | op.KeyFilter):
             return PruneReason.UNBOUNDED_STATE
     elif isinstance(computation.operator, op.Scan) and not deployment.raw_retained:
-        return PruneReason.RAW_NOT_RETAINED
+        return None if placement.demand.is_of_later_rows else PruneReason.RAW_NOT_RETAINED
     elif computation.is_store and computation.operands and not deployment.keep_results:
         return PruneReason.RESULTS_NOT_KEPT
     return None

@@ -62,7 +62,8 @@ def tables_of(declared: Declared, settings: Sequence[Setting]) -> dict[str, Tabl
             raise places[name, "time_column"].error(error.cause) from None
         if time and "rows_per_second" in sizes:
             sizes.setdefault("rows", sizes["rows_per_second"] * _ASSUMED_HISTORY / SECOND)
-        tables[name] = replace(Table(columns, time), **sizes)  # type: ignore[arg-type]
+        table = Table(columns, time, time_assumed=bool(time) and "time_column" not in given)
+        tables[name] = replace(table, **sizes)  # type: ignore[arg-type]
     return tables
 
 
@@ -114,7 +115,7 @@ def note_table_assumptions(
             notes.assume(", ".join(missing), name)
         if not table.columns:
             notes.assume("a table with whatever columns its queries name", name)
-        elif "time_column" not in given and len(_timestamps(table.columns)) > 1:
+        elif table.time_assumed and len(_timestamps(table.columns)) > 1:
             notes.assume(f"`{table.time_column}` is the time column, as the first timestamp", name)
         if name in declared.get("views", {}):
             notes.warnings.append(

@@ -42,6 +42,7 @@ def sql_case(*texts, deployment=None, choices=(0,), data=None, in_duckdb=None, n
         "v": {"type": "double", "non_negative": True, "nullable": nulls},
     }
     table = {"type": "table", "rows_per_second": 10_000, "rows": 10**9, "columns": columns}
+    table["time_column"] = "ts"
     keys = {"dialect": "duckdb", **EVERY_MINUTE, **keys}
     workload = {
         "sources": {EVENTS: table},

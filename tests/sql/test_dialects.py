@@ -41,7 +41,8 @@ def rows():
 
 def workload_of(text, dialect):
     query = {"sql": text, "dialect": dialect, "every": "30s", "phase": "0s"}
-    return load_document({"sources": {"t": {"columns": COLUMNS}}, "queries": [query]})
+    table = {"columns": COLUMNS, "time_column": "ts"}
+    return load_document({"sources": {"t": table}, "queries": [query]})
 
 
 def plain(cell):

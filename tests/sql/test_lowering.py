@@ -171,7 +171,7 @@ def test_a_dashboard_variable_stays_a_parameter():
 
 def test_a_table_that_is_not_declared_takes_its_time_column_from_the_query():
     (expr,) = lowered("SELECT count() FROM logs WHERE At > now() - 60", "clickhouse").inputs
-    assert expr.text == "count(logs<1>[1m])"
+    assert expr.text == "count(logs<1>[1m and later])"
 
 
 def test_two_columns_that_could_be_the_time_column_leave_the_filter_to_duckdb():

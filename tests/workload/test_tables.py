@@ -111,7 +111,7 @@ def test_sources_add_to_a_created_table_whichever_file_comes_first(write, step):
         "n": Column("BIGINT", nullable=False),
         "extra": Column("UTINYINT", non_negative=True),
     }
-    assert workload.facts.tables == {"t": Table(columns, "seen", rows=7)}
+    assert workload.facts.tables == {"t": Table(columns, "seen", rows=7, time_assumed=True)}
     assert assumed(workload)["`seen` is the time column, as the first timestamp"] == ("t",)
 
 
@@ -133,7 +133,7 @@ def test_a_table_may_take_the_columns_of_another(load):
         SELECT count() FROM everywhere;
     """
     tables = load(script, "t.sql", dialect="clickhouse").facts.tables
-    table = Table({"ts": Column("TIMESTAMP", nullable=False)}, "ts")
+    table = Table({"ts": Column("TIMESTAMP", nullable=False)}, "ts", time_assumed=True)
     assert tables == {"everywhere": table, "db.here": table}
 
 

@@ -135,6 +135,8 @@ def _bounds(column: str, window: Window) -> Iterator[str]:
             return f"epoch_ms({window.at - length})"
         return f"now() - to_milliseconds({length})"
 
+    if not window.has_new_end:
+        raise UnwritableError("a witness needs a declared time column, so that its windows end")
     if window != Window(ALL_TIME):
         if not column:
             raise UnwritableError("the table has no time column")

@@ -13,7 +13,6 @@ from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.selection import Grouping, Matcher, Reading
 from planner.ir.statistics import QUANTILES, Frequency
-from planner.ir.time import ALL_TIME
 
 OVER_COUNTS = "over counts: "
 """Starts the name of a call that stands for an idiom. There NULL is a value like any other."""
@@ -81,7 +80,7 @@ class Groups:
             name, argument = Frequency.DISTINCT.value, argument.expressions[0]
         value = self.rows.resolve(argument)
         nullable = self.rows.nullable(value) and not_null(value) not in self.kept.matchers
-        nullable &= sql(value) != self.kept.time or self.kept.window.length == ALL_TIME
+        nullable &= sql(value) != self.kept.time or not self.kept.window.has_old_end
         misses = (not_null(value, wanted=False),) if nullable and not over_counts else ()
         present = (not_null(value),) if misses else ()
         if name in tuple(Frequency):

@@ -14,7 +14,7 @@ from planner.frontend.sql.syntax import Node, bare, call, column, grouped, opera
 from planner.frontend.sql.times import Moment, as_moment, duration, moment, shifted
 from planner.ir.selection import Matcher, MatchOp, Parameter
 from planner.ir.tables import holds, label_value
-from planner.ir.time import ALL_TIME, Window
+from planner.ir.time import ALL_TIME, NO_END, Window
 
 _MIRRORED: dict[type[Node], type[Node]] = {
     exp.LT: exp.GT,
@@ -56,11 +56,13 @@ def filter_of(rows: TableRows, parameters: Mapping[str, Parameter], offset: int)
     others = (_absolute(each, bounds.get(id(each))) for each in tests if id(each) not in used)
     matchers = list(matchers_of(others, rows, parameters))
 
-    until = min((at.time - ends.excluded for at, _, ends in used.values() if ends), default=0)
+    new_ends = [at.time - ends.excluded for at, _, ends in used.values() if ends]
+    endless = bool(time) and not new_ends and not rows.table.hides_later_rows
+    until = offset + NO_END if endless else min(new_ends, default=0)
     after = max(
         (at.time - 1 + start.excluded for at, start, _ in used.values() if start), default=None
     )
-    length = ALL_TIME if after is None else until - after
+    length = ALL_TIME + NO_END * endless if after is None else until - after
     if after is None and used and rows.nullable(column(time)):
         matchers.append(not_null(column(time)))  # Rows with no time are taken to be very old.
     if length <= 0:

@@ -42,7 +42,7 @@ def lower(
 
     >>> text = "SELECT max(v) AS top FROM t WHERE ts > now() - INTERVAL 5 MINUTE AND city = 'Oslo'"
     >>> print(lower(text, dialect=Dialect.DUCKDB).text)
-    SELECT g.v0 AS "top" FROM input_0 AS g over (max(t{city="Oslo"}<v>[5m]))
+    SELECT g.v0 AS "top" FROM input_0 AS g over (max(t{city="Oslo"}<v>[5m and later]))
     """
     setting = Setting(tables, offset, datasource, parameters)
     with quoting(text):

@@ -38,7 +38,7 @@ def duckdb_answer(
     views = {
         name: f"FROM {stored(name)} WHERE ({quoted(table.time_column)} > {now}) IS NOT TRUE"
         for name, table in declared.items()
-        if cut_off and table.time_column and name in tables.sizes
+        if cut_off and table.hides_later_rows and name in tables.sizes
     }
     try:
         with tables.views(views, {}):

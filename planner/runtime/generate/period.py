@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TypeAlias
 
@@ -10,7 +10,7 @@ from planner.ir import operators as op
 from planner.ir.expr import postorder, walk
 from planner.ir.reads import Read, below
 from planner.ir.selection import Selection
-from planner.ir.time import ANY_TIME, DAY, SECOND, Demand
+from planner.ir.time import ANY_TIME, DAY, MINUTE, SECOND, Demand, until_now
 from planner.ir.workload import Workload
 from planner.runtime.executor import Runs
 from planner.runtime.timeline import evaluation_frame, evaluation_times, is_once
@@ -67,4 +67,7 @@ def reach(workload: Workload, start: int, end: int) -> dict[Selection, Reach]:
 def _scans(root: Read) -> Iterator[tuple[Selection, Demand]]:
     for expr, demand in postorder([root], below):
         if isinstance(expr.operator, op.Scan):
+            if until_now(demand.span) != demand.span:
+                # With no new end, a minute of later rows stands for them all.
+                demand = replace(demand, near=min(0, demand.far) - MINUTE)
             yield expr.operator.selection, demand
