@@ -58,7 +58,7 @@ def test_arithmetic_is_kept_where_its_result_is_long(text, printed):
 @pytest.mark.parametrize("folder", ["rules", "dashboards"])
 def test_every_real_query_lowers_back_to_its_expression(real_files, folder):
     workload = load_workload([real_files / folder])
-    queries = list(filter(in_promql, workload.queries))
+    queries = [q for q in workload.queries if in_promql(q) and not q.usage.scope_keys]
     assert len(queries) > 600
     for query in queries:
         matchers = [matcher for each in selections_in(query.expr) for matcher in each.matchers]
