@@ -12,7 +12,7 @@ from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Node, Placement, Plan, Size
 from planner.ir.schedule import Context, Schedule, Upkeep
 from planner.ir.time import Demand, Grid
-from planner.ir.workload import Query, Workload
+from planner.ir.workload import Query, Role, Usage, Workload
 from planner.summaries import FAMILIES, size_rank
 
 _MAX_EXPANSION = 500
@@ -88,7 +88,15 @@ def read_plan(record: records.PlanRecord, exprs: Sequence[Expr]) -> Plan:
     """The references have been checked. The plan may still be invalid."""
     schedules = [context.schedule for context in record.contexts]
     queries = tuple(
-        Query(q.id, q.text, exprs[q.expression], schedules[q.context], q.target, title=q.title)
+        Query(
+            q.id,
+            q.text,
+            exprs[q.expression],
+            schedules[q.context],
+            q.target,
+            title=q.title,
+            usage=Usage(Role.RECORDING_RULE, q.recording) if q.recording else Usage(),
+        )
         for q in record.queries
     )
     nodes: list[Node] = []

@@ -19,6 +19,7 @@ from planner.ir.plan import Lifetime, Plan, Size, Timing
 from planner.ir.schedule import Schedule
 from planner.ir.target import Metric, Target
 from planner.ir.time import Bound
+from planner.ir.workload import Recording
 
 FAMILY = "planner-plan/"
 FORMAT = f"{FAMILY}v1"
@@ -98,6 +99,7 @@ class QueryRecord:
     context: int
     target: Target | None = None
     title: str | None = None
+    recording: Recording | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,7 +35,13 @@ def plan_record(compiled: CompiledPlan) -> records.PlanRecord:
         },
         tuple(
             records.QueryRecord(
-                q.id, q.text, places.exprs[q.expr], places.contexts[q.schedule], q.target, q.title
+                q.id,
+                q.text,
+                places.exprs[q.expr],
+                places.contexts[q.schedule],
+                q.target,
+                q.title,
+                q.usage.recording,
             )
             for q in workload.queries
         ),

@@ -1,6 +1,7 @@
 """The baseline: a query by itself, as written, over raw data."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from planner.ir.expr import Expr, walk
@@ -30,3 +31,14 @@ def baseline_plan(query: Query, workload: Workload) -> Plan:
             nodes[expr, demand] = (computation, placement, inputs)
     alone = Workload((query,), workload.facts, replace(workload.deployment, raw_retained=True))
     return assemble(alone, nodes, {query.id: (query.expr, query.schedule.demand)})
+
+
+def with_baselines(plan: Plan, queries: Iterable[Query]) -> Plan:
+    """The plan with these queries answered by their baselines, which assume raw data."""
+    workload, nodes, roots = plan.workload, list(plan.nodes), dict(plan.roots)
+    for query in queries:
+        alone, base = baseline_plan(query, workload), len(nodes)
+        nodes += [replace(n, inputs=tuple(base + index for index in n.inputs)) for n in alone.nodes]
+        roots[query.id] = base + alone.roots[query.id]
+    with_raw = replace(workload, deployment=replace(workload.deployment, raw_retained=True))
+    return Plan(with_raw, tuple(nodes), roots)

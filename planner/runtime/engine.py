@@ -1,15 +1,16 @@
 """Runs a compiled plan over data, in order of time."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from planner.compile.split import CompiledPlan, ContextPlan, compile_plan
 from planner.errors import InputError
 from planner.ir.expr import ValueType
-from planner.ir.plan import Node, Plan
+from planner.ir.plan import Plan
 from planner.ir.workload import Workload
-from planner.physical.baseline import baseline_plan
+from planner.physical.baseline import with_baselines
 from planner.runtime.answer import Answer, Result
 from planner.runtime.errors import EvaluationError
 from planner.runtime.executor import Executor, Output, Runs
@@ -18,6 +19,9 @@ from planner.runtime.history import History
 from planner.runtime.labels import format_time
 from planner.runtime.limits import check_limits
 from planner.runtime.metadata import refuse_unsettled
+from planner.runtime.recording.order import RuleOrder
+from planner.runtime.recording.waves import Waves, in_waves
+from planner.runtime.recording.writer import RuleWriter
 from planner.runtime.rosters import Roster, renewed
 from planner.runtime.samples import Samples
 from planner.runtime.stores import Store
@@ -42,9 +46,9 @@ def run(
     """Every evaluation from `start` to `end`, in order of time and then of the workload's queries.
 
     `data` is all the samples of metrics, or consecutive stretches of them. SQL needs `tables`.
+    Queries also read what the workload's recording rules write from `start` on.
     """
-    engine = Engine(compiled, start, end, tables)
-    return _drive(engine, [data] if isinstance(data, Samples) else data)
+    return Engine(compiled, start, end, tables).over(data)
 
 
 def run_baseline(
@@ -60,21 +64,21 @@ def run_baseline(
 
 def compile_baseline(workload: Workload) -> CompiledPlan:
     """Every query's baseline plan, side by side."""
-    nodes: list[Node] = []
-    roots = {}
-    for query in workload.queries:
-        alone, base = baseline_plan(query, workload), len(nodes)
-        nodes += [replace(n, inputs=tuple(base + each for each in n.inputs)) for n in alone.nodes]
-        roots[query.id] = base + alone.roots[query.id]
-    with_raw = replace(workload, deployment=replace(workload.deployment, raw_retained=True))
-    return compile_plan(Plan(with_raw, tuple(nodes), roots))
+    return compile_plan(with_baselines(Plan(workload, (), {}), workload.queries))
 
 
 class _Evaluations:
     """Where one context has got to."""
 
-    def __init__(self, plan: ContextPlan, start: int, end: int) -> None:
+    def __init__(self, plan: ContextPlan, waves: Waves, start: int, end: int) -> None:
         self.plan = plan
+        self.nodes: dict[int, list[int]] = defaultdict(list)
+        self.queries: dict[int, list[str]] = defaultdict(list)
+        """Both by wave."""
+        for index in plan.query:
+            self.nodes[waves.of_node[index]].append(index)
+        for query in plan.roots:
+            self.queries[waves.of_query[query]].append(query)
         self._times = evaluation_times(plan.schedule, start, end)
 
     def step(self) -> bool:
@@ -97,14 +101,30 @@ class Engine:
         end: int,
         tables: Database | None = None,
         executor: type[Executor] = Executor,
+        written: Callable[[str, int], Samples] | None = None,
     ) -> None:
+        """`written` gives what a rule writes at a time, if that is not to be its own answer."""
         check_limits(compiled, start, end)
+        order = RuleOrder(compiled.plan.workload)
+        waves = in_waves(compiled, order)
+        if waves.compiled is not compiled:
+            check_limits(compiled := waves.compiled, start, end)
+        self._waves = [
+            {index for index, own in enumerate(waves.of_node) if own == wave}
+            for wave in range(waves.count)
+        ]
         sql = [each for each in compiled.plan.workload.queries if each.expr.type is ValueType.TABLE]
         streams = Streams(tables or make_tables({}, {})) if sql else None
         self._executor = executor(compiled, start, streams)
         self._faults = {query.id: Faults(query.expr, streams) for query in sql if streams}
         self._order = {query.id: n for n, query in enumerate(compiled.plan.workload.queries)}
-        contexts = (_Evaluations(each, start, end) for each in compiled.contexts)
+        self._writers = {rule: RuleWriter(recording) for rule, recording in order.rules.items()}
+        self._written = written
+        self._readers: dict[str, list[History]] = defaultdict(list)
+        for selection, history in self._executor.histories.items():
+            for rule in order.writers(selection):
+                self._readers[rule].append(history.recorded())
+        contexts = (_Evaluations(each, waves, start, end) for each in compiled.contexts)
         self._contexts = [each for each in contexts if each.step()]
         first = {index: each.next.last for each in self._contexts for index in each.plan.query}
         self._keeper = Keeper(self._executor, start, first)
@@ -122,6 +142,14 @@ class Engine:
     @property
     def stores(self) -> Collection[Store[Any]]:
         return self._executor.stores.values()
+
+    def over(self, data: Samples | Iterable[Samples]) -> Iterator[Answer]:
+        """Feed all of the data, and give every answer."""
+        for stretch in [data] if isinstance(data, Samples) else data:
+            self.feed(stretch)
+            yield from self.answers()
+        self.close()
+        yield from self.answers()
 
     def feed(self, stretch: Samples) -> None:
         """Take every sample from the end of the last stretch to the newest of this one."""
@@ -151,22 +179,42 @@ class Engine:
         while self._contexts:
             now = min(each.next.now for each in self._contexts)
             due = [each for each in self._contexts if each.next.now == now]
-            self._keeper.advance(min(now, self._complete))
+            # Where a store may hold what a rule writes now, its last step waits for its wave.
+            self._keeper.advance(min(now - (len(self._waves) > 1), self._complete))
             if now > self._complete or any(
                 until > self._complete for each in due for _, (_, until) in self._scans(each)
             ):
                 break
-            answers = [answer for each in due for answer in self._evaluate(each)]
+            answers = list(self._evaluate(due, now))
             self._contexts = [each for each in self._contexts if each not in due or each.step()]
             yield from sorted(answers, key=lambda answer: self._order[answer.query])
         self._forget()
 
-    def _evaluate(self, context: _Evaluations) -> Iterator[Answer]:
+    def _evaluate(self, due: list[_Evaluations], now: int) -> Iterator[Answer]:
+        outputs: dict[int, Output] = {}
+        for wave, nodes in enumerate(self._waves):
+            if len(self._waves) > 1:
+                self._keeper.finish(now, nodes, outputs)
+            answers = [answer for context in due for answer in self._answer(context, wave, outputs)]
+            yield from map(self._record, answers)
+
+    def _answer(
+        self, context: _Evaluations, wave: int, outputs: dict[int, Output]
+    ) -> Iterator[Answer]:
         runs = context.next
-        outputs = self._executor.run((index, runs) for index in context.plan.query)
-        for query, root in context.plan.roots.items():
+        self._executor.run(((index, runs) for index in context.nodes[wave]), outputs)
+        for query in context.queries[wave]:
+            root = outputs[context.plan.roots[query]]
             fault = self._faults[query].at(runs.evaluation) if query in self._faults else None
-            yield Answer(query, runs.now, fault or _result(outputs[root], runs.evaluation))
+            yield Answer(query, runs.now, fault or _result(root, runs.evaluation))
+
+    def _record(self, answer: Answer) -> Answer:
+        if not (writer := self._writers.get(answer.query)):
+            return answer
+        answer, samples = writer.write(answer)
+        for history in self._readers[answer.query]:
+            history.append(self._written(answer.query, answer.time) if self._written else samples)
+        return answer
 
     def _scans(self, context: _Evaluations) -> Iterator[tuple[History, tuple[int, int]]]:
         """The raw data that the context's next evaluation reads."""
@@ -189,14 +237,6 @@ class Engine:
                 unread[history] = min(unread[history], after)
         for history, until in unread.items():
             history.forget(until)
-
-
-def _drive(engine: Engine, stretches: Iterable[Samples]) -> Iterator[Answer]:
-    for stretch in stretches:
-        engine.feed(stretch)
-        yield from engine.answers()
-    engine.close()
-    yield from engine.answers()
 
 
 def _result(root: Output, evaluation: Frame) -> Result:

@@ -119,9 +119,11 @@ class Executor:
         for root in plan.roots.values():
             self._last_reader.pop(root, None)
 
-    def run(self, nodes: Iterable[tuple[int, Runs]]) -> Mapping[int, Output]:
-        """Run each node once, in order. Stores take their new steps, and roots are returned."""
-        outputs: dict[int, Output] = {}
+    def run(self, nodes: Iterable[tuple[int, Runs]], outputs: dict[int, Output]) -> None:
+        """Run each node once, in order. Stores take their new steps.
+
+        `outputs` holds the roots, and whatever later nodes have yet to read.
+        """
         for index, runs in nodes:
             node = self.tasks[index].node
             if index in self.scans:
@@ -135,7 +137,6 @@ class Executor:
             for each in node.inputs:
                 if self._last_reader.get(each) == index:
                     outputs.pop(each, None)
-        return outputs
 
     def evict(self, nodes: Iterable[int], now: int) -> None:
         for index in nodes:

@@ -26,6 +26,12 @@ class History:
         self._forgotten: int | None = None
         self.series = 0
         """How many series the last stretch had."""
+        self._recorded: list[History] = []
+
+    def recorded(self) -> "History":
+        """A history for what one more rule writes. It hides the data, and later rules' samples."""
+        self._recorded.append(History(self._selection))
+        return self._recorded[-1]
 
     def append(self, stretch: Samples) -> None:
         if stretch.labels is not self._offered:
@@ -50,12 +56,17 @@ class History:
         if self._forgotten is None or until > self._forgotten:
             self._forgotten = until
             self._chunks.drop(until)
+            for history in self._recorded:
+                history.forget(until)
 
     def read(self, after: int, until: int) -> Samples:
         if self._forgotten is not None and after < self._forgotten:
             raise InvariantError("runtime", f"{self._selection} is read after it was dropped")
-        return self._chunks.read(after, until)
+        data = self._chunks.read(after, until)
+        if not self._recorded:
+            return data
+        return Samples.overlay([*(rule.read(after, until) for rule in self._recorded), data])
 
     @property
     def nbytes(self) -> int:
-        return self._chunks.nbytes
+        return self._chunks.nbytes + sum(history.nbytes for history in self._recorded)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from planner.ir.selection import Selection
 from planner.runtime.arrays import (
     Bools,
     Floats,
@@ -18,7 +19,7 @@ from planner.runtime.arrays import (
     offsets_of,
     spread,
 )
-from planner.runtime.labels import Labels
+from planner.runtime.labels import Labels, selects
 from planner.runtime.rosters import subset, united
 
 _FEW_SAMPLES = 8192
@@ -69,6 +70,19 @@ class Samples:
         )
         return Samples(labels, offsets, *columns)
 
+    @staticmethod
+    def overlay(parts: Sequence[Samples]) -> Samples:
+        """One stream from parts that may overlap. Of samples at one time, the first is kept."""
+        if len(filled := [part for part in parts if len(part.times)]) < 2:
+            return (filled or parts)[0]
+        joined = Samples.join(filled)
+        series = np.repeat(np.arange(len(joined.labels)), joined.counts)
+        order = np.lexsort((joined.times, series))
+        order = order[np.append(True, (np.diff(joined.times[order]) != 0) | (np.diff(series) != 0))]
+        offsets = offsets_of(np.bincount(series[order], minlength=len(joined.labels)))
+        columns = joined.times[order], joined.values[order], joined.stale[order]
+        return Samples(joined.labels, offsets, *columns)
+
     @property
     def counts(self) -> Ints:
         """How many samples each series has."""
@@ -90,6 +104,9 @@ class Samples:
         """The chosen series. A caller that has their `labels` saves finding them."""
         labels = subset(self.labels, chosen) if labels is None else labels
         return self._cut(labels, self.offsets[:-1][chosen], self.offsets[1:][chosen])
+
+    def selected(self, selection: Selection) -> Samples:
+        return self.only(np.array([selects(selection, own) for own in self.labels], dtype=bool))
 
     def between(self, after: int, until: int) -> Samples:
         """The samples in (after, until], and only the series that have one."""

@@ -1,12 +1,12 @@
 """Keeps every store up to date, many steps at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 
 from planner.ir.schedule import Upkeep
 from planner.ir.time import Grid
-from planner.runtime.executor import Executor, Runs
+from planner.runtime.executor import Executor, Output, Runs
 from planner.runtime.frame import Frame
 from planner.runtime.timeline import anchored, first_after
 
@@ -45,10 +45,19 @@ class Keeper:
             series = max((each.series for each in executor.histories.values()), default=0)
             steps = min(max(_CHUNK_CELLS // (series + 1), _FEWEST_STEPS), _MOST_STEPS)
             now = min(until, *(due[each] + (steps - 1) * self._finest(each) for each in pending))
-            chunk = {index: self._runs(index, now) for index in pending if due[index] <= now}
-            executor.run(chunk.items())
-            executor.evict(chunk, now)
-            due.update({each: runs.last + self._grids[each].step for each, runs in chunk.items()})
+            self._run([index for index in pending if due[index] <= now], now, {})
+
+    def finish(self, now: int, nodes: Container[int], outputs: dict[int, Output]) -> None:
+        """Run the step at `now` of some nodes. All earlier steps have been run."""
+        pending = [index for index, step in self.due.items() if step == now and index in nodes]
+        self._run(pending, now, outputs)
+
+    def _run(self, nodes: Iterable[int], now: int, outputs: dict[int, Output]) -> None:
+        chunk = {index: self._runs(index, now) for index in nodes}
+        self._executor.run(chunk.items(), outputs)
+        self._executor.evict(chunk, now)
+        for index, runs in chunk.items():
+            self.due[index] = runs.last + self._grids[index].step
 
     def _finest(self, index: int) -> int:
         """A subquery may have more steps than its context."""

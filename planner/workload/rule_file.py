@@ -54,7 +54,9 @@ def rule_groups(
             max(_duration(group[key]) for key in _OFFSETS),
             scope_keys=tuple(sorted(keys.union(*own_keys))),
         )
-        drafts = [_rule(rule, _labels(group), common) for rule in rules]
+        limit = group["limit"].text("").strip()
+        most = int(limit) if limit.isdecimal() and len(limit) < 19 else 0
+        drafts = [_rule(rule, _labels(group), most, common) for rule in rules]
         # A key on a rule also sets it apart from the rest of its group.
         for number, position in enumerate((n for n, own in enumerate(own_keys) if own), start=1):
             drafts[position] = replace(drafts[position], scope=f"/{number}")
@@ -62,7 +64,7 @@ def rule_groups(
         yield Batch(name, drafts, True, found.holder, assumed)
 
 
-def _rule(rule: Node, group_labels: dict[str, str], common: Draft) -> Draft:
+def _rule(rule: Node, group_labels: dict[str, str], limit: int, common: Draft) -> Draft:
     record, alert, expr = rule["record"].text(""), rule["alert"].text(""), rule["expr"]
     if bool(record) == bool(alert):
         raise rule.error("a rule needs exactly one of `record` and `alert`")
@@ -76,7 +78,7 @@ def _rule(rule: Node, group_labels: dict[str, str], common: Draft) -> Draft:
         name=(record or alert) + (f"{{{spelled}}}" if spelled else ""),
         text=text,
         origin=expr.origin,
-        recording=Recording(record, static) if record else None,
+        recording=Recording(record, static, limit=limit) if record else None,
         refusal=_refusal(rule, text),
         detail=rule["for"].text(""),
         role=Role.RECORDING_RULE if record else Role.ALERT,

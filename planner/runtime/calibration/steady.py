@@ -1,7 +1,7 @@
 """What a plan takes in its steady state: warm, and fed one evaluation's data at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import lcm
 from time import thread_time
@@ -103,7 +103,7 @@ def _timed(spent: dict[int, float]) -> type[Executor]:
             spent[index] += thread_time() - began
 
     class Timed(Executor):
-        def run(self, nodes: Iterable[tuple[int, Runs]]) -> Mapping[int, Output]:
-            return super().run(timing(nodes))
+        def run(self, nodes: Iterable[tuple[int, Runs]], outputs: dict[int, Output]) -> None:
+            super().run(timing(nodes), outputs)
 
     return Timed

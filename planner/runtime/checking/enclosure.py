@@ -1,6 +1,6 @@
 """Every answer that a right plan may give at one evaluation. It owes nothing to any plan."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.reads import Read, below
+from planner.ir.selection import Selection
 from planner.ir.time import Demand
 from planner.runtime.checking.bounded import TINY, Bounded
 from planner.runtime.checking.operators import bound
@@ -25,8 +26,8 @@ class Enclosure:
     evaluation: Frame
     start: int
     """Of the whole run."""
-    selected: Mapping[Expr, Samples]
-    """Each scan's samples."""
+    selected: Callable[[Selection, int, int], Samples]
+    """A selection's samples in (after, until]."""
     approximate: Container[Expr] = ()
     """The results with a relative error, which holds only away from overflow and underflow."""
     sampled: Container[Expr] = ()
@@ -50,7 +51,9 @@ class Enclosure:
     def _compute(self, read: Read) -> Bounded:
         expr = read.result
         if isinstance(expr.operator, op.Scan):
-            return Bounded.exact(self.selected[expr].between(*self._stretch(read.demand)))
+            return Bounded.exact(
+                self.selected(expr.operator.selection, *self._stretch(read.demand))
+            )
         if expr in self.sampled:
             keys = self._known[below(read)[-1]]
             return Bounded.of(keys.vector, replace(keys.cells, doubt=keys.vector.present))

@@ -3,24 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
-from itertools import zip_longest
-
-import numpy as np
+from itertools import tee, zip_longest
 
 from planner.accuracy.check import check_accuracy
 from planner.cardinality import Estimator
 from planner.compile.split import CompiledPlan
 from planner.ir import operators as op
-from planner.ir.expr import ValueType, walk
+from planner.ir.expr import ValueType, selections_in, walk
 from planner.ir.plan import Plan
 from planner.ir.selection import Selection
 from planner.runtime.answer import Answer
 from planner.runtime.checking.outcome import QueryCheck
+from planner.runtime.checking.recorded import Recorded
 from planner.runtime.checking.referee import Referee
 from planner.runtime.checking.standard import contradictions, standard_of
 from planner.runtime.checking.tables import TableReferee
-from planner.runtime.engine import compile_baseline, run
-from planner.runtime.labels import selects
+from planner.runtime.engine import Engine, compile_baseline, run
+from planner.runtime.recording.order import RuleOrder
 from planner.runtime.samples import Samples
 from planner.runtime.tables.database import Database
 from planner.runtime.tables.streams import Streams, labels_read
@@ -46,14 +45,21 @@ def judge(
     estimator, verdicts = Estimator.of(plan.workload.facts), check_accuracy(plan)
 
     baseline = compile_baseline(plan.workload)
-    expected, labels = run(baseline, samples, start, end, tables), labels_read(baseline.plan)
-    streams = tables and Streams(tables)
+    order = RuleOrder(plan.workload)
+    answers, copy = tee(answers)
+    recorded = Recorded(order, copy)
+    expected = Engine(baseline, start, end, tables, written=recorded.written).over(samples)
+    labels, streams = labels_read(baseline.plan), tables and Streams(tables)
 
     @cache
     def select(selection: Selection) -> Samples:
         if selection.rows and streams:
             return streams.samples(selection, labels[selection])
-        return samples.only(np.array([selects(selection, e) for e in samples.labels], dtype=bool))
+        return samples.selected(selection)
+
+    def seen(query: str, time: int, selection: Selection, after: int, until: int) -> Samples:
+        written = recorded.seen(query, time, selection, after, until)
+        return Samples.overlay([*written, select(selection).between(after, until)])
 
     referees: dict[str, Referee | TableReferee] = {}
     for query in plan.workload.queries:
@@ -66,9 +72,15 @@ def judge(
         notes = list(dict.fromkeys(contradictions(selected, estimator)))
         if verdict.guarantee is None:
             notes.append(f"held to exact answers, as it has no guarantee: {verdict.problem}")
-        root = plan.roots[query.id]
+        read = (rule for own in selections_in(query.expr) for rule in order.writers(own))
+        notes += [
+            f"it reads what {rule} estimates, and its own error comes on top of that"
+            for rule in dict.fromkeys(read)
+            if (guarantee := verdicts[rule].guarantee) is None or guarantee.error
+        ]
+        root, sees = plan.roots[query.id], partial(seen, query.id)
         standard = partial(standard_of, plan, query=query, verdict=verdict, estimator=estimator)
-        referee = partial(Referee, selected=selected, estimator=estimator, start=start, notes=notes)
+        referee = partial(Referee, selected=sees, estimator=estimator, start=start, notes=notes)
         referees[query.id] = whole = referee(query, standard(root))
         if query.expr.type is ValueType.TABLE:
             inputs = zip(query.expr.inputs, plan.nodes[root].inputs, strict=True)
@@ -81,6 +93,7 @@ def judge(
         for side, answer in enumerate(pair):
             if answer is None:
                 continue
+            recorded.catch_up(answer.time)
             key = answer.query, answer.time
             if key in waiting[side]:
                 referees[answer.query].breach(answer.time, "the plan answers twice")

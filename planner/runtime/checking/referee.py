@@ -1,15 +1,16 @@
 """Judges one query's answers, one evaluation at a time."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from planner.accuracy.error import SLACK
 from planner.cardinality import Estimator
 from planner.ir import operators as op
-from planner.ir.expr import Expr
 from planner.ir.reads import Read, below
+from planner.ir.selection import Selection
 from planner.ir.target import Metric
 from planner.ir.workload import Query
 from planner.runtime.answer import Answer
@@ -39,11 +40,12 @@ class Referee:
         self,
         query: Query,
         standard: Standard,
-        selected: Mapping[Expr, Samples],
+        selected: Callable[[int, Selection, int, int], Samples],
         estimator: Estimator,
         start: int,
         notes: Sequence[str],
     ) -> None:
+        """`selected` gives the samples in (after, until] that the query sees at a time."""
         self._query, self._standard, self._selected = query, standard, selected
         self._estimator, self._start, self._notes = estimator, start, tuple(notes)
         self._root = Read(query.expr, query.schedule.demand)
@@ -70,7 +72,7 @@ class Referee:
         enclosure = Enclosure(
             evaluation_frame(self._query.schedule, time),
             self._start,
-            self._selected,
+            partial(self._selected, time),
             standard.approximate if standard.metric is Metric.RELATIVE else (),
             standard.estimated if standard.metric is Metric.FREQUENCY else (),
         )

@@ -17,6 +17,7 @@ from planner.runtime.generate.period import Reach, reach
 from planner.runtime.generate.rows import draw_rows
 from planner.runtime.generate.series import Metric, wanted_series
 from planner.runtime.labels import Labels, selects, updated
+from planner.runtime.recording.order import RuleOrder
 from planner.runtime.samples import Samples
 from planner.runtime.tables.database import Database
 from planner.runtime.tables.loading import make_tables
@@ -52,6 +53,10 @@ def generate(
     a whole second, no counter that is near zero after a gap, and no two gauges that tie.
     """
     metrics, reaches = wanted_series(workload, seed), reach(workload, start, end)
+    order = RuleOrder(workload)
+    for name, metric in list(metrics.items()):
+        if all(selection.metric and order.writers(selection) for selection in metric.selections):
+            del metrics[name]  # The run's own rules write it.
     random = np.random.default_rng(seed)
     series: list[tuple[Labels, Ints, Floats, Bools]] = []
     thinned = 0
