@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from math import inf
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from planner.cli.running import Exit, emit, protect, tell
 from planner.errors import InputError
-from planner.regression.gate import Gate, Metric
+from planner.regression.gate import IGNORE_BELOW, Gate, Metric
 
 
 class Format(StrEnum):
@@ -46,6 +47,10 @@ def diff(
         str,
         typer.Option(metavar="PERCENT|off", help="Fail if one query's baseline rises by more."),
     ] = "50%",
+    ignore_below: Annotated[
+        float,
+        typer.Option(metavar="COST", help="Pass a query's rise by less, whatever its percentage."),
+    ] = IGNORE_BELOW,
     snapshots: Annotated[
         Path | None,
         typer.Option(
@@ -56,19 +61,24 @@ def diff(
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table here.")] = None,
 ) -> None:
-    """Show what changed in each plan and its cost. Exit 1 on a lost plan or too large a rise."""
-    from planner.regression.changes import compare
-    from planner.regression.sides import holds_snapshot, read_sides
+    """Show what changed in each plan and its cost.
+
+    Exit 1 on a lost plan, too large a rise, invalid syntax, or a query that reads what no rule
+    writes any more.
+    """
+    from planner.regression.judging import compare
+    from planner.regression.sides import holds_snapshot, read_sides, same_inputs
     from planner.regression.table import as_json, as_markdown, as_text
 
-    gate = Gate(
-        metric, _share("--fail-above", fail_above), _share("--fail-query-above", fail_query_above)
-    )
+    if not 0 <= ignore_below < inf:
+        raise InputError("--ignore-below must be a cost of 0 or more, such as 0.01")
+    limits = _share("--fail-above", fail_above), _share("--fail-query-above", fail_query_above)
+    gate = Gate(metric, *limits, ignore_below)
     protect(map(Path, filter(None, (base, head))), out)
     if out and holds_snapshot(out):
         raise InputError("--out would overwrite this snapshot. Choose another name", str(out))
     before, after = read_sides(base, head, snapshots)
-    comparison = compare(before, after, gate)
+    comparison = compare(before, after, gate, same_inputs=same_inputs(base, head))
     if output is Format.HTML:
         from planner.regression.page import as_html
 

@@ -26,6 +26,22 @@ class Accepted(TypedDict):
     """Of a bounded result: what the error is the error of, for each sketch family that it reads."""
 
 
+class Writes(TypedDict):
+    """Where a recording rule stores its result."""
+
+    metric: str
+    labels: dict[str, str]
+
+
+class UnreadFile(TypedDict):
+    file: str
+    kind: str
+    """`invalid`, `unsupported`, or `foreign`: another tool's, listed only if it has `names`."""
+    reason: str
+    names: list[str]
+    """The recorded metrics that its text names, and the words that look like one."""
+
+
 class QuerySummary(TypedDict):
     id: str
     status: Literal["planned", "skipped", "infeasible"]
@@ -42,6 +58,7 @@ class QuerySummary(TypedDict):
     schedule: str | None
     target: str | None
     origin: Place | None
+    writes: NotRequired[Writes]
 
 
 class Shared(TypedDict):
@@ -86,6 +103,7 @@ class Summary(TypedDict):
     declared: dict[str, Any]
     """The facts and settings that the files gave."""
     warnings: list[str]
+    unread_files: NotRequired[list[UnreadFile]]
 
 
 class LogicalNode(TypedDict):

@@ -1,6 +1,7 @@
 """The summary of a finished planning run."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from math import fsum
 from typing import Literal
 
@@ -14,14 +15,16 @@ from planner.documents.schema import (
     QuerySummary,
     Shared,
     Summary,
+    UnreadFile,
 )
 from planner.ir.plan import Plan
-from planner.ir.workload import Origin, Query, SkippedQuery
+from planner.ir.workload import Origin, Query, SkippedQuery, UnreadKind, Workload
 from planner.memo.memo import AS_WRITTEN
 from planner.physical.baseline import baseline_plan
 from planner.pipeline import Planning
 from planner.selection.select import Outcome, Selected
 from planner.summaries import FAMILIES, spell_size
+from planner.workload.mentions import is_conventional, names_in
 
 
 def status_of(outcome: Outcome) -> Literal["optimal", "feasible", "infeasible"]:
@@ -94,6 +97,11 @@ def summarize(run: Planning) -> Summary:
         "declared": dict(provenance.declared),
         "warnings": list(provenance.warnings),
     }
+    for entry, query in zip(summary["queries"], workload.written, strict=True):
+        if recording := query.usage.recording:
+            entry["writes"] = {"metric": recording.metric, "labels": dict(recording.labels)}
+    if unread := list(_unread_files(workload)):
+        summary["unread_files"] = unread
     if (selected := outcome.selected) is None:
         return summary
 
@@ -122,6 +130,16 @@ def summarize(run: Planning) -> Summary:
         }
     )
     return summary
+
+
+def _unread_files(workload: Workload) -> Iterator[UnreadFile]:
+    recordings = (query.usage.recording for query in workload.written)
+    recorded = {recording.metric for recording in recordings if recording}
+    for unread in workload.provenance.unread:
+        names = sorted(n for n in names_in(unread.text) if n in recorded or is_conventional(n))
+        if names or unread.kind is not UnreadKind.FOREIGN:
+            file, kind = unread.origin.file, unread.kind.value
+            yield {"file": file, "kind": kind, "reason": unread.reason, "names": names}
 
 
 def _place(origin: Origin | None) -> Place | None:

@@ -12,12 +12,12 @@ from syrupy.assertion import SnapshotAssertion
 
 from planner.errors import InputError, InvariantError
 from planner.ir.options import Stage
-from planner.regression.changes import compare
 from planner.regression.corpus import IGNORE_GUARANTEES, Corpus
 from planner.regression.difference import account
 from planner.regression.extension import extension_for
 from planner.regression.folder import SUFFIX, Files, parse, read_folder, remove
 from planner.regression.gate import Metric
+from planner.regression.judging import compare
 from planner.regression.planned import plan_case
 from planner.regression.snapshot import SUMMARY, Snapshot, encode
 from planner.regression.table import as_text

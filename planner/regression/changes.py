@@ -1,14 +1,35 @@
-"""Comparing two sets of snapshots, and judging what changed."""
+"""What changed between two sets of snapshots."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from math import fsum
 
+from planner.ir.workload import UnreadKind
 from planner.regression.difference import account, same
-from planner.regression.gate import Gate, Metric
-from planner.regression.queries import QueryChange, QueryKind, query_changes, relative_change
-from planner.regression.snapshot import STAGES, SUMMARY, Snapshot, StoredSummary, on_prometheus
-from planner.report.plain import counted
+from planner.regression.entries import Entry, entries_of
+from planner.regression.gate import Metric
+from planner.regression.pairing import Pair, pair_up, renamed_cases
+from planner.regression.problems import Problem
+from planner.regression.queries import (
+    QueryChange,
+    QueryKind,
+    kind_of,
+    query_changes,
+    relative_change,
+)
+from planner.regression.readers import broken_reads
+from planner.regression.repricing import reprice
+from planner.regression.snapshot import (
+    STAGES,
+    SUMMARY,
+    Snapshot,
+    StoredSummary,
+    is_upgrade,
+    on_prometheus,
+)
+from planner.regression.syntax import unread_files, unread_queries
 
 
 class Kind(StrEnum):
@@ -36,44 +57,79 @@ class Change:
     first_stage: str | None = None
     difference: str | None = None
     """A line on what differs at the first stage."""
+    previous_snapshot: str | None = None
+    problems: tuple[Problem, ...] = ()
+    corrections: Mapping[Metric, float] = field(default_factory=dict)
+    """What to add to each cost before, for it to cover the same queries on the same terms."""
     failures: tuple[str, ...] = ()
     """Why it does not pass the gate. These never quote a user's text."""
+    notes: tuple[str, ...] = ()
+    """How to make it pass, or why a rise does. Nor do these."""
 
     @property
     def on_prometheus(self) -> bool:
         latest = self.after or self.before
         return latest is not None and on_prometheus(latest)
 
+    @property
+    def upgraded(self) -> bool:
+        return bool(self.before and self.after and is_upgrade(self.before, self.after))
+
     def costs(self, metric: Metric) -> tuple[float | None, float | None]:
         return _cost(self.before, metric), _cost(self.after, metric)
+
+    def comparable_costs(self, metric: Metric) -> tuple[float | None, float | None]:
+        before, after = self.costs(metric)
+        return None if before is None else max(0.0, before + self.corrections.get(metric, 0)), after
 
     def rise(self, metric: Metric) -> float | None:
         return relative_change(*self.costs(metric))
 
 
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    changes: tuple[Change, ...]
-    unchanged: int
-    metric: Metric
-
-    @property
-    def failed(self) -> bool:
-        return any(change.failures for change in self.changes)
-
-
-def compare(
-    before: Mapping[str, Snapshot], after: Mapping[str, Snapshot], gate: Gate | None = None
-) -> Comparison:
-    """Without a gate, nothing fails, and the metric is the cost that the cases' owner pays."""
+def changes_between(
+    before: Mapping[str, Snapshot], after: Mapping[str, Snapshot], *, same_inputs: bool
+) -> list[Change]:
+    """`same_inputs` is true if the files that the two were made from are known to be the same."""
     names = sorted(before.keys() | after.keys())
-    changes = [c for name in names if (c := _change(name, before.get(name), after.get(name)))]
-    paid = Metric.BASELINE if all(change.on_prometheus for change in changes) else Metric.PLAN
-    metric = gate.metric if gate else paid
-    if gate:
-        changes = [_judged(change, gate) for change in changes]
-    changes.sort(key=lambda change: _urgency(change, metric))
-    return Comparison(tuple(changes), len(names) - len(changes), metric)
+    heads = {name: _head(name, before.get(name), after.get(name)) for name in names}
+    if not any(heads.values()):
+        return []
+    old, new = (
+        {name: entries_of(name, snapshot.summary) for name, snapshot in side.items()}
+        for side in (before, after)
+    )
+    moving = [name for name in names if heads[name]]
+    pairs = pair_up(*(_of_cases(side, moving) for side in (old, new)))
+    former = {name: name for name in before.keys() & after.keys()}
+    for now, was in renamed_cases(pairs, before.keys() - after, after.keys() - before).items():
+        if head := _head(now, before[was], after[now]):
+            heads[was], heads[now], former[now] = None, replace(head, previous_snapshot=was), was
+    for name in set(names).difference(moving):
+        pairs += map(Pair, old[name], new[name])
+
+    present = {was: now for now, was in former.items()}
+    own, departed, problems = defaultdict(list), defaultdict(list), defaultdict(list)
+    for pair in pairs:
+        source = pair.old and present.get(pair.old.case, pair.old.case)
+        own[pair.new.case if pair.new else source].append(pair)
+        if pair.old and pair.new and source != pair.new.case:
+            departed[source].append(pair.old)
+    summaries = [{n: s.summary for n, s in side.items() if s.summary} for side in (before, after)]
+    for case, problem in broken_reads(pairs, *summaries):
+        problems[present.get(case, case)].append(problem)
+
+    changes = []
+    for name, head in heads.items():
+        if head and (head.kind is Kind.CHANGED) and not (head.before and head.after):
+            changes.append(head)
+        elif head:
+            entries = old.get(former.get(name, name), []), new.get(name, [])
+            change = _detailed(head, own[name], departed[name], problems[name], *entries)
+            if change.upgraded and (same_inputs or change.cause is Cause.PLANNER):
+                change = replace(change, cause=Cause.PLANNER, problems=())
+            if change.kind is not Kind.CHANGED or change.difference or change.problems:
+                changes.append(change)
+    return changes
 
 
 def common_stages(old: Snapshot, new: Snapshot) -> list[str]:
@@ -82,40 +138,87 @@ def common_stages(old: Snapshot, new: Snapshot) -> list[str]:
     return [stage for stage in stages if stage in old.stages and stage in new.stages]
 
 
+def _of_cases(side: Mapping[str, list[Entry]], cases: Iterable[str]) -> list[Entry]:
+    return [entry for case in cases for entry in side.get(case, ())]
+
+
 def _cost(summary: StoredSummary | None, metric: Metric) -> float | None:
     if summary is None:
         return None
     return summary["cost_per_second" if metric is Metric.PLAN else "baseline_cost_per_second"]
 
 
-def _change(name: str, old: Snapshot | None, new: Snapshot | None) -> Change | None:
+def _head(name: str, old: Snapshot | None, new: Snapshot | None) -> Change | None:
+    """A change, but for what takes pairing its queries."""
     before, after = old.summary if old else None, new.summary if new else None
     if old is None or new is None:
-        queries = query_changes(before, after)
-        kind = Kind.REMOVED if old else Kind.ADDED
-        return Change(name, kind, Cause.QUERIES, before, after, tuple(queries))
+        return Change(name, Kind.REMOVED if old else Kind.ADDED, Cause.QUERIES, before, after)
     differing = (s for s in common_stages(old, new) if not same(old.plan(s), new.plan(s)))
     if (stage := next(differing, None)) is None:
-        return None
+        unread = before and after and any(unread_files(before, after))
+        return Change(name, Kind.CHANGED, Cause.QUERIES, before, after) if unread else None
     first, *rest = account(old.plan(stage), new.plan(stage))
     difference = f"{first} (and {len(rest):,} more)" if rest else first
     if before is None or after is None:
         asked = (_asked(each.stages["stage0"].get("queries", {})) for each in (old, new))
         cause = Cause.PLANNER if same(*asked) else Cause.QUERIES
         return Change(name, Kind.CHANGED, cause, before, after, (), stage, difference)
-    queries = query_changes(before, after)
-    if after.get("skipped_files", 0) > before.get("skipped_files", 0):
-        queries = [_unread(each) if each.kind is QueryKind.REMOVED else each for each in queries]
     kind, cause = _kind(before, after), _cause(before, after)
-    return Change(name, kind, cause, before, after, tuple(queries), stage, difference)
+    return Change(name, kind, cause, before, after, (), stage, difference)
 
 
-def _unread(query: QueryChange) -> QueryChange:
-    """Snapshots only count skipped files, so any query that goes with one may have been in it."""
-    if query.before is None:
+def _detailed(
+    head: Change,
+    pairs: Sequence[Pair],
+    departed: Sequence[Entry],
+    broken: Sequence[Problem],
+    old: Sequence[Entry],
+    new: Sequence[Entry],
+) -> Change:
+    """`pairs` are the case's queries, and `departed` those that went to another case."""
+    former = head.previous_snapshot or head.snapshot
+    differing = [pair for pair in pairs if kind_of(pair, former)]
+    arrived = [pair.old for pair in differing if pair.old and pair.old.case != former]
+    repriced = reprice(differing, old, new, upgraded=head.upgraded)
+    queries = query_changes(differing, repriced.before, former)
+    if head.before and head.after:
+        queries = [_if_unread(query, head.before, head.after) for query in queries]
+    gone = query_changes((Pair(entry, None) for entry in departed), {}, former)
+    queries += [replace(query, kind=QueryKind.MOVED) for query in gone]
+
+    factors = [
+        *((entry, cost / entry.cost - 1) for entry, cost in repriced.before.items() if entry.cost),
+        *((entry, 1.0) for entry in arrived),
+        *((entry, -1.0) for entry in departed),
+    ]
+    corrections = {
+        Metric.BASELINE: fsum((entry.cost or 0) * factor for entry, factor in factors),
+        Metric.PLAN: fsum((entry.share or 0) * factor for entry, factor in factors),
+    }
+    problems = [*unread_files(head.before, head.after), *unread_queries(differing), *broken]
+    problems += repriced.problems if head.before else ()
+    distinct = {(p.kind, p.subject, *p.details.values()): p for p in problems}.values()
+    return replace(
+        head,
+        queries=tuple(queries),
+        problems=tuple(sorted(distinct, key=lambda problem: not problem.fails)),
+        corrections=corrections,
+    )
+
+
+def _if_unread(query: QueryChange, before: StoredSummary, after: StoredSummary) -> QueryChange:
+    """A query that went with a file that can no longer be read is no saving."""
+    if query.kind is not QueryKind.REMOVED or query.before is None:
         return query
+    unread = after.get("unread_files", {})
+    if unread and query.file:
+        skipped = query.file in unread and unread[query.file]["kind"] != UnreadKind.FOREIGN
+        skipped = skipped and query.file not in before.get("unread_files", {})
+    else:
+        # With no names to go by, any query that goes as the count rises may have been in one.
+        skipped = after.get("skipped_files", 0) > before.get("skipped_files", 0)
     reason = "it went as a file became unreadable. `planner plan` names the file"
-    return replace(query, kind=QueryKind.SKIPPED, reason=reason)
+    return replace(query, kind=QueryKind.SKIPPED, reason=reason) if skipped else query
 
 
 def _kind(before: StoredSummary, after: StoredSummary) -> Kind:
@@ -130,42 +233,15 @@ def _asked(queries: Mapping[str, Mapping[str, object]]) -> dict[str, list[object
 
 def _cause(before: StoredSummary, after: StoredSummary) -> Cause:
     old, new = _asked(before["queries"]), _asked(after["queries"])
-    # A skipped query has only its text. If a new planner skips it, its author changed nothing.
+    upgraded = is_upgrade(before, after)
     for name in old.keys() & new.keys():
-        if "skipped" in (before["queries"][name]["status"], after["queries"][name]["status"]):
+        was, now = before["queries"][name], after["queries"][name]
+        if not upgraded and ("writes" in was) != ("writes" in now):
+            return Cause.QUERIES
+        # A skipped query has only its text. If a new planner skips it, its author changed nothing.
+        if "skipped" in (was["status"], now["status"]):
             del old[name][1:], new[name][1:]
-    if old != new:
+    fewer_unread = after.get("skipped_files", 0) < before.get("skipped_files", 0)
+    if old != new or any(unread_files(before, after)) or (fewer_unread and not upgraded):
         return Cause.QUERIES
     return Cause.PLANNER if before["declared"] == after["declared"] else Cause.FACTS
-
-
-def _past(before: float | None, after: float | None, limit: float | None) -> bool:
-    if before is None or after is None or limit is None:
-        return False
-    return after > (most := before * (1 + limit)) and not same(after, most)
-
-
-def _judged(change: Change, gate: Gate) -> Change:
-    """The queries that fail come first, so that a table that is cut short still names them."""
-    queries = sorted(
-        change.queries, key=lambda q: not (q.lost or _past(q.before, q.after, gate.query_above))
-    )
-    return replace(change, queries=tuple(queries), failures=tuple(_failures(change, gate)))
-
-
-def _failures(change: Change, gate: Gate) -> Iterator[str]:
-    if change.kind is Kind.LOST_PLAN:
-        yield "the plan is lost"
-    elif lost := sum(query.lost for query in change.queries):
-        yield f"{counted(lost, 'query is', 'queries are')} no longer planned"
-    if gate.above is not None and _past(*change.costs(gate.metric), gate.above):
-        yield f"the {gate.metric}'s cost rose by more than {gate.above * 100:g}%"
-    dearer = sum(_past(query.before, query.after, gate.query_above) for query in change.queries)
-    if gate.query_above is not None and dearer:
-        yield f"{counted(dearer, 'query', 'queries')} rose by more than {gate.query_above * 100:g}%"
-
-
-def _urgency(change: Change, metric: Metric) -> tuple[bool, bool, float, bool]:
-    lost = any(query.lost for query in change.queries)
-    rise = change.rise(metric) or 0.0
-    return change.kind is not Kind.LOST_PLAN, not lost, -rise, not change.failures

@@ -11,7 +11,13 @@ from syrupy.types import SnapshotIndex
 from planner.errors import InputError
 from planner.regression.difference import same
 from planner.regression.folder import SUFFIX
-from planner.regression.snapshot import decode
+from planner.regression.snapshot import REVISION_KEY, decode
+
+
+def _compared(data: bytes) -> list[object]:
+    """A snapshot that a later release would write again just as it is stays up to date."""
+    stage, content = decode(data, "snapshot")
+    return [stage, {key: value for key, value in content.items() if key != REVISION_KEY}]
 
 
 def extension_for(folder: Path) -> type[SingleFileSnapshotExtension]:
@@ -39,7 +45,7 @@ def extension_for(folder: Path) -> type[SingleFileSnapshotExtension]:
         def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
             try:
                 return serialized_data == snapshot_data or same(
-                    [*decode(snapshot_data, "stored")], [*decode(serialized_data, "new")]
+                    _compared(snapshot_data), _compared(serialized_data)
                 )
             except InputError:
                 return False

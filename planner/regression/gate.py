@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+IGNORE_BELOW = 0.01
+
 
 class Metric(StrEnum):
     PLAN = "plan"
@@ -16,3 +18,5 @@ class Gate:
     metric: Metric
     above: float | None
     query_above: float | None
+    ignore_below: float = IGNORE_BELOW
+    """A query's rise by less than this cost passes, however large a share it is."""

@@ -3,7 +3,7 @@
 import io
 import os
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from planner.errors import InputError
@@ -28,6 +28,20 @@ def tree_of(ref: str) -> str | None:
     found = _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{tree}}")
     # A ref such as ^main is an exclusion, which git prints back with its caret.
     return found.decode().strip() if found and found.strip().isalnum() else None
+
+
+def changed_paths(trees: Sequence[str]) -> list[PurePosixPath] | None:
+    """What differs between two trees, or between one and the work tree, from the root."""
+    command = "diff-index" if len(trees) == 1 else "diff-tree"
+    counted = _git(command, "-r", "--numstat", "--no-renames", "-z", *trees, "--")
+    others = ("ls-files", "--others", "--exclude-standard", "--full-name", "-z", "--", ":/")
+    untracked = _git("--no-literal-pathspecs", *others) if len(trees) == 1 else b""
+    if counted is None or untracked is None:
+        return None
+    # A file that was only touched has no lines added or removed.
+    rows = (row for row in counted.split(b"\0") if row and not row.startswith(b"0\t0\t"))
+    names = [*(row.split(b"\t", 2)[2] for row in rows), *filter(None, untracked.split(b"\0"))]
+    return [PurePosixPath(os.fsdecode(name)) for name in names]
 
 
 def read_tree(tree: str, folder: PurePosixPath) -> dict[str, Files]:

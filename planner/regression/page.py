@@ -7,9 +7,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from planner.documents.outline import Outline
 from planner.regression import table
-from planner.regression.changes import Change, Comparison
+from planner.regression.changes import Change
 from planner.regression.difference import TOLERANCE
 from planner.regression.gate import Metric
+from planner.regression.judging import Comparison
 from planner.regression.snapshot import Snapshot, damaged, misshapen
 from planner.report.html.side_by_side import Row, Side, side_by_side_page
 
@@ -21,15 +22,16 @@ def as_html(
 ) -> str:
     metric = comparison.metric
     rows = [
-        _row(change, metric, before.get(change.snapshot), after.get(change.snapshot))
+        _row(change, metric, before.get(former), after.get(change.snapshot))
         for change in comparison.changes
+        for former in [change.previous_snapshot or change.snapshot]
     ]
     verdict, head, legend = table.verdict(comparison), table.head(comparison), table.legend(metric)
     return side_by_side_page("Plan changes", verdict, head, rows, legend, TOLERANCE)
 
 
 def _row(change: Change, metric: Metric, old: Snapshot | None, new: Snapshot | None) -> Row:
-    notes = []
+    notes = [f"{note}." for note in table.notes_of(change, table.quoted)]
     if table.shows_difference(change, metric):
         notes.append(f"{change.first_stage}: {change.difference}")
     if old and new and old.named_by_memo != new.named_by_memo:
@@ -39,6 +41,7 @@ def _row(change: Change, metric: Metric, old: Snapshot | None, new: Snapshot | N
         cells=table.cells(change, metric, str),
         sides=(Side("Before", _plan(name, old)), Side("After", _plan(name, new))),
         failures=change.failures,
+        problems=list(table.problem_lines(change, table.quoted)),
         notes=notes,
         details=[*table.query_rows(change, table.plain), *zip(table.left_out(change))],
     )

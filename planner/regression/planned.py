@@ -1,7 +1,7 @@
 """Planning one corpus case, and holding it to its `expect`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +15,17 @@ from planner.ir.options import Options
 from planner.pipeline import run_stages
 from planner.regression.corpus import Corpus
 from planner.regression.expectations import unmet
-from planner.regression.snapshot import FILES, SUMMARY, Snapshot, canonical
+from planner.regression.names import digest
+from planner.regression.snapshot import (
+    FILES,
+    REVISION,
+    REVISION_KEY,
+    SUMMARY,
+    UNREAD_FILES,
+    Content,
+    Snapshot,
+    canonical,
+)
 from planner.regression.stages import snapshot_of
 from planner.workload import load_case
 
@@ -50,9 +60,8 @@ def plan_case(corpus: Corpus, file: Path) -> Planned:
             compile_plan(run.plan) if bundled and run.outcome and run.outcome.selected else None
         )
         summary, snapshot = document["summary"], snapshot_of(document, compiled)
-    if files := dict(_files(corpus, summary)):
-        stored = canonical(snapshot.stages[SUMMARY] | {FILES: files})
-        snapshot = replace(snapshot, stages={**snapshot.stages, SUMMARY: stored})
+    stored = canonical(_with_paths(corpus, summary, snapshot.stages[SUMMARY]))
+    snapshot = replace(snapshot, stages={**snapshot.stages, SUMMARY: stored})
     try:
         problems = list(unmet(case.expect, summary))
     except InputError as error:
@@ -60,10 +69,22 @@ def plan_case(corpus: Corpus, file: Path) -> Planned:
     return Planned(snapshot, problems, case.expect.fails, case.workload.provenance.warnings)
 
 
-def _files(corpus: Corpus, summary: Summary) -> Iterator[tuple[str, str]]:
-    """The file of each query from outside the corpus, since a dashboard's ids do not name it."""
-    for query in summary["queries"]:
-        if query["origin"]:
-            path = Path(os.path.normpath(Path.cwd() / query["origin"]["file"]))
-            if not path.is_relative_to(corpus.folder):
-                yield query["id"], Path(os.path.relpath(path, corpus.folder.parent)).as_posix()
+def _with_paths(corpus: Corpus, summary: Summary, content: Content) -> Content:
+    """Only files from outside the corpus are named, from its parent, wherever pytest runs."""
+
+    def outside(file: str) -> str | None:
+        path = Path(os.path.normpath(Path.cwd() / file))
+        if path.is_relative_to(corpus.folder):
+            return None
+        return Path(os.path.relpath(path, corpus.folder.parent)).as_posix()
+
+    def tagged(file: str) -> str:
+        tag = digest(Path(os.path.relpath(file, corpus.folder)).parts)[:8]
+        return f"a file in the corpus that planner plan names (#{tag})"
+
+    if unread := content.get(UNREAD_FILES):
+        content = content | {UNREAD_FILES: {outside(f) or tagged(f): unread[f] for f in unread}}
+    # A dashboard's ids do not name its file.
+    origins = ((query["id"], query["origin"]) for query in summary["queries"])
+    files = {name: file for name, origin in origins if origin and (file := outside(origin["file"]))}
+    return content | {FILES: files, REVISION_KEY: REVISION} if files else content

@@ -1,16 +1,13 @@
 """Which queries of a snapshot moved."""
 
-import re
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
 
 from planner.regression.difference import same
-from planner.regression.snapshot import StoredQuery, StoredSummary
-
-_GROUP = re.compile(r', group "(?:[^"\\]|\\.)*"')
+from planner.regression.entries import Entry
+from planner.regression.pairing import Pair, asks
 
 
 class QueryKind(StrEnum):
@@ -36,10 +33,17 @@ class QueryChange:
     reason: str | None
     file: str | None
     """Known for a query from outside the corpus."""
+    previous_snapshot: str | None = None
+    comparable_before: float | None = None
+    """`before`, at the head's prices and with the same guesses, where that is another figure."""
 
     @property
     def lost(self) -> bool:
         return self.kind in (QueryKind.SKIPPED, QueryKind.LOST_PLAN)
+
+    @property
+    def judged_before(self) -> float | None:
+        return self.before if self.comparable_before is None else self.comparable_before
 
 
 def relative_change(before: float | None, after: float | None) -> float | None:
@@ -51,75 +55,44 @@ def relative_change(before: float | None, after: float | None) -> float | None:
     return after / before - 1 if before else inf
 
 
-def query_changes(base: StoredSummary | None, head: StoredSummary | None) -> list[QueryChange]:
+def query_changes(
+    pairs: Iterable[Pair], comparable: Mapping[Entry, float], former_case: str | None
+) -> list[QueryChange]:
     """Those that lost their plan come first, then those that moved the cost most."""
-    before, after = (each["queries"] if each else {} for each in (base, head))
-    old_files, new_files = (each.get("files", {}) if each else {} for each in (base, head))
     changes = []
-    for old_id, new_id in _pairs(before, after):
-        old = None if old_id is None else before[old_id]
-        new = None if new_id is None else after[new_id]
-        if kind := _kind(old, new, renamed=old_id != new_id):
-            name, latest = (old_id, old) if new is None else (new_id, new)
-            assert name is not None
-            assert latest is not None
-            previous = None if old_id == name else old_id
-            reason = new["reason"] if new else None
-            costs, file = (_cost(old), _cost(new)), (new_files if new else old_files).get(name)
-            changes.append(QueryChange(name, kind, *costs, previous, latest["title"], reason, file))
+    for pair in pairs:
+        old, new, latest = pair.old, pair.new, pair.latest
+        if kind := kind_of(pair, former_case):
+            changes.append(
+                QueryChange(
+                    latest.id,
+                    kind,
+                    old.cost if old else None,
+                    new.cost if new else None,
+                    old.id if old and old.id != latest.id else None,
+                    latest.query["title"],
+                    new.query["reason"] if new else None,
+                    latest.file,
+                    old.case if old and old.case != former_case else None,
+                    comparable.get(old) if old else None,
+                )
+            )
     return sorted(changes, key=lambda c: (not c.lost, -abs((c.after or 0) - (c.before or 0)), c.id))
 
 
-def _cost(query: StoredQuery | None) -> float | None:
-    return query["baseline_cost_per_second"] if query else None
-
-
-def _text(query: StoredQuery) -> str:
-    return " ".join(query["text"].split())
-
-
-def _asks(query: StoredQuery) -> Hashable:
-    """A rule's group is part of its id, so it is no part of what the rule asks."""
-    return _text(query), _GROUP.sub("", query["schedule"] or ""), query["target"], query["settings"]
-
-
-_LIKENESSES: tuple[Callable[[str, StoredQuery], Hashable], ...] = (
-    lambda name, query: (name, _asks(query)),
-    lambda name, query: _asks(query),
-    lambda name, query: name,
-    lambda name, query: _text(query),
-)
-"""From the surest sign that two queries are one to the weakest."""
-
-
-def _pairs(
-    before: Mapping[str, StoredQuery], after: Mapping[str, StoredQuery]
-) -> Iterator[tuple[str | None, str | None]]:
-    old, new = dict(before), dict(after)
-    for likeness in _LIKENESSES:
-        waiting: dict[Hashable, deque[str]] = defaultdict(deque)
-        for name in sorted(old):
-            waiting[likeness(name, old[name])].append(name)
-        for name in sorted(new):
-            if alike := waiting[likeness(name, new[name])]:
-                match = alike.popleft()
-                del old[match], new[name]
-                yield match, name
-    yield from ((name, None) for name in old)
-    yield from ((None, name) for name in new)
-
-
-def _kind(old: StoredQuery | None, new: StoredQuery | None, *, renamed: bool) -> QueryKind | None:
+def kind_of(pair: Pair, former_case: str | None) -> QueryKind | None:
+    """None for a query that is as it was, in the case that its own was."""
+    old, new = pair.old, pair.new
     if old is None or new is None:
         return QueryKind.REMOVED if old else QueryKind.ADDED
-    match old["status"], new["status"]:
+    match old.query["status"], new.query["status"]:
         case "planned", "skipped":
             return QueryKind.SKIPPED
         case "planned", "infeasible":
             return QueryKind.LOST_PLAN
         case (("skipped" | "infeasible"), "planned"):
             return QueryKind.GAINED_PLAN
-        case _ if _asks(old) != _asks(new) or not same(_cost(old), _cost(new)):
+        case _ if asks(old) != asks(new) or not same(old.cost, new.cost):
             return QueryKind.CHANGED
         case _:
-            return QueryKind.MOVED if renamed else None
+            return QueryKind.MOVED if (old.id, old.case) != (new.id, former_case) else None

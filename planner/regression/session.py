@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from planner.errors import InputError
-from planner.regression.changes import compare
 from planner.regression.corpus import Corpus
 from planner.regression.folder import Files, parse, read_folder, remove
+from planner.regression.judging import compare
 from planner.regression.snapshot import Snapshot
 from planner.regression.table import as_text
 from planner.report.plain import counted, printable

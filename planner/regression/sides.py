@@ -10,9 +10,11 @@ from planner.errors import InputError
 from planner.regression import git
 from planner.regression.changes import common_stages
 from planner.regression.corpus import SNAPSHOTS
-from planner.regression.folder import Files, parse, read_folder
-from planner.regression.snapshot import Snapshot, decode, is_snapshot_file
+from planner.regression.folder import SUFFIX, Files, parse, read_folder
+from planner.regression.snapshot import STAGES, Snapshot, decode, is_snapshot_file
 from planner.regression.stages import snapshot_of
+from planner.workload import query_log
+from planner.workload.files import SUFFIXES
 
 Side: TypeAlias = dict[str, Snapshot]
 _UNNAMED = "."
@@ -39,6 +41,20 @@ def read_sides(base: str, head: str | None, snapshots: Path | None) -> tuple[Sid
     if _UNNAMED in after:
         return _paired(after, head or str(folder), before, base)[::-1]
     return before, after
+
+
+def same_inputs(base: str, head: str | None) -> bool:
+    """Whether git shows that no file which a workload could hold differs between the sides."""
+    refs = [base] if head is None else [base, head]
+    trees = [tree for ref in refs if not os.path.lexists(ref) and (tree := git.tree_of(ref))]
+    if len(trees) < len(refs) or (paths := git.changed_paths(trees)) is None:
+        return False
+    return not any(
+        path.name.lower().endswith((*SUFFIXES, *query_log.SUFFIXES))
+        and path.parts[:2] != (".github", "workflows")
+        and not (path.suffix == SUFFIX and path.stem in STAGES and SNAPSHOTS in path.parts)
+        for path in paths
+    )
 
 
 def holds_snapshot(path: Path) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, Literal, NotRequired, TypeAlias, cast
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
+from planner.documents.schema import Writes
 from planner.errors import InputError
 from planner.ir.deployment import Engine
 from planner.ir.options import Stage
@@ -20,7 +21,12 @@ SUMMARY = "summary"
 STAGES = (*(stage.value for stage in Stage), "compile", SUMMARY)
 """The files that a snapshot may have, in order."""
 FILES = "files"
-"""The key of a summary that says where its queries are written. It is no part of the plan."""
+"""The key of a summary that says where its queries are written."""
+UNREAD_FILES = "unread_files"
+REVISION_KEY, REVISION = "revision", 2
+"""Raise it in a release that changes a price, or how files are read. Only snapshots of files from
+outside the corpus hold it, and the first release's have none."""
+_NOT_THE_PLAN = (FILES, UNREAD_FILES, REVISION_KEY)
 DIGITS = 5
 
 Content: TypeAlias = dict[str, Any]
@@ -36,6 +42,15 @@ class StoredQuery(TypedDict):
     target: str | None
     reason: str | None
     baseline_cost_per_second: float | None
+    cost_per_second: NotRequired[float | None]
+    reason_code: NotRequired[str | None]
+    writes: NotRequired[Writes]
+
+
+class StoredUnread(TypedDict):
+    kind: str
+    reason: str
+    names: list[str]
 
 
 class Figures(TypedDict):
@@ -53,6 +68,8 @@ class StoredSummary(Figures):
     queries: dict[str, StoredQuery]
     skipped_files: NotRequired[int]
     files: NotRequired[dict[str, str]]
+    unread_files: NotRequired[dict[str, StoredUnread]]
+    revision: NotRequired[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,14 +84,32 @@ class Snapshot:
         return cast(StoredSummary | None, self.stages.get(SUMMARY))
 
     def plan(self, stage: str) -> Content:
-        """The stage, less the files of its queries, which a document has no way to match."""
-        return {key: value for key, value in self.stages[stage].items() if key != FILES}
+        """The stage, less what a document has no way to match, such as paths."""
+        return {key: value for key, value in self.stages[stage].items() if key not in _NOT_THE_PLAN}
 
 
 def on_prometheus(summary: StoredSummary) -> bool:
     """Whether the plan is only recording rules, so that its owner pays the baseline today."""
     deployment = summary["declared"].get("deployment")
     return isinstance(deployment, dict) and deployment.get("engine") == Engine.PROMETHEUS
+
+
+def sources_of(summary: StoredSummary) -> dict[str, dict[str, Any]]:
+    sources = summary["declared"].get("sources")
+    listed = sources.items() if isinstance(sources, dict) else ()
+    return {name: given for name, given in listed if isinstance(given, dict)}
+
+
+def knows_writes(summary: StoredSummary) -> bool:
+    """Whether it marks its recording rules, if it has any. The first release marked none."""
+    return REVISION_KEY in summary or any("writes" in q for q in summary["queries"].values())
+
+
+def is_upgrade(before: StoredSummary, after: StoredSummary) -> bool:
+    """Whether an earlier release wrote the first, so that their prices differ."""
+    if REVISION_KEY in before:
+        return before["revision"] < after.get("revision", 0)
+    return not knows_writes(before) and knows_writes(after)
 
 
 def canonical(content: Content) -> Content:

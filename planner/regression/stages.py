@@ -8,6 +8,7 @@ from planner.compile.split import CompiledPlan, Materialization
 from planner.documents import schema
 from planner.documents.schema import StageDocument, Summary
 from planner.ir.expr import postorder
+from planner.ir.workload import UnreadKind
 from planner.regression.names import (
     WIDTH,
     Names,
@@ -17,7 +18,7 @@ from planner.regression.names import (
     name_groups,
     physical_groups,
 )
-from planner.regression.snapshot import SUMMARY, Content, Snapshot, canonical
+from planner.regression.snapshot import SUMMARY, UNREAD_FILES, Content, Snapshot, canonical
 from planner.report.plain import one_line
 from planner.summaries import spell_size
 from planner.workload.notes import FILE_SKIPPED
@@ -200,6 +201,8 @@ def _summary(summary: Summary) -> Content:
     # Without this count, a file that an edit broke would look like a saving.
     if unread := sum(warning.endswith(FILE_SKIPPED) for warning in summary["warnings"]):
         rest["skipped_files"] = unread
+    if UNREAD_FILES in rest:
+        rest[UNREAD_FILES] = _unread_files(summary["unread_files"])
     return {key: rest[key] for key in (*_HEADLINE, *sorted(rest))} | {
         "queries": {query["id"]: _query(query) for query in summary["queries"]},
         "shared": keyed(
@@ -214,6 +217,16 @@ def _summary(summary: Summary) -> Content:
         ),
         "assumed": keyed((each["facts"], sorted(each["subjects"])) for each in summary["assumed"]),
     }
+
+
+def _unread_files(listed: Iterable[schema.UnreadFile]) -> Content:
+    """A file of several resources goes by its worst."""
+    order = list(UnreadKind)
+    files: Content = {}
+    for unread in sorted(listed, key=lambda unread: order.index(UnreadKind(unread["kind"]))):
+        stored = files.setdefault(unread["file"], _without(unread, "file"))
+        stored["names"] = sorted({*stored["names"], *unread["names"]})
+    return files
 
 
 def _step(document: StageDocument, name: str) -> tuple[list[schema.MemoGroup], Names] | None:

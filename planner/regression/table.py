@@ -7,8 +7,10 @@ from dataclasses import asdict
 from math import isinf
 from pathlib import PurePosixPath
 
-from planner.regression.changes import Change, Comparison, Kind
+from planner.regression.changes import Cause, Change, Kind
 from planner.regression.gate import Metric
+from planner.regression.judging import Comparison
+from planner.regression.problems import Problem, Quote
 from planner.regression.queries import QueryChange, QueryKind, relative_change
 from planner.regression.snapshot import Figures, StoredSummary
 from planner.report.markdown import code, row
@@ -18,12 +20,9 @@ DIFF_FORMAT = "planner-diff/v1"
 MAX_QUERIES = 10
 """Under each row. JSON has them all."""
 MAX_MARKDOWN = 60_000
-"""Bytes of rows. With the rest, that fits in a GitHub comment as well as in a job summary."""
+"""Bytes of rows and problems. With the rest, that fits in a GitHub comment and a job summary."""
 
 _WIDTH = 120
-
-Quote = Callable[[str], str]
-"""How a format keeps a user's text as text."""
 
 
 def as_json(comparison: Comparison) -> str:
@@ -43,14 +42,28 @@ def as_json(comparison: Comparison) -> str:
                 "before": _figures(change.before),
                 "after": _figures(change.after),
                 "change_percent": None if rise is None or isinf(rise) else round(rise * 100, 2),
+                "previous_snapshot": change.previous_snapshot,
                 "failures": change.failures,
-                "queries": [asdict(query) for query in change.queries],
+                "notes": change.notes,
+                "problems": [_problem(problem) for problem in change.problems],
+                "queries": [_query(query) for query in change.queries],
             }
             for change in comparison.changes
             for rise in [change.rise(comparison.metric)]
         ],
     }
     return json.dumps(document, indent=1, ensure_ascii=False)
+
+
+def _problem(problem: Problem) -> dict[str, object]:
+    said = {"cause": problem.cause(_backticks), "fix": problem.fix(_backticks)}
+    known = {"kind": problem.kind, "fails": problem.fails, "subject": problem.subject}
+    return {**known, **problem.details, **said}
+
+
+def _query(query: QueryChange) -> dict[str, object]:
+    optional = ("previous_snapshot", "comparable_before")
+    return {k: v for k, v in asdict(query).items() if v is not None or k not in optional}
 
 
 def as_text(comparison: Comparison) -> str:
@@ -63,6 +76,8 @@ def as_text(comparison: Comparison) -> str:
     for change, line in zip(comparison.changes, aligned, strict=True):
         lines.append(line)
         lines += [f"    fails: {failure}" for failure in change.failures]
+        lines += [f"    {line}" for line in problem_lines(change, quoted)]
+        lines += [f"    {note}." for note in notes_of(change, quoted)]
         if shows_difference(change, comparison.metric):
             lines.append(f"    {change.first_stage}: {change.difference}")
         lines += [f"    {line}" for line in columns([*query_rows(change, plain)], right={2})]
@@ -77,7 +92,8 @@ def as_markdown(comparison: Comparison) -> str:
     titles = [*head(comparison), "What differs"]
     figures = 4 if comparison.metric is Metric.PLAN else 3
     lines += ["", row(*titles), f"|---|{'--:|' * figures}{'---|' * (len(titles) - figures - 1)}"]
-    room = MAX_MARKDOWN
+    problems = list(_markdown_problems(comparison))
+    room = MAX_MARKDOWN - sum(len(line.encode()) + 1 for line in problems)
     for shown, change in enumerate(comparison.changes):
         rows = list(_markdown_rows(change, comparison.metric))
         room -= sum(len(each.encode()) + 1 for each in rows)
@@ -88,11 +104,48 @@ def as_markdown(comparison: Comparison) -> str:
             lines += ["", f"{cut} `planner diff --format json` lists everything."]
             break
         lines += rows
-    return "\n".join([*lines, "", legend(comparison.metric)])
+    return "\n".join([*lines, *problems, "", legend(comparison.metric)])
+
+
+def _markdown_problems(comparison: Comparison) -> Iterator[str]:
+    """Below the table, where a long sentence has room."""
+    room = MAX_MARKDOWN // 4
+    lines = (line for change in comparison.changes for line in problem_lines(change, _span))
+    for number, line in enumerate(lines):
+        yield from [] if number else [""]
+        if (room := room - len(line.encode())) < 0:
+            yield "- Cut for length. `planner diff --format json` lists everything."
+            return
+        yield f"- {line}"
+
+
+def _span(text: str) -> str:
+    """Outside a table, a bar needs no escape."""
+    return code(text).replace(r"\|", "|")
+
+
+def problem_lines(change: Change, quote: Quote) -> Iterator[str]:
+    """Each problem's cause. Its way out follows, unless the line above gave the same."""
+    last = None
+    for problem in change.problems[:MAX_QUERIES]:
+        fix = problem.fix(quote)
+        said = f"{'Error' if problem.fails else 'Warning'}: {problem.cause(quote)}."
+        yield said if fix == last else f"{said} {fix}."
+        last = fix
+    if rest := change.problems[MAX_QUERIES:]:
+        errors = sum(problem.fails for problem in rest)
+        warnings = counted(len(rest) - errors, "more warning")
+        yield f"And {counted(errors, 'more error')} and {warnings}."
+
+
+def notes_of(change: Change, quote: Quote) -> list[str]:
+    renamed = change.previous_snapshot
+    return [*([] if renamed is None else [f"Was {quote(renamed)}"]), *change.notes]
 
 
 def _markdown_rows(change: Change, metric: Metric) -> Iterator[str]:
     notes = [f"**Fails: {failure}.**" for failure in change.failures]
+    notes += [f"{note}." for note in notes_of(change, code)]
     if change.difference and shows_difference(change, metric):
         notes.append(code(change.difference, 3 * _WIDTH))
     first = cells(change, metric, code)
@@ -124,6 +177,7 @@ def verdict(comparison: Comparison) -> str:
     counts = (
         (kinds[Kind.LOST_PLAN], "lost plan", "lost plans"),
         (lost, "query no longer planned", "queries no longer planned"),
+        (sum(p.fails for c in changes for p in c.problems), "error", "errors"),
         (sum(rise > 0 for rise in rises), f"dearer (up to {_percent(max(rises, default=0))})", ""),
         (sum(rise < 0 for rise in rises), "cheaper", ""),
         (rises.count(0), "at the same cost", ""),
@@ -205,6 +259,10 @@ def query_rows(change: Change, quote: Quote) -> Iterator[tuple[str, str, str, st
     for query in _shown(change):
         notes = [quote(query.title)] if query.title else []
         notes += [] if query.previous_id is None else [f"was {quote(query.previous_id)}"]
+        notes += [f"from {quote(query.previous_snapshot)}"] if query.previous_snapshot else []
+        if query.comparable_before is not None and change.cause is not Cause.PLANNER:
+            like = relative_change(query.comparable_before, query.after)
+            notes.append(f"{_percent(like)} like for like")
         notes += [quote(query.reason)] if query.reason else []
         rise = relative_change(query.before, query.after)
         priced = query.kind is QueryKind.CHANGED and rise
@@ -243,6 +301,14 @@ def _percent(rise: float | None) -> str:
     if isinf(rise):
         return "+∞"
     return f"{rise:+,.0%}" if abs(rise) >= 1 else f"{rise * 100:+.3g}%"
+
+
+def quoted(text: str) -> str:
+    return _backticks(plain(text))
+
+
+def _backticks(text: str) -> str:
+    return f"`{text}`"
 
 
 def plain(text: str) -> str:

@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from planner.errors import InputError
-from planner.regression.changes import compare
 from planner.regression.difference import account
 from planner.regression.folder import parse
+from planner.regression.judging import compare
 from planner.regression.snapshot import canonical, decode, encode
 from planner.regression.stages import snapshot_of
 from tests.conftest import ROOT

@@ -5,8 +5,8 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from planner.regression.changes import compare
 from planner.regression.gate import Gate, Metric
+from planner.regression.judging import compare
 from planner.regression.snapshot import Snapshot
 from planner.regression.table import as_json, as_markdown, as_text
 

@@ -10,7 +10,7 @@ from fuzz.case import Case
 from fuzz.findings.evidence import violation
 from fuzz.relations import Trial
 from planner.errors import InputError
-from planner.regression.changes import compare
+from planner.regression.judging import compare
 from planner.regression.page import as_html
 from planner.regression.stages import snapshot_of
 from planner.report.html.side_by_side import Mark, marks

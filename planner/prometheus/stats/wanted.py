@@ -54,17 +54,14 @@ def wanted_of(workload: Workload, datasource: str | None) -> tuple[list[Wanted],
         series = [each for each in series if (each.datasource or DEFAULT) == datasource]
     if tables := {each.metric for each in every if each.rows and each.metric}:
         warnings.append(f"SQL tables are not measured: {some(sorted(tables), MOST_NAMED)}")
-    by_name: dict[tuple[str, frozenset[Matcher]], list[Selection]] = defaultdict(list)
+    by_name: dict[str, list[Selection]] = defaultdict(list)
     unmeasurable = set()
     for selection in series:
-        if selection.metric is not None:
-            # `sources` has one entry for a name, so a table of that name would take its facts.
-            if selection.metric not in workload.facts.tables:
-                by_name[selection.metric, named(selection.metric)].append(selection)
-        elif matchers := _nameless(selection):
-            by_name[matchers_text(matchers), matchers].append(selection)
-        else:
+        if (found := measurement_of(selection)) is None:
             unmeasurable.add(one_line(str(selection), 80))
+        # `sources` has one entry for a name, so a table of that name would take its facts.
+        elif found[0] not in workload.facts.tables:
+            by_name[found[0]].append(selection)
     if unmeasurable:
         warnings.append(
             "selectors whose metrics depend on a variable or an `or` keep `source_defaults`: "
@@ -82,16 +79,25 @@ def wanted_of(workload: Workload, datasource: str | None) -> tuple[list[Wanted],
             - METADATA_LABELS,
             any(source.counter for each in selections for source in workload.facts.sources(each)),
         )
-        for (name, matchers), selections in sorted(by_name.items(), key=lambda item: item[0][0])
+        for name, selections in sorted(by_name.items())
+        for matchers in [named(name) if selections[0].metric else _nameless(selections[0])]
     ], warnings
 
 
-def _nameless(selection: Selection) -> frozenset[Matcher] | None:
-    """What to count for a selector that names no metric, if a server can be asked for it."""
+def measurement_of(selection: Selection) -> tuple[str, frozenset[Matcher]] | None:
+    """Where facts hold a selection's count: under which source, and which of its `selectors`."""
+    if selection.metric is not None:
+        return selection.metric, _fixed(selection)
+    matchers = _nameless(selection)
+    return (matchers_text(matchers), frozenset()) if matchers else None
+
+
+def _nameless(selection: Selection) -> frozenset[Matcher]:
+    """What to count for a selector that names no metric. Nothing, if a server cannot be asked."""
     names = {matcher for matcher in selection.matchers if matcher.label == NAME_LABEL}
     matchers = _fixed(selection) | names
     if any(matcher.parameters for matcher in names) or all(m.matches("") for m in matchers):
-        return None
+        return frozenset()
     return matchers
 
 

@@ -39,6 +39,7 @@ class Row:
     failures: Sequence[str] = ()
     notes: Sequence[str] = ()
     details: Sequence[Sequence[str]] = ()
+    problems: Sequence[str] = ()
     """A small table beneath the row."""
 
 
