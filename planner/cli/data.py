@@ -2,11 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from planner.cli.running import tell
 from planner.errors import InputError
+from planner.frontend.sql.tokens import unquoted
 from planner.ir.expr import selections_in
 from planner.ir.selection import Selection
 from planner.ir.time import SECOND
@@ -48,8 +50,19 @@ class DataFiles:
     def read(self, workload: Workload) -> Data:
         return Data(
             read_files(self.metrics) if self.metrics else Samples.empty(),
-            read_tables(workload.facts.tables, self.tables) if self.tables else None,
+            self._read_tables(workload) if self.tables else None,
         )
+
+    def _read_tables(self, workload: Workload) -> Database:
+        times = defaultdict[str, set[str]](set)
+        for selection in _selections(workload):
+            if selection.rows and selection.metric:
+                times[selection.metric].add(unquoted(selection.rows.time))
+        return read_tables(workload.facts.tables, self.tables, times, _warn)
+
+
+def _warn(message: str) -> None:
+    tell(f"warning: {message}")
 
 
 def data_files(arguments: Sequence[str], workload: Workload) -> DataFiles:
@@ -57,33 +70,59 @@ def data_files(arguments: Sequence[str], workload: Workload) -> DataFiles:
     selections = _selections(workload)
     names = sorted({each.metric or "" for each in selections if each.rows})
     reads_metrics = any(not each.rows for each in selections)
-    metrics, tables = [], defaultdict[str, list[Path]](list)
+    # A table that is declared and not read may be given too, so that one command suits any query.
+    known = {*names, *workload.facts.tables}
+    metrics, unnamed, tables = [], [], defaultdict[str, list[Path]](list)
     for argument in arguments:
         name, equals, rest = argument.partition("=")
         path = Path(argument)
-        if equals and name.lower() in names:
-            tables[name.lower()].append(Path(rest).expanduser())
-        elif equals and name.isidentifier() and not os.path.lexists(path):
+        if equals and (table := _table_named(name, known)):
+            tables[table].append(Path(rest).expanduser())
+        elif equals and name.replace(".", "_").isidentifier() and not os.path.lexists(path):
             read = f"it reads {', '.join(names)}" if names else "it has no SQL"
             raise InputError(f"--data {argument}: the workload reads no table {name}; {read}")
         elif not names or (
             reads_metrics and _TABLE_SUFFIXES.isdisjoint(map(str.lower, path.suffixes))
         ):
             metrics.append(path)
-        elif len(names) == 1:
-            tables[names[0]].append(path)
         else:
-            raise InputError(
-                f"--data {argument}: the workload reads the tables {', '.join(names)}. Say which "
-                f"this is, as in --data {names[0]}={argument}"
-            )
+            unnamed.append(path)
+    for table, path in _assigned(unnamed, names, known, set(tables)):
+        tables[table].append(path)
     if missing := [name for name in names if name not in tables]:
         raise InputError(
             f"there is no data for the table {missing[0]}. Add --data {missing[0]}=PATH"
         )
     if reads_metrics and not metrics:
         raise InputError("there is no data for the metrics. Add --data PATH, of OpenMetrics text")
-    return DataFiles(metrics, dict(tables))
+    return DataFiles(metrics, {name: tables[name] for name in tables if name in names})
+
+
+def _table_named(name: str, tables: Collection[str]) -> str | None:
+    """By its whole name, or else by its name without its schema."""
+    name = name.lower()
+    fitting = [table for table in tables if table.endswith(f".{name}")]
+    return name if name in tables else fitting[0] if len(fitting) == 1 else None
+
+
+def _assigned(
+    paths: Sequence[Path], read: Sequence[str], known: Collection[str], given: Collection[str]
+) -> list[tuple[str, Path]]:
+    """The tables of the files that are given without one."""
+    named = {path: _table_named(path.name.partition(".")[0], known) for path in paths}
+    if all(named.values()) and set(read) <= {*given, *named.values()}:
+        return [(named[path] or "", path) for path in paths]
+    if len(read) == 1:
+        return [(read[0], path) for path in paths]
+    if len(paths) == 1 and not given and not named[paths[0]]:
+        _warn(f"{paths[0]} is read as each of the tables {', '.join(read)}")
+        return [(table, paths[0]) for table in read]
+    if paths:
+        raise InputError(
+            f"--data {paths[0]}: the workload reads the tables {', '.join(read)}. Say which this "
+            f"is, as in --data {read[0]}={paths[0]}. One file may be given for several"
+        )
+    return []
 
 
 def _selections(workload: Workload) -> list[Selection]:

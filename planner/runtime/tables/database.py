@@ -56,6 +56,10 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
 def stored(table: str) -> str:
     """A table's name as SQL, which no view can hide."""
     return f"memory.main.{quoted(table)}"

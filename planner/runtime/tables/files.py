@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import glob
+import gzip
 import re
+import zlib
 from collections.abc import Container
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 _CSV: dict[str, Any] = {
     "header": True,
     "allow_quoted_nulls": False,
+    "na_values": ["", "\\N"],
     # Left to guess these, DuckDB may pass over rows, or take 01/02/2024 either way round.
     "skiprows": 0,
     "comment": "",
@@ -27,39 +31,89 @@ _CSV: dict[str, Any] = {
     "hive_partitioning": False,
 }
 _SPACED_HEADER = re.compile(rb'[^,"]+(, [^,"]+)+')
+_GZIP, _ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a zip archive or a spreadsheet",
+    b"\xff\xfe": "UTF-16",
+    b"\xfe\xff": "UTF-16",
+    b"\xfd7zXZ": "compressed with xz",
+    b"BZh9": "compressed with bzip2",
+    b'{"': "JSON",
+    b"[{": "JSON",
+}
 
 
-def open_file(
-    connection: DuckDBPyConnection, path: Path, declared: Container[str]
-) -> DuckDBPyRelation:
+@dataclass(frozen=True, slots=True)
+class Opened:
+    rows: DuckDBPyRelation
+    is_text: bool = False
+    inferred: tuple[tuple[str, str], ...] = ()
+    """The columns that look like dates or times, with their types. They come as text."""
+
+
+def open_file(connection: DuckDBPyConnection, path: Path, declared: Container[str]) -> Opened:
     """A CSV file's `declared` columns come as text. The types of its others are inferred."""
-    head, place = _first_line(path), glob.escape(str(path.absolute()))
+    import duckdb
+
+    (head, zipped), place = _first_line(path), glob.escape(str(path.absolute()))
     if head.startswith(b"PAR1"):
-        return connection.read_parquet(place, hive_partitioning=False)
+        if zipped:
+            raise InputError("it is Parquet inside gzip. Unpack it")
+        return Opened(connection.read_parquet(place, hive_partitioning=False))
     options: dict[str, Any] = _CSV | ({"sep": ", "} if _SPACED_HEADER.fullmatch(head) else {})
+    options["compression"] = "gzip" if zipped else "zstd" if head.startswith(_ZSTANDARD) else "none"
     read = partial(connection.read_csv, place, **options)
-    texts = read(all_varchar=True)
-    if len(texts.columns) == 1 and (mark := re.search("[,;\t]", texts.columns[0])):
-        # DuckDB takes a file with uneven rows for one column. Told otherwise, it names the line.
-        columns = dict.fromkeys(map(str, range(texts.columns[0].count(mark[0]) + 1)), "VARCHAR")
-        read(sep=mark[0], auto_detect=False, columns=columns).aggregate("count(*)").fetchall()
-    as_text = {each: "VARCHAR" for each in texts.columns if each.strip().lower() in declared}
-    return (
-        texts if len(as_text) == len(texts.columns) else read(sample_size=-1, dtype=as_text or None)
-    )
+    try:
+        texts = read(all_varchar=True)
+    except duckdb.InvalidInputException:
+        _name_the_line(read, head.decode(errors="replace"))
+        raise
+    if len(texts.columns) == 1:
+        _name_the_line(read, texts.columns[0])
+    as_text = {name: "VARCHAR" for name in texts.columns if name.strip().lower() in declared}
+    if len(as_text) == len(texts.columns):
+        return Opened(texts, is_text=True)
+    typed = read(sample_size=-1, dtype=as_text or None)
+    types = dict(zip(typed.columns, map(str, typed.types), strict=True))
+    # DuckDB would take 15-01-24 for a day of the year 15.
+    times = {name: kind for name, kind in types.items() if kind.startswith(("DATE", "TIMESTAMP"))}
+    rows = read(dtype=types | dict.fromkeys(times, "VARCHAR")) if times else typed
+    return Opened(rows, is_text=True, inferred=tuple(times.items()))
 
 
-def _first_line(path: Path) -> bytes:
+def _name_the_line(read: Any, header: str) -> None:
+    """DuckDB gives up on uneven rows, or takes them for one column. Told more, it says where."""
+    import duckdb
+
+    if mark := re.search("[,;\t]", header):
+        columns = dict.fromkeys(map(str, range(header.count(mark[0]) + 1)), "VARCHAR")
+        try:
+            read(sep=mark[0], auto_detect=False, columns=columns).aggregate("count(*)").fetchall()
+        except duckdb.InvalidInputException as error:
+            if "invalid state" not in str(error):
+                raise
+            cause = "its lines do not all end alike, or a cell has a stray quote. Save it again"
+            raise InputError(cause) from None
+
+
+def _first_line(path: Path) -> tuple[bytes, bool]:
+    """And whether the file is compressed with gzip."""
     try:
         str(path.absolute()).encode()
         if path.exists() and not path.is_file():
             raise InputError("it is a folder or a pipe. Give each file of the table with --data")
         with path.open("rb") as file:
-            head = file.readline(1 << 16)
+            zipped = file.peek(2).startswith(_GZIP)
+            head = (gzip.GzipFile(fileobj=file) if zipped else file).readline(1 << 16)
     except UnicodeEncodeError:
         raise InputError("DuckDB cannot open a path that is not UTF-8. Rename it") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError("its gzip stream is damaged or cut short") from None
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
     if not head:
         raise InputError("it is empty. A CSV file starts with a line of column names")
-    return head
+    for start, format_name in _OTHER_FORMATS.items():
+        if head.startswith(start):
+            raise InputError(f"it is {format_name}. Save it as CSV in UTF-8, or as Parquet")
+    return head, zipped

@@ -2,29 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from planner.errors import InputError
-from planner.ir.facts import Table
+from planner.ir.facts import Column, Table
+from planner.runtime.tables.conversion import Domain, converted
 from planner.runtime.tables.database import Database, account, connect, lock, quoted, stored
-from planner.runtime.tables.files import open_file
+from planner.runtime.tables.files import Opened, open_file
+from planner.runtime.tables.given import GIVEN, Given
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+    from duckdb import DuckDBPyConnection
 
 EPOCH = datetime(1970, 1, 1)
 _ZONED = "TIMESTAMP WITH TIME ZONE"
-_GIVEN = "temp.main.given"
 
 
-def read_tables(tables: Mapping[str, Table], files: Mapping[str, Sequence[Path]]) -> Database:
-    """Each table is the rows of its files, in order. `tables` has what is declared of them."""
+def read_tables(
+    tables: Mapping[str, Table],
+    files: Mapping[str, Sequence[Path]],
+    times: Mapping[str, Collection[str]] = MappingProxyType({}),
+    warn: Callable[[str], None] = lambda _: None,
+) -> Database:
+    """Each table is the rows of its files, in order. `tables` has what is declared of them, and
+    `times` the columns that queries compare with a time."""
     import duckdb
 
     connection = connect()
@@ -32,8 +41,12 @@ def read_tables(tables: Mapping[str, Table], files: Mapping[str, Sequence[Path]]
         table, parts = tables.get(name, Table()), []
         try:
             for number, path in enumerate(paths):
-                given = open_file(connection, path, {*table.columns, table.time_column.lower()})
-                parts.append(_stage(connection, given, number, name, table))
+                opened = open_file(connection, path, {*table.columns, table.time_column.lower()})
+                columns = _copy(connection, opened)
+                if opened.is_text and (remark := _empty_lines(connection, columns, table)):
+                    warn(f"{path}: {remark}")
+                cells = _cells(columns, dict(opened.inferred), name, table, times.get(name, ()))
+                parts.append(_stage(connection, cells, number))
             _keep(connection, name, parts)
         except duckdb.Error as error:
             cause = f"cannot be read as CSV or Parquet: {account(error)}"
@@ -47,54 +60,97 @@ def make_tables(
     tables: Mapping[str, Table], rows: Mapping[str, Sequence[Sequence[object]]]
 ) -> Database:
     """A row has a cell for each declared column, in order. None is NULL, and any other cell is
-    read from its text, except that an int in a column of times is milliseconds."""
+    read from its text, except that an int in a column of times is milliseconds. A datetime with
+    no zone is in UTC."""
     connection = connect()
     for name, own in rows.items():
-        columns = {
+        texts = {
             column: np.array([_text(row[place], facts.type) for row in own], dtype=object)
             for place, (column, facts) in enumerate(tables[name].columns.items())
         }
-        connection.register("cells", columns)
-        given = connection.sql("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM temp.main.cells")
-        _keep(connection, name, [_stage(connection, given, 0, name, tables[name])])
+        connection.register("cells", texts)
+        opened = Opened(connection.sql("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM temp.main.cells"))
+        cells = _cells(_copy(connection, opened), {}, name, tables[name], ())
+        _keep(connection, name, [_stage(connection, cells, 0)])
         connection.unregister("cells")
     return Database(connection)
 
 
 def _text(cell: object, declared: str) -> str | None:
     if isinstance(cell, int) and declared.upper().startswith(("TIMESTAMP", "DATE")):
-        return str(EPOCH + timedelta(milliseconds=cell))
+        cell = EPOCH + timedelta(milliseconds=cell)
+    if isinstance(cell, datetime) and not cell.tzinfo:
+        return f"{cell}Z"
     return None if cell is None else str(cell)
 
 
-def _stage(
-    connection: DuckDBPyConnection, given: DuckDBPyRelation, number: int, name: str, table: Table
-) -> str:
-    """Copy one file's rows, with their columns' proper names and types. Gives the copy's name."""
-    connection.register("opened", given)
-    connection.execute(f"CREATE TEMP TABLE {_GIVEN} AS FROM temp.main.opened")
+def _copy(connection: DuckDBPyConnection, opened: Opened) -> dict[str, Given]:
+    """Read the file once. Gives its columns by their names in lower case."""
+    connection.register("opened", opened.rows)
+    connection.execute(f"CREATE TEMP TABLE {GIVEN} AS FROM temp.main.opened")
     connection.unregister("opened")
-    found = {
-        column.strip().lower(): (quoted(column), str(kind))
-        for column, kind in zip(given.columns, given.types, strict=True)
+    return {
+        name.strip().lower(): Given(connection, name, str(kind))
+        for name, kind in zip(opened.rows.columns, opened.rows.types, strict=True)
     }
-    wanted = {column: proper_type(each.type) for column, each in table.columns.items()}
+
+
+def _empty_lines(
+    connection: DuckDBPyConnection, columns: Mapping[str, Given], table: Table
+) -> str | None:
+    """A spreadsheet saves an empty row as separators, and so does a database a row of NULLs."""
+    empty = " AND ".join(f"{given.sql} IS NULL" for given in columns.values())
+    if len(columns) == 1 or not (found := next(iter(columns.values())).first(empty)):
+        return None
+    if all(column.nullable for column in table.columns.values()):
+        return f"row {found[0]:,} is empty, and counts as a row of NULLs, as does any other such"
+    connection.execute(f"DELETE FROM {GIVEN} WHERE {empty}")
+    return None
+
+
+def _cells(
+    columns: Mapping[str, Given],
+    inferred: Mapping[str, str],
+    name: str,
+    table: Table,
+    times: Collection[str],
+) -> dict[str, str]:
+    """SQL for each column's values, the declared ones first."""
+    domains = {column: _domain(facts) for column, facts in table.columns.items()}
     if time := table.time_column.lower():
-        own = found.get(time, ("", ""))[1]
-        wanted.setdefault(time, own if own.startswith(("TIMESTAMP", "DATE")) else "TIMESTAMP")
-    if missing := [column for column in wanted if column not in found]:
+        own = columns[time].type if time in columns else ""
+        kept = own.startswith(("TIMESTAMP", "DATE"))
+        domains.setdefault(time, _domain(Column(own if kept else "TIMESTAMP")))
+    if missing := [column for column in domains if column not in columns]:
+        listed = ", ".join(given.name for given in columns.values())
         raise InputError(
             f"the table {name} has the column {missing[0]}, and this file has only "
-            f"{', '.join(given.columns):.300}. The first line of a CSV file must name the columns"
+            f"{listed:.300}. The first line of a CSV file must name the columns"
         )
-    cells = []
-    for column in {**table.columns, **found}:
-        source, kind = found[column]
-        target = wanted.get(column, kind).replace(_ZONED, "TIMESTAMP")
-        cells.append(f"{_converted(connection, source, kind, target)} AS {quoted(column)}")
+    cells = {column: converted(columns[column], domain) for column, domain in domains.items()}
+    for column, given in columns.items():
+        if column in cells:
+            continue
+        cells[column] = f"CAST({given.sql} AS {given.type.replace(_ZONED, 'TIMESTAMP')})"
+        domain = _domain(Column(inferred.get(given.name, "TIMESTAMP")))
+        if column in times and given.type == "VARCHAR":
+            cells[column] = converted(given, domain)
+        elif given.name in inferred:
+            with suppress(InputError):
+                cells[column] = converted(given, domain)
+    return {column: cells[column] for column in {**table.columns, **columns}}
+
+
+def _domain(column: Column) -> Domain:
+    return Domain(proper_type(column.type).replace(_ZONED, "TIMESTAMP"), column.nullable)
+
+
+def _stage(connection: DuckDBPyConnection, cells: Mapping[str, str], number: int) -> str:
+    """Keep one file's rows, with their columns' proper names and types. Gives the copy's name."""
     part = f"temp.main.part_{number}"
-    connection.execute(f"CREATE TEMP TABLE {part} AS SELECT {', '.join(cells)} FROM {_GIVEN}")
-    connection.execute(f"DROP TABLE {_GIVEN}")
+    listed = ", ".join(f"{sql} AS {quoted(column)}" for column, sql in cells.items())
+    connection.execute(f"CREATE TEMP TABLE {part} AS SELECT {listed} FROM {GIVEN}")
+    connection.execute(f"DROP TABLE {GIVEN}")
     return part
 
 
@@ -112,28 +168,6 @@ def proper_type(declared: str) -> str:
 @cache
 def _types() -> DuckDBPyConnection:
     return lock(connect())
-
-
-def _converted(connection: DuckDBPyConnection, source: str, kind: str, target: str) -> str:
-    """A column as another type. What does not fit is refused, as is 1.5 for an integer."""
-    if kind == target:
-        return source
-    value = f"nullif(trim({source}), '')" if kind == "VARCHAR" else source
-    # A cast from text straight to TIMESTAMP would drop the zone's offset.
-    zoned = kind == "VARCHAR" and target.startswith("TIMESTAMP") and target != "TIMESTAMP_NS"
-    cell = f"TRY_CAST({f'TRY_CAST({value} AS {_ZONED})' if zoned else value} AS {target})"
-    wrong = f"{cell} IS NULL"
-    if target.endswith(("INT", "INTEGER")):
-        wrong += f" OR TRY_CAST({value} AS DOUBLE) % 1 <> 0"
-    numbered = f"SELECT row_number() OVER (), {source}::VARCHAR, {value} IS NOT NULL AND ({wrong})"
-    first = connection.execute(f"FROM ({numbered} FROM {_GIVEN}) WHERE #3 LIMIT 1").fetchone()
-    if first:
-        example = ", such as 2024-01-31 12:00:00" if target.startswith("TIMESTAMP") else ""
-        raise InputError(
-            f"row {first[0]:,} has {first[1]!r:.60} in the column {source}, which is not of the "
-            f"type {target}. Write a value of that type{example}, or nothing for NULL"
-        )
-    return cell
 
 
 def _keep(connection: DuckDBPyConnection, name: str, parts: Sequence[str]) -> None:
