@@ -45,6 +45,10 @@ class Tie(Enum):
     ALERT = auto()  # Grafana's own, which older versions keep in the panel
     FILTER = auto()  # an ad hoc variable, which may put any label into any selector
     SERIES_NAME = auto()  # a setting for the series that Grafana names after the query
+    COMBINED = auto()  # an expression or a transformation that joins its result to another target's
+    EXEMPLARS = auto()  # its exemplars, which Grafana asks for by the same text
+    COMPARISON = auto()  # a time comparison, which runs the same text further back
+    REPEAT = auto()  # copies of its panel that run it on other datasources, or at other steps
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from planner.workload.logged import logged_batches
 from planner.workload.naming import Name, unique_names
 from planner.workload.node import Node, hint
 from planner.workload.notes import Notes, text_of
-from planner.workload.settings import Declared, dashboard_use_of
+from planner.workload.settings import Declared
 
 
 def imported_drafts(
@@ -65,9 +65,8 @@ def _batches(
         interval = inherited.every or deployment.evaluation_interval
         return list(rule_file.rule_groups(document, inherited.defaults, interval, notes))
     options = replace(inherited.defaults, every=inherited.every)
-    bound, use = dict(inherited.variables), dashboard_use_of(declared)
-    exported = deployment.engine is Engine.PROMETHEUS
-    return [grafana.dashboard_batch(document, options, bound, use, notes, keeps_constants=exported)]
+    bound, exported = dict(inherited.variables), deployment.engine is Engine.PROMETHEUS
+    return [grafana.dashboard_batch(document, options, bound, declared, notes, exported=exported)]
 
 
 def _in_group(draft: Draft, group: str) -> Draft:

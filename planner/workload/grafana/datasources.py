@@ -13,7 +13,7 @@ _SQL_PLUGINS = {
     "grafana-postgresql-datasource": Dialect.POSTGRES,
     "postgres": Dialect.POSTGRES,
 }
-_OTHER_NAME = re.compile(r"^-- .* --$|^(__expr__|-100|grafana)$|\bloki\b", re.IGNORECASE)
+_OTHER_NAME = re.compile(r"^-- .* --$|^grafana$|\bloki\b", re.IGNORECASE)
 """Old dashboards give only a name. These are Grafana's own, and the usual one for logs."""
 _OTHER_QUERY_KEYS = ("rawSql", "query", "target", "expression")
 
@@ -22,6 +22,8 @@ def language_of(
     target: PanelTarget, variables: Variables, default: Dialect | None
 ) -> Language | Dialect | None:
     """None for any other language. `default` is for SQL whose datasource has no type."""
+    if target.datasource.is_expression:
+        return None
     uid, plugin = target.datasource.uid, target.datasource.plugin
     if (reference := Reference.whole(uid)) and reference.name in variables.declared:
         plugin = variables.declared[reference.name].plugin or plugin
@@ -53,7 +55,7 @@ def datasource_name(target: PanelTarget, variables: Variables, default: str) -> 
     if reference := Reference.whole(name):
         main = _is_main(reference.name, variables)
         name = next(iter(variables.values(reference.name)), "")
-        if main and default and reference.name not in variables.bound:
+        if main and default and reference.name not in (*variables.bound, *variables.repeated):
             return default
         if not name or Reference.whole(name):
             name = "" if main else f"${reference.name}"

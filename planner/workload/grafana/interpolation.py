@@ -7,10 +7,12 @@ from planner.frontend import QueryError, Refusal
 from planner.frontend.promql.prescan import check_length
 from planner.frontend.promql.tokens import COMMENT, STRING
 from planner.ir.selection import Parameter, quote
-from planner.workload.grafana.variables import REFERENCE, Reference, Variables, escape
+from planner.workload.grafana.formats import QUOTING, escape
+from planner.workload.grafana.variables import REFERENCE, Reference, Variables
 
 ASSUMED_DURATION = "5m"
 ASSUMED_NUMBER = "1"
+_MOST_NESTED = 5
 
 _TOKEN = re.compile(
     rf"(?P<skip>{COMMENT}|\s++)|(?P<string>{STRING})|(?P<unclosed>[\"'`](?s:.*))"
@@ -42,7 +44,7 @@ def interpolate(query: str, variables: Variables) -> Interpolated:
         inside = opened[-1] if opened else ""
         if match["string"]:
             in_matcher = inside == "{" and previous.endswith(("=", "~"))
-            token = _string(token, variables, result, in_matcher=in_matcher)
+            token = _String(token, variables, result, previous[-1] if in_matcher else "").filled()
         elif match["variable"]:
             reference = Reference.of(match)
             result.replaced.add(reference.name)
@@ -63,34 +65,64 @@ def interpolate(query: str, variables: Variables) -> Interpolated:
     return result
 
 
-def _string(literal: str, variables: Variables, result: Interpolated, *, in_matcher: bool) -> str:
-    raw = literal[0] == "`"
-    if raw and REFERENCE.search(literal):
+@dataclass(slots=True)
+class _String:
+    literal: str
+    variables: Variables
+    result: Interpolated
+    operator: str
+    """In a matcher's value, the last character of its operator."""
+    length: int = 0
+
+    @property
+    def _raw(self) -> bool:
+        return self.literal[0] == "`"
+
+    def filled(self) -> str:
         # Nothing can be escaped between backticks.
-        literal = quote(literal[1:-1])
-    length = 0
+        requoted = self._raw and REFERENCE.search(self.literal)
+        return self._fill(quote(self.literal[1:-1]) if requoted else self.literal, ())
 
-    def fill(match: re.Match[str]) -> str:
-        nonlocal length
-        reference = Reference.of(match)
-        if in_matcher and (parameter := variables.parameter(reference.name)):
-            spelling = ":".join(filter(None, (reference.name, reference.format)))
-            result.parameters[spelling] = parameter
-            text = f"${{{spelling}}}"
-            # Grafana leaves a name that it does not know as it is, as in `Outer$Inner`.
-            respelled = match[0] != text and reference.name not in variables.declared
-            if raw or respelled or match[0].startswith(f"${{{reference.name}."):
-                result.replaced.add(reference.name)
+    def _fill(self, text: str, within: tuple[str, ...]) -> str:
+        """`within` has the variables whose text for "All" this is."""
+        return REFERENCE.sub(lambda match: self._variable(match, within), text)
+
+    def _variable(self, match: re.Match[str], within: tuple[str, ...]) -> str:
+        reference, variables = Reference.of(match), self.variables
+        name = reference.name
+        if self.operator and (text := self._parameter(match, reference)):
             return text
-        # What has no value stays as it is: it may be a named group in `label_replace`.
         value = variables.text(reference)
-        check_length(length := length + len(value or ""))
-        if value is None:
+        check_length(length := self.length + len(value or ""))
+        self.length = length
+        if value is not None or name in variables.repeated:
+            self.result.replaced.add(name)
+        # What has no value stays as it is: it may be a named group in `label_replace`.
+        if value is None or name in within or len(within) > _MOST_NESTED:
             return match[0]
-        result.replaced.add(reference.name)
-        return escape(value, literal[0])
+        if value != variables.custom_all(name):
+            return escape(value, '"' if self._raw else self.literal[0])
+        # Grafana escapes nothing in the text for "All", and fills in the variables that it has.
+        return self._fill(quote(value)[1:-1] if self._raw else value, (*within, name))
 
-    return REFERENCE.sub(fill, literal)
+    def _parameter(self, match: re.Match[str], reference: Reference) -> str | None:
+        name, variables = reference.name, self.variables
+        parameter = variables.parameter(
+            name, in_pattern=self.operator == "~", format_name=reference.format, path=reference.path
+        )
+        if parameter is None:
+            return None
+        self.result.parameters[str(reference)] = parameter
+        text = f"${{{reference}}}"
+        variable = variables.declared.get(name)
+        # Grafana leaves a name that it does not know as it is, as in `Outer$Inner`.
+        respelled = match[0] != text and variable is None
+        # A value with a quote mark may end the string, and go on to other matchers.
+        custom = variable.spec["allValue"].text("") if variable else ""
+        quoted = reference.format in QUOTING or re.search("[\"'`]", custom)
+        if self._raw or respelled or quoted or reference.path:
+            self.result.replaced.add(name)
+        return text
 
 
 def undeclared(name: str) -> QueryError:

@@ -27,6 +27,18 @@ class Datasource:
     uid: str = ""
     plugin: str = ""
 
+    @property
+    def is_expression(self) -> bool:
+        return "__expr__" in (self.uid, self.plugin) or self.uid == "-100"
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """A panel, row or tab that is shown once for each selected value of a variable."""
+
+    variable: str
+    tabs: bool = False
+
 
 @dataclass(frozen=True, slots=True)
 class PanelTarget:
@@ -41,13 +53,15 @@ class Panel:
     id: str
     title: str
     options: Node
-    """What holds `interval`, `maxDataPoints`, `timeFrom` and `timeShift`."""
+    """What holds `interval`, `maxDataPoints`, `timeFrom`, `timeShift` and `timeCompare`."""
     targets: Sequence[PanelTarget]
     collapsed: bool
     variables: Mapping[str, Variable]
     display: Sequence[Node]
     """The settings that may refer to a series by its name."""
-    alerts: bool = False
+    repeats: Sequence[Repeat] = ()
+    """Those of the rows and tabs around it, and then its own."""
+    alert: Node | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +69,7 @@ class Dashboard:
     uid: str
     refresh: Node
     time: Node
+    now_delay: Node
     panels: Sequence[Panel]
     library_panels: Sequence[Node]
     """Panels that are defined elsewhere, so that their queries are not known."""

@@ -9,22 +9,24 @@ from planner.frontend.refusal import quoting
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.schedule import RangeEvaluation, Schedule
 from planner.ir.time import MINUTE, SECOND
-from planner.ir.workload import Role, Zoom
+from planner.ir.workload import Role, Tie, Zoom
 from planner.workload.drafts import Batch, Draft, Language
 from planner.workload.grafana import timing
 from planner.workload.grafana.datasources import datasource_name, language_of
+from planner.workload.grafana.expressions import alert_inputs, expression_inputs
 from planner.workload.grafana.interpolation import Interpolated, interpolate
 from planner.workload.grafana.macros import Clock
 from planner.workload.grafana.model import Dashboard, Panel, PanelTarget
+from planner.workload.grafana.repeats import Copy, Repeater, as_one, repeats_of
 from planner.workload.grafana.schemas import read_dashboard
 from planner.workload.grafana.sql_interpolation import interpolate_sql
-from planner.workload.grafana.ties import ties_of
+from planner.workload.grafana.ties import Ties, borrowers
 from planner.workload.grafana.timing import Steps, TimeRange, interval_of
-from planner.workload.grafana.variables import Reference, Variables
+from planner.workload.grafana.variables import REFERENCE, Reference, Variables
 from planner.workload.node import Node
 from planner.workload.notes import Notes, NotQuery
 from planner.workload.options import QueryOptions
-from planner.workload.settings import DashboardUse
+from planner.workload.settings import DashboardUse, Declared, dashboard_use_of
 
 _DEFAULT_TIME = ("now-6h", "now")
 _LEAST_AUTOMATIC_REFRESH = 5 * SECOND
@@ -36,19 +38,26 @@ def dashboard_batch(
     document: Node,
     defaults: QueryOptions,
     bound: Mapping[str, tuple[str, ...]],
-    use: DashboardUse,
+    declared: Declared,
     notes: Notes,
     *,
-    keeps_constants: bool,
+    exported: bool,
 ) -> Batch:
+    use = dashboard_use_of(declared)
     dashboard = read_dashboard(document)
     for panel in dashboard.library_panels:
         cause = "a library panel's queries are not in the file; export it for sharing to add them"
         notes.warn(panel.error(cause))
-    time = _time_range(dashboard, notes)
+    time = _delayed(_time_range(dashboard, notes), dashboard, notes, exported=exported)
     refresh = _refresh(dashboard.refresh, time, use) or defaults.every
-    reader = _Reader(time, refresh, defaults, bound, use, notes, keeps_constants)
-    drafts = [draft for panel in dashboard.panels for draft in reader.drafts(panel)]
+    repeater = Repeater(declared, use.collapsed_share)
+    reader = _Reader(time, refresh, defaults, bound, use, notes, exported, repeater)
+    borrowed = borrowers(dashboard.panels)
+    drafts = [
+        draft
+        for panel in dashboard.panels
+        for draft in reader.drafts(panel, Ties(panel, borrowed.get(panel.id, ())))
+    ]
 
     viewers = f"{use.viewers:g} viewer{'s' * (use.viewers != 1)}"
     habit = f"open {use.open_share:.0%} of the time" if refresh else "loaded once an hour"
@@ -69,6 +78,23 @@ def _time_range(dashboard: Dashboard, notes: Notes) -> TimeRange:
         return timing.time_range(*_DEFAULT_TIME)
 
 
+def _delayed(time: TimeRange, dashboard: Dashboard, notes: Notes, *, exported: bool) -> TimeRange:
+    """`nowDelay` moves the end of a range that ends now, and leaves its start."""
+    node = dashboard.now_delay
+    if dashboard.time["to"].text("now").strip() != "now":
+        return time
+    try:
+        delay = interval_of(node.text(""))
+    except InputError as error:
+        notes.warn(node.error(f"`{node.key}`: {error.cause}; it is ignored"))
+        return time
+    if delay >= time.span:
+        notes.warn(node.error(f"`{node.key}` is as long as the time range; it is ignored"))
+        return time
+    # A rewritten query is true at whatever times it is asked for, so an export needs no offset.
+    return replace(time, span=time.span - delay, offset=0 if exported else delay)
+
+
 def _refresh(node: Node, time: TimeRange, use: DashboardUse) -> int:
     text = node.text("")
     if text == "auto":
@@ -87,24 +113,24 @@ class _Reader:
     bound: Mapping[str, tuple[str, ...]]
     use: DashboardUse
     notes: Notes
-    keeps_constants: bool
+    exported: bool
+    repeater: Repeater
     guesses: list[str] = field(default_factory=list)
 
-    def drafts(self, panel: Panel) -> Iterator[Draft]:
-        variables = Variables(
-            panel.variables, self.bound, self.time.span, keeps_constants=self.keeps_constants
-        )
+    def drafts(self, panel: Panel, ties: Ties) -> Iterator[Draft]:
+        variables = Variables(panel.variables, self.bound, self.time.span, exported=self.exported)
+        read = expression_inputs(panel) | alert_inputs(panel)
         for target in panel.targets:
             language = language_of(target, variables, self.defaults.dialect)
             expr = target.spec["rawSql" if isinstance(language, Dialect) else "expr"]
-            if target.hidden:
+            if target.hidden and target.ref_id not in read:
                 self.notes.not_queries[NotQuery.HIDDEN] += 1
             elif language is None:
                 self.notes.not_queries[NotQuery.OTHER_LANGUAGE] += 1
             elif not expr.text("").strip():
                 self.notes.not_queries[NotQuery.EMPTY] += 1
             else:
-                yield from self._target(panel, target, expr, language, variables)
+                yield from self._target(panel, target, expr, language, variables, ties)
 
     def _target(
         self,
@@ -113,10 +139,12 @@ class _Reader:
         expr: Node,
         language: Language | Dialect,
         variables: Variables,
+        ties: Ties,
     ) -> list[Draft]:
-        draft = Draft(
+        text = expr.text().strip()
+        written = Draft(
             f"{panel.id or panel.title}/{target.ref_id or 'A'}",
-            expr.text().strip(),
+            text,
             expr.origin,
             self._schedule(panel),
             self.defaults.accuracy,
@@ -125,20 +153,57 @@ class _Reader:
             role=Role.PANEL,
             span=expr.span,
             language=language,
+            ties=frozenset(ties.of(target, text)),
         )
         try:
-            with quoting(draft.text):
-                datasource = datasource_name(target, variables, self.defaults.datasource)
-                time = self._panel_time(panel.options, variables)
-                if isinstance(language, Dialect):
-                    filled = self._sql(draft.text, language, time, panel.options, variables)
-                else:
-                    steps = self._steps(time.span, panel.options, target.spec, variables)
-                    filled = interpolate(draft.text, replace(variables, built_in=steps.variables))
-                    draft = replace(draft, zoom=_zoom(draft.text, variables, steps, time))
+            with quoting(text):
+                return list(self._repeated(written, panel, target, variables))
         except InputError as error:
             code = error.code if isinstance(error, QueryError) else Refusal.SETTING
-            return [replace(draft, refusal=QueryError(code, error.cause))]
+            return [replace(written, refusal=QueryError(code, error.cause))]
+
+    def _repeated(
+        self, written: Draft, panel: Panel, target: PanelTarget, variables: Variables
+    ) -> Iterator[Draft]:
+        copies = [Copy(variables)]
+        if repeats := repeats_of(panel, variables):
+            settings = _variables_in_settings(panel, target)
+            if any(repeat.variable in settings for repeat in repeats):
+                written = replace(written, ties=written.ties | {Tie.REPEAT})
+            probe = replace(self, guesses=[])
+            shared = next(probe._compared(written, panel, target, as_one(repeats, variables)))
+            copies = self.repeater.copies(repeats, variables, shared, settings)
+        for copy in copies:
+            self.guesses.extend(copy.assumptions)
+            schedule = replace(written.schedule, activity=written.schedule.activity * copy.runs)
+            draft = replace(written, name=written.name + copy.suffix, schedule=schedule)
+            yield from self._compared(draft, panel, target, copy.variables)
+
+    def _compared(
+        self, draft: Draft, panel: Panel, target: PanelTarget, variables: Variables
+    ) -> Iterator[Draft]:
+        """A time comparison asks again, for a range that lies further back."""
+        time = self._panel_time(panel.options, variables)
+        back = panel.options["timeCompare"].text("")
+        if not back or target.spec["timeRangeCompare"].value == "false":
+            yield from self._requests(draft, panel, target, variables, time)
+            return
+        draft = replace(draft, ties=draft.ties | {Tie.COMPARISON})
+        yield from self._requests(draft, panel, target, variables, time)
+        shift = time.span if back == "__previousPeriod" else interval_of(back)
+        earlier = replace(time, offset=time.offset + shift)
+        draft = replace(draft, name=f"{draft.name}-compare")
+        yield from self._requests(draft, panel, target, variables, earlier)
+
+    def _requests(
+        self, draft: Draft, panel: Panel, target: PanelTarget, variables: Variables, time: TimeRange
+    ) -> list[Draft]:
+        if isinstance(draft.language, Dialect):
+            filled = self._sql(draft.text, draft.language, time, panel.options, variables)
+        else:
+            steps = self._steps(time.span, panel.options, target.spec, variables)
+            filled = interpolate(draft.text, replace(variables, built_in=steps.variables))
+            draft = replace(draft, zoom=_zoom(draft.text, variables, steps, time))
         for name, value in filled.guesses.items():
             self.guesses.append(f"${name} has no saved value, and is taken as `{value}`")
 
@@ -146,11 +211,10 @@ class _Reader:
             draft,
             text=filled.text,
             parameters=filled.parameters,
-            datasource=datasource,
+            datasource=datasource_name(target, variables, self.defaults.datasource),
             filled=tuple(sorted(filled.replaced)),
-            ties=frozenset(ties_of(panel, target, draft.text)),
         )
-        if isinstance(language, Dialect):
+        if isinstance(draft.language, Dialect):
             return [instant]
         instant = replace(instant, offset=time.offset)
         evaluation = RangeEvaluation(time.span, steps.step)
@@ -202,6 +266,15 @@ class _Reader:
             interval = steps.step // factor
             return replace(steps, rate_interval=timing.rate_interval(interval, steps.step))
         return steps
+
+
+def _variables_in_settings(panel: Panel, target: PanelTarget) -> set[str]:
+    options = (panel.options[key] for key in ("interval", "timeFrom", "timeShift"))
+    texts = [
+        target.datasource.uid,
+        *(node.text("") for node in (*options, target.spec["interval"])),
+    ]
+    return {Reference.of(match).name for text in texts for match in REFERENCE.finditer(text)}
 
 
 def _zoom(query: str, variables: Variables, steps: Steps, time: TimeRange) -> Zoom:

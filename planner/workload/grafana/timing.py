@@ -18,7 +18,7 @@ _ROUNDING_TABLE = """
     1.5m 1m, 3.5m 2m, 7.5m 5m, 12.5m 10m, 17.5m 15m, 25m 20m, 45m 30m,
     1.5h 1h, 2.5h 2h, 4.5h 3h, 9h 6h, 1d 12h, 1w 1d, 3w 1w, 6w 30d
 """
-"""Each step, after the longest interval that rounds to it."""
+"""Each step, after the limit of the intervals that round to it."""
 _ROUNDING = [tuple(map(parse_duration, pair.split())) for pair in _ROUNDING_TABLE.split(",")]
 
 _UNITS = {**UNITS, "M": 30 * UNITS["d"], "Q": 91 * UNITS["d"]}
@@ -43,10 +43,8 @@ class Steps:
     def variables(self) -> dict[str, str]:
         """The values of Grafana's own variables."""
         seconds = max(1, round(self.span / SECOND))
-        # Grafana spells `$__interval` in its largest unit alone, so 90s becomes 1m.
-        unit = next(name for name in UNITS if name != "w" and self.step >= UNITS[name])
         return {
-            "__interval": f"{self.step // UNITS[unit]}{unit}",
+            "__interval": largest_unit(self.step),
             "__interval_ms": str(self.step),
             "__rate_interval": format_duration(self.rate_interval),
             "__rate_interval_ms": str(self.rate_interval),
@@ -56,13 +54,25 @@ class Steps:
         }
 
 
-def round_interval(interval: float) -> int:
-    """The round step that Grafana takes for an interval.
+def largest_unit(length: int) -> str:
+    """Grafana spells an interval in its largest unit alone, so 90s becomes 1m."""
+    unit = next(name for name in UNITS if name != "w" and length >= UNITS[name])
+    return f"{length // UNITS[unit]}{unit}"
 
-    >>> round_interval(3_600), round_interval(86_400)
-    (5000, 60000)
+
+def round_interval(interval: float) -> int:
+    """The round step that the browser takes for an interval. One on a limit goes up.
+
+    >>> round_interval(3_600), round_interval(86_400), round_interval(90_000)
+    (5000, 60000, 120000)
     """
-    return next((step for limit, step in _ROUNDING if interval <= limit), UNITS["y"])
+    return next((step for limit, step in _ROUNDING if interval < limit), UNITS["y"])
+
+
+def _round_on_server(interval: float) -> int:
+    """Grafana's server rounds by the same table, but one on any limit before the last goes down."""
+    steps = (step for limit, step in _ROUNDING[:-1] if interval <= limit)
+    return next(steps, round_interval(interval))
 
 
 def interval_of(text: str) -> int:
@@ -81,9 +91,12 @@ def steps_of(
     span: int, points: float, panel_minimum: int, min_step: int, factor: int, scrape: int
 ) -> Steps:
     """`panel_minimum` is the panel's "Min interval" and `min_step` the target's, or zero."""
-    rounded = round_interval(span / points)
-    interval = max(rounded, panel_minimum or scrape)
-    step = max(rounded, min_step or interval, round_interval(span / MAX_POINTS))
+    exact = span / points
+    interval = max(round_interval(exact), panel_minimum or scrape)
+    # The server rounds again, and does not hold the result to the minimum.
+    least = min_step or interval
+    step = least if exact < least else _round_on_server(exact)
+    step = max(step, _round_on_server(span / MAX_POINTS))
     return Steps(span, step * factor, rate_interval(interval, min_step or scrape))
 
 
