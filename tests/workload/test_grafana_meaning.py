@@ -206,7 +206,7 @@ def test_all_is_its_custom_value_or_the_listed_options(only, declared, written, 
     "declared",
     [
         jobs("$__all", allValue=".*"),
-        variable("job", "$__all", includeAll=True, options=LISTED, refresh=1),
+        variable("job", "$__all", includeAll=True, options=[], refresh=1),
     ],
 )
 def test_all_stays_a_parameter_where_it_is_every_value(only, declared):

@@ -11,6 +11,7 @@ from planner.workload.grafana.model import ALL, Variable
 from planner.workload.node import Node
 
 ALL_LABEL = "All"
+_NAMES_VARIABLE = re.compile(r"\$\{?[A-Za-z_]|\[\[\w")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +37,9 @@ def options(variable: Variable) -> Sequence[Option]:
 
 
 def fixed_options(variable: Variable) -> Sequence[Option]:
-    """Its options, if they are the same whenever the dashboard is loaded."""
-    refreshed = variable.spec["refresh"].value not in (None, "0", "never", "false")
-    listed = () if variable.kind != "custom" and refreshed else options(variable)
-    return () if any("$" in option.value for option in listed) else listed
+    """Its options, unless another variable has a say in them."""
+    listed = options(variable)
+    return () if any(_NAMES_VARIABLE.search(option.value) for option in listed) else listed
 
 
 def saved(variable: Variable) -> Sequence[Option]:
