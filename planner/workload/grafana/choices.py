@@ -22,6 +22,7 @@ class Option:
     """What `${name.property}` gives."""
 
 
+@lru_cache(maxsize=256)
 def options(variable: Variable) -> Sequence[Option]:
     """Those that the file lists. A server's may have changed since."""
     spec = variable.spec
@@ -36,12 +37,14 @@ def options(variable: Variable) -> Sequence[Option]:
     return [option for option in listed if option.value not in ("", ALL)]
 
 
+@lru_cache(maxsize=256)
 def fixed_options(variable: Variable) -> Sequence[Option]:
     """Its options, unless another variable has a say in them."""
     listed = options(variable)
     return () if any(_NAMES_VARIABLE.search(option.value) for option in listed) else listed
 
 
+@lru_cache(maxsize=256)
 def saved(variable: Variable) -> Sequence[Option]:
     """Grafana drops a value that a custom variable no longer offers."""
     spec = variable.spec
@@ -85,14 +88,12 @@ def _scalar(node: Node, key: str = "value") -> str:
     return inner.value if isinstance(inner.value, str) else ""
 
 
-@lru_cache(maxsize=256)
 def _from_list(query: str) -> tuple[Option, ...]:
     entries = (entry.strip().replace("\\,", ",") for entry in re.split(r"(?<!\\),", query))
     parts = (entry.rpartition(" : ") for entry in entries)
     return tuple(Option(value.strip(), (label or value).strip()) for label, _, value in parts)
 
 
-@lru_cache(maxsize=256)
 def _from_json(query: str) -> tuple[Option, ...]:
     """Grafana offers nothing if the JSON is not a list of objects."""
     try:

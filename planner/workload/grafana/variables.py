@@ -21,6 +21,9 @@ REFERENCE = re.compile(
     re.ASCII,
 )
 """`$v`, `${v}`, `${v:format}` and `[[v]]`. No name starts with a digit, so `$1` is left alone."""
+MAX_LISTED = 500
+"""With more options than this, "All" is taken as every value, since listing them could take a
+query past its limit on length."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,9 +85,9 @@ class Variables:
             return None
         if (custom := self.custom_all(name)) is not None:
             return Parameter(scope, name, True) if custom == ".*" and in_pattern else None
-        if variable and choices.fixed_options(variable):
+        if variable and 0 < len(choices.fixed_options(variable)) <= MAX_LISTED:
             return None
-        # The server gives the options, so All is every value of the label.
+        # The server gives the options, which are taken to be all of the label's values.
         return Parameter(scope, name, format_name in PATTERNS and not path)
 
     def text(self, reference: Reference) -> str | None:
