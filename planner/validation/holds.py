@@ -25,9 +25,23 @@ class Cause(StrEnum):
     VARIABLE = "it would lose a variable"
     FILTER = "its dashboard has an ad hoc variable, which could name a label that a rule drops"
     SERIES_NAME = "its panel has a setting for a series that is named after the query's text"
+    COMBINED = "its panel combines it with another query, and the two would differ in age"
+    EXEMPLARS = "its panel shows its exemplars, which recorded series do not have"
+    COMPARISON = "its panel compares it with an earlier time, when no new rule ran"
+    REPEAT = "its panel is repeated over datasources, steps or times, with one text for all"
     SHIFT = "it is evaluated in the past, by a time shift or a query offset"
     ALIAS = "a YAML alias gives its text to another query"
     SERVER = "the server decides its meaning: a subquery has no step, or it uses holt_winters"
+
+
+_TIES = {
+    Tie.FILTER: Cause.FILTER,
+    Tie.SERIES_NAME: Cause.SERIES_NAME,
+    Tie.COMBINED: Cause.COMBINED,
+    Tie.EXEMPLARS: Cause.EXEMPLARS,
+    Tie.COMPARISON: Cause.COMPARISON,
+    Tie.REPEAT: Cause.REPEAT,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,10 +73,8 @@ def holds(workload: Workload) -> dict[str, Hold]:
             found[query.id] = Hold(Cause.SHIFT)
         elif lost := tuple(name for name in usage.filled if name not in RATE_INTERVAL):
             found[query.id] = Hold(Cause.VARIABLE, lost)
-        elif Tie.FILTER in usage.ties:
-            found[query.id] = Hold(Cause.FILTER)
-        elif Tie.SERIES_NAME in usage.ties:
-            found[query.id] = Hold(Cause.SERIES_NAME)
+        elif tied := [cause for tie, cause in _TIES.items() if tie in usage.ties]:
+            found[query.id] = Hold(tied[0])
         elif query.id in aliased:
             found[query.id] = Hold(Cause.ALIAS)
         elif _left_to_server(query):
