@@ -55,4 +55,4 @@ jobs:
           cache: pip
           cache-dependency-path: scripts/constraints.txt
       - name: Put the cost-change table in the job summary
-        run: scripts/run planner diff HEAD^1 --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+        run: scripts/run planner diff HEAD^1 --ignore-below 0 --format markdown | tee -a "$GITHUB_STEP_SUMMARY"

@@ -7,6 +7,8 @@ env:
   # The largest rises that pass: of all the queries together, and of any one. `off` for no limit.
   FAIL_ABOVE: 5%
   FAIL_QUERY_ABOVE: 50%
+  # A query's rise by less than this cost passes, whatever its percentage.
+  IGNORE_BELOW: "0.01"
 
 permissions: {}
 
@@ -51,7 +53,8 @@ jobs:
           if pytest corpus --quiet --snapshot-update; then
             status=0
             planner diff HEAD^1 --snapshots snapshots --metric baseline --format markdown \
-              --fail-above "$FAIL_ABOVE" --fail-query-above "$FAIL_QUERY_ABOVE" >"$table" || status=$?
+              --fail-above "$FAIL_ABOVE" --fail-query-above "$FAIL_QUERY_ABOVE" \
+              --ignore-below "$IGNORE_BELOW" >"$table" || status=$?
           fi
           if [ "$status" -gt 1 ] || [ ! -s "$table" ]; then
             echo "**Failed. The costs could not be compared.** The job's log says why." >"$table"

@@ -5,12 +5,13 @@ import subprocess
 import sys
 import venv
 import zipfile
-from importlib.metadata import PathDistribution, distribution
+from importlib.metadata import PathDistribution, distribution, distributions
 from pathlib import Path
 
 import pytest
 import yaml
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tests.conftest import ROOT
 from tests.regression.github import PullRequest
@@ -99,7 +100,13 @@ def test_from_the_wheel_to_a_table_in_a_pull_request(wheel, tmp_path, monkeypatc
     checkout = pull_request.check_out(project, workflow, "change")
     packed = checkout.root / workflow["jobs"]["table"]["steps"][2]["env"]["PLANNER"]
     assert set(zipfile.ZipFile(packed).namelist()) == set(zipfile.ZipFile(wheel).namelist())
+    steps = workflow["jobs"]["table"]["steps"]
+    assert steps[1]["with"]["python-version"] == "{}.{}".format(*sys.version_info)
     install(packed, tmp_path / "runner")
+    (site,) = tmp_path.glob("runner/lib/*/site-packages")
+    present = {f"{canonicalize_name(d.name)}=={d.version}" for d in distributions(path=[str(site)])}
+    pins = set(steps[2]["env"]["PINS"].split())
+    assert [extra.partition("==")[0] for extra in present ^ pins] == ["workload-planner"]
     assert pull_request.run(workflow, checkout) == 1, pull_request.log
 
     table = pull_request.summary

@@ -18,7 +18,7 @@ AWKWARD = "team a/it's: #1 $(x) é"
 
 
 def written(folder="."):
-    return workflow_text(PurePosixPath(folder), "./planner.whl")
+    return workflow_text(PurePosixPath(folder), "./planner.whl", ["a==1", "b==2"])
 
 
 def test_the_workflows_pass_actionlint(tmp_path):
@@ -51,6 +51,13 @@ def test_nothing_reaches_a_shell_as_code_and_only_the_comment_may_write():
     assert not any("uses" in step for step in comment["steps"])
     with pytest.raises(InputError, match="cannot name this folder"):
         written("${{ github.token }}")
+
+
+def test_pip_is_held_to_the_pins(tmp_path):
+    step = yaml.safe_load(written())["jobs"]["table"]["steps"][2]
+    script = f'python() {{ cat "${{@: -2:1}}"; echo "${{@: -3:1}}" "${{@: -1}}"; }}\n{step["run"]}'
+    shown = Project(tmp_path).run("bash", "-ec", script, RUNNER_TEMP=str(tmp_path), **step["env"])
+    assert shown.stdout == "a==1\nb==2\n--constraint ./planner.whl\n"
 
 
 @pytest.fixture

@@ -6,10 +6,15 @@ import io
 import json
 import re
 import zipfile
-from importlib.metadata import Distribution
+from importlib.metadata import Distribution, PackageNotFoundError, distribution
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
 import planner
+from planner.errors import InputError
 
 NAME = "workload-planner"
 _PACKAGES = ("planner", "fuzz")
@@ -25,6 +30,30 @@ def git_requirement(installed: Distribution) -> str | None:
     if "subdirectory" in source:
         return None
     return f"{NAME} @ git+{source['url']}@{vcs['commit_id']}"
+
+
+def pins_of(installed: Distribution) -> list[str]:
+    """Each package that it needs, however indirectly, at the version that is installed here."""
+    versions: dict[str, str] = {}
+    waiting, seen = [(installed, "")], set()
+    while waiting:
+        package, extra = waiting.pop()
+        for requirement in map(Requirement, package.requires or ()):
+            if requirement.marker and not requirement.marker.evaluate({"extra": extra}):
+                continue
+            name = canonicalize_name(requirement.name)
+            try:
+                needed = distribution(name)
+            except PackageNotFoundError:
+                cause = f"{name} is not installed, so the workflow cannot pin it"
+                raise InputError(f"{cause}. Install the planner with its dependencies") from None
+            # A local build's suffix, as in 2.0+mkl, is on no package index.
+            versions[name] = Version(needed.version).public
+            for wanted in {"", *requirement.extras}:
+                if (name, wanted) not in seen:
+                    seen.add((name, wanted))
+                    waiting.append((needed, wanted))
+    return [f"{name}=={version}" for name, version in sorted(versions.items())]
 
 
 def wheel_of(installed: Distribution) -> tuple[str, bytes]:

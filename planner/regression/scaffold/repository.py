@@ -1,6 +1,7 @@
 """Setting a repository up: a corpus case, its first snapshot, the pytest wiring and a workflow."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import distribution
@@ -10,7 +11,7 @@ from planner.errors import InfeasibleError
 from planner.regression import git
 from planner.regression.folder import SUFFIX
 from planner.regression.planned import plan_case
-from planner.regression.scaffold.installation import NAME, git_requirement, wheel_of
+from planner.regression.scaffold.installation import NAME, git_requirement, pins_of, wheel_of
 from planner.regression.scaffold.layout import CASE, Layout
 from planner.regression.scaffold.texts import case_text, template, workflow_text
 from planner.regression.scaffold.writing import Additions, all_or_none
@@ -88,7 +89,9 @@ def _add_workflow(layout: Layout, additions: Additions) -> None:
         name, wheel = wheel_of(installed)
         requirement = f"./.github/planner/{name}"
         additions.add(layout.top / requirement, wheel)
-    additions.add(layout.workflow, workflow_text(layout.within(layout.home), requirement))
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    text = workflow_text(layout.within(layout.home), requirement, pins_of(installed), python)
+    additions.add(layout.workflow, text)
 
 
 def _left_out(layout: Layout, given: Sequence[Path], read: Sequence[Path]) -> Iterator[str]:

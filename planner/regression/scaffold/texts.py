@@ -41,8 +41,10 @@ def workflow_slug(folder: PurePosixPath) -> str:
     return "-".join(["query-cost", *re.findall(r"\w+", str(folder))])
 
 
-def workflow_text(folder: PurePosixPath, planner: str) -> str:
-    """`folder` holds the corpus, and `planner` is what pip is to install."""
+def workflow_text(
+    folder: PurePosixPath, planner: str, pins: Sequence[str] = (), python: str = "3.11"
+) -> str:
+    """`folder` holds the corpus. pip is to install `planner`, with `pins` that suit `python`."""
     if "${{" in str(folder) or not str(folder).isprintable():
         raise InputError("a workflow cannot name this folder. Choose another --dir", str(folder))
     slug = workflow_slug(folder)
@@ -53,4 +55,6 @@ def workflow_text(folder: PurePosixPath, planner: str) -> str:
         slug=slug,
         folder=json.dumps(str(folder), ensure_ascii=False),
         planner=json.dumps(planner),
+        pins="\n            ".join(pins),
+        python=python,
     )
