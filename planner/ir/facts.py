@@ -23,6 +23,17 @@ class Source:
     """Labels with one known value."""
     selectors: Mapping[frozenset[Matcher], float] = field(default_factory=dict)
     """Measured series counts."""
+    shortest_sample_interval: int = 0
+    longest_sample_interval: int = 0
+    """Where its jobs differ. Zero stands for `sample_interval`."""
+
+    @property
+    def sample_intervals(self) -> tuple[int, int]:
+        """The shortest and the longest of any of its series."""
+        usual = self.sample_interval
+        return min(self.shortest_sample_interval or usual, usual), max(
+            self.longest_sample_interval, usual
+        )
 
 
 @dataclass(frozen=True, slots=True)

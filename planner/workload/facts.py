@@ -102,10 +102,15 @@ def _overlay(*layers: Declared) -> Declared:
 def _source(given: Declared, *, counter: bool) -> Source:
     assumed = Source()
     counter = given["type"] == "counter" if "type" in given else counter
-    interval = given.get("sample_interval")
+    interval, shortest, longest = (
+        parse_duration(given[key]) if key in given else 0
+        for key in ("sample_interval", "shortest_sample_interval", "longest_sample_interval")
+    )
     return Source(
         series=max(1.0, float(given.get("series", assumed.series))),
-        sample_interval=parse_duration(interval) if interval else assumed.sample_interval,
+        sample_interval=interval or assumed.sample_interval,
+        shortest_sample_interval=shortest,
+        longest_sample_interval=longest,
         counter=counter,
         non_negative=given.get("non_negative", counter),
         labels={label: float(count) for label, count in given.get("labels", {}).items()},

@@ -128,6 +128,8 @@ METRIC: Mapping[str, _Schema] = {
     **_SOURCE_DEFAULTS,
     "type": lambda node: node.choice(("gauge", "counter", "table")),
     "series": _series,
+    "shortest_sample_interval": _duration,
+    "longest_sample_interval": _duration,
     "selectors": _AnyKey(_measured_series),
     WRITTEN_ELSEWHERE: Node.boolean,
 }

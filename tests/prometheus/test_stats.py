@@ -47,6 +47,10 @@ def every_series():
     yield "mixed", {"job": "fast"}, wavering, 10, 3000, 0
     for instance in "abc":
         yield "mixed", {"job": "slow", "instance": instance}, wavering, 30, 3000, 0
+    for job, instance in product("abcde", "12"):
+        yield "many_jobs", {"job": job, "instance": instance}, wavering, 30, 3000, 0
+    for job, interval, first in (("quick", 5, 3000), ("rare", 120, 3000), ("young", 30, 90)):
+        yield "many_jobs", {"job": job}, wavering, interval, first, 0
     for value in (AWKWARD, "plain"):
         labels = {"path": value, "job": value, "inf": value, "without": "1", "null": "1"}
         yield "sum", labels, wavering, 20, 3000, 0
@@ -137,6 +141,16 @@ def test_intervals_hold_for_rare_short_lived_and_mixed_series(server, tmp_path):
     assert sources["churning"]["labels"] == {"pod": 5}
     assert sources["churning"]["selectors"] == {'{pod=~"p[34]"}': 2}
     assert sources["mixed"]["labels"] == {"instance": 3, "job": 2}
+
+
+def test_the_fastest_and_slowest_jobs_are_found_however_small(server, tmp_path):
+    assert (
+        "longest_sample_interval"
+        not in measure(server, tmp_path, "mixed", "many_jobs", "flat")["flat"]
+    )
+    metrics = load_workload([tmp_path]).facts.metrics
+    spreads = [metrics["", name][0].sample_intervals for name in ("mixed", "many_jobs", "flat")]
+    assert spreads == [(10_000, 30_000), (5_000, 120_000), (30_000, 30_000)]
 
 
 @pytest.mark.parametrize(

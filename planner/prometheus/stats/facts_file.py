@@ -96,6 +96,9 @@ def _source(measured: Measured | None, given: Declared) -> _Tree:
     if measured.sample_interval:
         interval = format_duration(measured.sample_interval)
         source["sample_interval"] = _fact(interval, given.get("sample_interval"))
+    for end, gap in zip(("shortest", "longest"), measured.spread or (), strict=False):
+        key = f"{end}_sample_interval"
+        source[key] = _fact(format_duration(gap), given.get(key))
     if measured.labels:
         source["labels"] = {
             label: _fact(n or 1, given.get("labels", {}).get(label), "" if n else "on no series")

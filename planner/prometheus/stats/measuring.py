@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import log
 from statistics import harmonic_mean, median_low
 
 from planner.errors import InputError
@@ -34,6 +35,8 @@ class Measured:
     evidence: Evidence
     sample_interval: int | None
     """It is None where no series that was read has two samples."""
+    spread: tuple[int, int] | None
+    """The shortest and the longest interval, where jobs differ."""
     labels: Mapping[str, int]
     """A label that queries use, and that no series has, has 0 values."""
     selectors: Mapping[frozenset[Matcher], int]
@@ -115,6 +118,9 @@ async def _measure(client: Client, wanted: Wanted, period: Period) -> Measured |
     largest = sorted(jobs, key=lambda job: (-jobs[job], job))[:_SAMPLED_JOBS]
     identifying = held if wanted.is_metric else sorted(names)
     samples = [await _fullest(client, wanted, job, identifying, period) for job in largest]
+    rare = await _rare_jobs(client, wanted, jobs.keys() - largest, period)
+    others = [await _fullest(client, wanted, job, identifying, period) for job in rare]
+    intervals = sorted({gap for points in samples + others if (gap := _interval([points], [1]))})
     counter = await counter_by_metadata(client, wanted.name) if wanted.is_metric else None
     evidence = Evidence.METADATA
     if counter is None and cannot_be_counter(samples):
@@ -126,6 +132,7 @@ async def _measure(client: Client, wanted: Wanted, period: Period) -> Measured |
         counter,
         evidence,
         _interval(samples, [jobs[job] for job in largest]),
+        (intervals[0], intervals[-1]) if len(intervals) > 1 else None,
         {name: n for name, n in sorted(labels.items()) if n or name in wanted.labels},
         selectors,
     )
@@ -139,6 +146,20 @@ def _in_window(wanted: Wanted, matchers: Iterable[Matcher], period: Period) -> s
     # Series of several metrics may differ only in their names, which counting would drop.
     function = "count_over_time" if wanted.is_metric else "last_over_time"
     return f"{function}({_selector(wanted, matchers)}[{period.window}ms])"
+
+
+async def _rare_jobs(client: Client, wanted: Wanted, jobs: set[str], period: Period) -> list[str]:
+    """Of the smaller jobs, those that may be scraped least often or most.
+
+    Few samples may also mean a young job, so one is read for each of several counts.
+    """
+    if not jobs or not wanted.is_metric:
+        return []
+    rows = await client.counts(f"max by ({_JOB}) ({_in_window(wanted, (), period)})", period.at)
+    counts = sorted((n, labels.get(_JOB, "")) for labels, n in rows)
+    counts = [(n, job) for n, job in counts if n > 1 and job in jobs]
+    kinds = list({round(log(n, 1.2)): job for n, job in counts}.values())
+    return list(dict.fromkeys([*kinds[:_SAMPLED_JOBS], *kinds[-1:]]))
 
 
 async def _fullest(
