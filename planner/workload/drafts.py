@@ -9,7 +9,7 @@ from planner.frontend import QueryError
 from planner.frontend.promql import evaluation_durations
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.schedule import Schedule
-from planner.ir.selection import Parameter
+from planner.ir.selection import Matcher, Parameter
 from planner.ir.target import Target
 from planner.ir.time import format_duration
 from planner.ir.workload import Origin, Recording, Role, Tie, Usage, Zoom
@@ -53,6 +53,8 @@ class Draft:
     scope: str = ""
     """With `scope_keys`, it shares only within this. Importers give the part after the batch."""
     zoom: Zoom | None = None
+    filters: tuple[Matcher, ...] = ()
+    """What its dashboard adds to each of its selectors."""
 
     def usage(self, *, promql: bool) -> Usage:
         recording = self.recording and replace(
@@ -75,6 +77,7 @@ class Draft:
         parts = [f"datasource {self.datasource}"] if self.datasource else []
         parts += [f"offset {format_duration(self.offset)}"] if self.offset else []
         parts += [f"kept apart by {' and '.join(self.scope_keys)}"] if self.scope_keys else []
+        parts += [f"filtered by {matcher}" for matcher in self.filters]
         everything = sorted(name for name, each in self.parameters.items() if each.selects_all)
         return ", ".join(parts + [f"${name} is All" for name in everything if name in self.text])
 

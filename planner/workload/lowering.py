@@ -10,6 +10,7 @@ from planner.frontend.sql.dialects import Dialect
 from planner.ir.deployment import Deployment
 from planner.ir.expr import Expr, ValueType, map_selections
 from planner.ir.facts import Table
+from planner.ir.selection import Selection
 from planner.workload.drafts import Draft, Language
 from planner.workload.sql_file import View
 
@@ -36,9 +37,12 @@ class Lowering:
                 _RECENT.clear()
             _RECENT[key] = self._lower(draft, stepwise)
         expr, is_promql = _RECENT[key]
-        if draft.scope:
-            expr = map_selections(expr, lambda selection: replace(selection, scope=draft.scope))
-        return expr, is_promql
+
+        def narrowed(selection: Selection) -> Selection:
+            matchers = selection.matchers + draft.filters
+            return replace(selection, matchers=matchers, scope=draft.scope)
+
+        return map_selections(expr, narrowed) if draft.scope or draft.filters else expr, is_promql
 
     @cached_property
     def _setting(self) -> str:

@@ -350,3 +350,28 @@ def test_a_time_comparison_asks_again_further_back(read, back, offset):
             "d/1/A-compare": lower(f"x offset {offset}"),
             "d/1/B": lower("y"),
         }
+
+
+def test_saved_ad_hoc_filters_narrow_the_queries_on_their_datasource(read):
+    def content(*filters):
+        adhoc = variable("f", type="adhoc", datasource=prometheus("eu"), filters=filters)
+        panels = panel("x / y", datasource="eu"), panel("x", 2, datasource="us")
+        return dashboard(*panels, variables=[adhoc])
+
+    one_of = {"key": "b", "operator": "!=|", "value": "c.d", "values": ["c.d", "e"]}
+    filtered, other = read(content({"key": "a", "operator": "=", "value": "1"}, one_of)).queries
+    matchers = r'{a="1",b!~`(c\.d|e)`}'
+    assert filtered.expr == lower(f"x{matchers} / y{matchers}", datasource="eu")
+    assert other.expr == lower("x", datasource="us")
+    (skipped,) = read(content({"key": "a", "operator": "<", "value": "1"})).provenance.skipped
+    assert skipped.reason_code == "unsupported"
+
+
+def test_a_text_panel_does_not_run_the_targets_left_in_it(read):
+    assert list(texts(read(dashboard(panel(type="text"), panel(id=2, type="stat"))))) == ["2/A"]
+
+
+def test_a_refresh_that_cannot_be_read_loses_no_panel(read):
+    workload = read(dashboard(panel(), refresh="often"))
+    assert workload.queries[0].schedule.every is None
+    assert "`refresh`" in workload.provenance.warnings[0]

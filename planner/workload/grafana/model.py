@@ -6,18 +6,7 @@ from dataclasses import dataclass
 from planner.workload.node import Node
 
 ALL = "$__all"
-
-
-@dataclass(frozen=True, slots=True)
-class Variable:
-    name: str
-    kind: str
-    """As the classic schema names it: query, custom, constant and so on. Or an export's `input`."""
-    spec: Node
-    scope: str = ""
-    """The tab or row that declares it, where the dashboard itself does not."""
-    plugin: str = ""
-    """For a datasource variable, the type of its datasources."""
+_WITHOUT_DATA = ("text", "dashlist", "alertlist", "annolist", "news")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +19,20 @@ class Datasource:
     @property
     def is_expression(self) -> bool:
         return "__expr__" in (self.uid, self.plugin) or self.uid == "-100"
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    kind: str
+    """As the classic schema names it: query, custom, constant and so on. Or an export's `input`."""
+    spec: Node
+    scope: str = ""
+    """The tab or row that declares it, where the dashboard itself does not."""
+    plugin: str = ""
+    """For a datasource variable, the type of its datasources."""
+    datasource: Datasource = Datasource()
+    """For an ad hoc variable, the one whose queries it filters."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,12 @@ class Panel:
     repeats: Sequence[Repeat] = ()
     """Those of the rows and tabs around it, and then its own."""
     alert: Node | None = None
+    plugin: str = ""
+
+    @property
+    def asks(self) -> bool:
+        """One that was changed to a kind with no data keeps its targets, but never runs them."""
+        return self.plugin not in _WITHOUT_DATA
 
 
 @dataclass(frozen=True, slots=True)

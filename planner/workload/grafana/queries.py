@@ -8,30 +8,31 @@ from planner.frontend import QueryError, Refusal
 from planner.frontend.refusal import quoting
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.schedule import RangeEvaluation, Schedule
-from planner.ir.time import MINUTE, SECOND
 from planner.ir.workload import Role, Tie, Zoom
 from planner.workload.drafts import Batch, Draft, Language
-from planner.workload.grafana import timing
 from planner.workload.grafana.datasources import datasource_name, language_of
 from planner.workload.grafana.expressions import alert_inputs, expression_inputs
+from planner.workload.grafana.filters import saved_filters
 from planner.workload.grafana.interpolation import Interpolated, interpolate
 from planner.workload.grafana.macros import Clock
-from planner.workload.grafana.model import Dashboard, Panel, PanelTarget
+from planner.workload.grafana.model import Panel, PanelTarget
 from planner.workload.grafana.repeats import Copy, Repeater, as_one, repeats_of
 from planner.workload.grafana.schemas import read_dashboard
 from planner.workload.grafana.sql_interpolation import interpolate_sql
 from planner.workload.grafana.ties import Ties, borrowers
+from planner.workload.grafana.time_settings import (
+    dashboard_time,
+    panel_steps,
+    panel_time,
+    refresh_of,
+    sql_step,
+)
 from planner.workload.grafana.timing import Steps, TimeRange, interval_of
 from planner.workload.grafana.variables import REFERENCE, Reference, Variables
 from planner.workload.node import Node
 from planner.workload.notes import Notes, NotQuery
 from planner.workload.options import QueryOptions
 from planner.workload.settings import DashboardUse, Declared, dashboard_use_of
-
-_DEFAULT_TIME = ("now-6h", "now")
-_LEAST_AUTOMATIC_REFRESH = 5 * SECOND
-_LEAST_SQL_INTERVALS = {Dialect.POSTGRES: MINUTE}
-"""The default of a datasource's "Min time interval". ClickHouse's plugin has none."""
 
 
 def dashboard_batch(
@@ -48,8 +49,8 @@ def dashboard_batch(
     for panel in dashboard.library_panels:
         cause = "a library panel's queries are not in the file; export it for sharing to add them"
         notes.warn(panel.error(cause))
-    time = _delayed(_time_range(dashboard, notes), dashboard, notes, exported=exported)
-    refresh = _refresh(dashboard.refresh, time, use) or defaults.every
+    time = dashboard_time(dashboard, notes, exported=exported)
+    refresh = refresh_of(dashboard.refresh, time, use, notes) or defaults.every
     repeater = Repeater(declared, use.collapsed_share)
     reader = _Reader(time, refresh, defaults, bound, use, notes, exported, repeater)
     borrowed = borrowers(dashboard.panels)
@@ -67,42 +68,6 @@ def dashboard_batch(
     names = {name for panel in dashboard.panels for name in panel.variables}
     local = not dashboard.uid
     return Batch(dashboard.uid, drafts, local, document.key, assumptions, frozenset(names))
-
-
-def _time_range(dashboard: Dashboard, notes: Notes) -> TimeRange:
-    start, end = map(Node.text, (dashboard.time["from"], dashboard.time["to"]), _DEFAULT_TIME)
-    try:
-        return timing.time_range(start, end)
-    except InputError as error:
-        notes.warn(dashboard.time.error(f"{error.cause}; Grafana's default of 6h is used"))
-        return timing.time_range(*_DEFAULT_TIME)
-
-
-def _delayed(time: TimeRange, dashboard: Dashboard, notes: Notes, *, exported: bool) -> TimeRange:
-    """`nowDelay` moves the end of a range that ends now, and leaves its start."""
-    node = dashboard.now_delay
-    if dashboard.time["to"].text("now").strip() != "now":
-        return time
-    try:
-        delay = interval_of(node.text(""))
-    except InputError as error:
-        notes.warn(node.error(f"`{node.key}`: {error.cause}; it is ignored"))
-        return time
-    if delay >= time.span:
-        notes.warn(node.error(f"`{node.key}` is as long as the time range; it is ignored"))
-        return time
-    # A rewritten query is true at whatever times it is asked for, so an export needs no offset.
-    return replace(time, span=time.span - delay, offset=0 if exported else delay)
-
-
-def _refresh(node: Node, time: TimeRange, use: DashboardUse) -> int:
-    text = node.text("")
-    if text == "auto":
-        return max(timing.round_interval(time.span / use.max_data_points), _LEAST_AUTOMATIC_REFRESH)
-    try:
-        return 0 if text.lower() in ("false", "true", "off") else interval_of(text)
-    except InputError as error:
-        raise node.error(f"`{node.key}`: {error.cause}") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +88,7 @@ class _Reader:
         for target in panel.targets:
             language = language_of(target, variables, self.defaults.dialect)
             expr = target.spec["rawSql" if isinstance(language, Dialect) else "expr"]
-            if target.hidden and target.ref_id not in read:
+            if (target.hidden and target.ref_id not in read) or not panel.asks:
                 self.notes.not_queries[NotQuery.HIDDEN] += 1
             elif language is None:
                 self.notes.not_queries[NotQuery.OTHER_LANGUAGE] += 1
@@ -183,7 +148,7 @@ class _Reader:
         self, draft: Draft, panel: Panel, target: PanelTarget, variables: Variables
     ) -> Iterator[Draft]:
         """A time comparison asks again, for a range that lies further back."""
-        time = self._panel_time(panel.options, variables)
+        time = panel_time(self.time, panel.options, variables)
         back = panel.options["timeCompare"].text("")
         if not back or target.spec["timeRangeCompare"].value == "false":
             yield from self._requests(draft, panel, target, variables, time)
@@ -201,7 +166,7 @@ class _Reader:
         if isinstance(draft.language, Dialect):
             filled = self._sql(draft.text, draft.language, time, panel.options, variables)
         else:
-            steps = self._steps(time.span, panel.options, target.spec, variables)
+            steps = panel_steps(time.span, panel.options, target.spec, variables, self.use)
             filled = interpolate(draft.text, replace(variables, built_in=steps.variables))
             draft = replace(draft, zoom=_zoom(draft.text, variables, steps, time))
         for name, value in filled.guesses.items():
@@ -216,7 +181,8 @@ class _Reader:
         )
         if isinstance(draft.language, Dialect):
             return [instant]
-        instant = replace(instant, offset=time.offset)
+        filters = saved_filters(target, variables, self.defaults.datasource)
+        instant = replace(instant, offset=time.offset, filters=filters)
         evaluation = RangeEvaluation(time.span, steps.step)
         ranged = replace(instant, schedule=replace(draft.schedule, range=evaluation))
         if not target.spec["instant"].is_true():
@@ -228,44 +194,15 @@ class _Reader:
     def _sql(
         self, query: str, dialect: Dialect, time: TimeRange, options: Node, variables: Variables
     ) -> Interpolated:
-        least = _minimum(options["interval"], variables) or _LEAST_SQL_INTERVALS.get(dialect, 0)
-        step = max(timing.round_interval(time.span / self._points(options)), least)
+        step = sql_step(time.span, options, dialect, variables, self.use)
         known = replace(variables, built_in=Steps(time.span, step, step).variables)
         return interpolate_sql(query, known, Clock(dialect, time, step))
-
-    def _points(self, options: Node) -> float:
-        return _count(options["maxDataPoints"]) or self.use.max_data_points
 
     def _schedule(self, panel: Panel) -> Schedule:
         activity = self.use.viewers * (self.use.collapsed_share if panel.collapsed else 1.0)
         if not self.refresh:
             return Schedule(activity=activity)
         return Schedule(self.refresh, self.defaults.phase, activity=activity * self.use.open_share)
-
-    def _panel_time(self, options: Node, variables: Variables) -> TimeRange:
-        time = self.time
-        # Grafana overrides only a range that is relative to now.
-        if (start := variables.setting(options["timeFrom"])) and time.relative:
-            time = timing.time_range(start if start.startswith("now") else f"now-{start}", "now")
-        if shift := variables.setting(options["timeShift"]):
-            time = replace(time, offset=time.offset + interval_of(shift.partition("/")[0]))
-        return time
-
-    def _steps(self, span: int, options: Node, target: Node, variables: Variables) -> Steps:
-        points = self._points(options)
-        scrape = self.use.scrape_interval
-        minimum = _minimum(options["interval"], variables)
-        own = Reference.whole(target["interval"].text(""))
-        if own and own.name == "__rate_interval":
-            step = timing.steps_of(span, points, minimum, 0, 1, scrape).step
-            return Steps(span, *[timing.rate_interval(step, scrape)] * 2)
-        factor = int(_count(target["intervalFactor"])) or 1
-        min_step = _minimum(target["interval"], variables)
-        steps = timing.steps_of(span, points, minimum, min_step, factor, scrape)
-        if own and own.name == "__interval":
-            interval = steps.step // factor
-            return replace(steps, rate_interval=timing.rate_interval(interval, steps.step))
-        return steps
 
 
 def _variables_in_settings(panel: Panel, target: PanelTarget) -> set[str]:
@@ -281,16 +218,3 @@ def _zoom(query: str, variables: Variables, steps: Steps, time: TimeRange) -> Zo
     kept = {name: f"${{{name}}}" for name in Zoom.VARIABLES}
     filled = interpolate(query, replace(variables, built_in=steps.variables | kept))
     return Zoom(filled.text, filled.parameters, steps.step, steps.rate_interval, time.relative)
-
-
-def _count(node: Node) -> float:
-    return node.number(0, 1e9) // 1 if node.value else 0
-
-
-def _minimum(node: Node, variables: Variables) -> int:
-    """A least step. One that names Grafana's own interval, even through a variable, sets none."""
-    text = variables.setting(node)
-    try:
-        return 0 if Reference.whole(text) else interval_of(text)
-    except InputError as error:
-        raise InputError(f"`{node.key}`: {error.cause}") from None

@@ -74,7 +74,8 @@ def _classic_variables(body: Node) -> dict[str, Variable]:
     for spec in body["templating"]["list"].sequence():
         name, kind = spec["name"].text(""), spec["type"].text("")
         plugin = spec["query"].text("") if kind == "datasource" else ""
-        variables[name] = Variable(name, kind, spec, plugin=plugin)
+        filtered = _reference(spec["datasource"]) if kind == "adhoc" else Datasource()
+        variables[name] = Variable(name, kind, spec, plugin=plugin, datasource=filtered)
     return variables
 
 
@@ -137,6 +138,7 @@ def _classic_panel(panel: Node, spec: Node, place: _Place) -> Panel:
         [spec[key] for key in _DISPLAY],
         place.repeats,
         spec["alert"] if isinstance(spec["alert"].value, dict) and spec["alert"].value else None,
+        spec["type"].text(""),
     )
 
 
@@ -206,7 +208,9 @@ def _v2_variable(node: Node, scope: str) -> Variable:
     spec = node["spec"]
     kind = node["kind"].text("").removesuffix("Variable").lower()
     kind = "textbox" if kind == "text" else kind
-    return Variable(spec["name"].text(""), kind, spec, scope, spec["pluginId"].text(""))
+    source = node["datasource"] or spec["datasource"]
+    filtered = _reference(source) if kind == "adhoc" else Datasource()
+    return Variable(spec["name"].text(""), kind, spec, scope, spec["pluginId"].text(""), filtered)
 
 
 def _v2_panel(spec: Node, place: _Place) -> Panel:
@@ -221,6 +225,7 @@ def _v2_panel(spec: Node, place: _Place) -> Panel:
         hidden = target["hidden"].is_true()
         targets.append(PanelTarget(target["refId"].text(""), query["spec"], datasource, hidden))
     title, options = spec["title"].text(""), data["queryOptions"]
+    drawn_by = (spec["vizConfig"]["group"] or spec["vizConfig"]["kind"]).text("")
     display = [spec["vizConfig"], data["transformations"]]
     return Panel(
         _panel_id(spec),
@@ -231,4 +236,5 @@ def _v2_panel(spec: Node, place: _Place) -> Panel:
         place.variables,
         display,
         place.repeats,
+        plugin=drawn_by,
     )
