@@ -57,7 +57,7 @@ def only(read):
         (
             CLICKHOUSE,
             "$__timeFilter_ms( least(a, b) )",
-            "least(a, b) >= {} AND least(a, b) <= now()",
+            "least(a, b) >= (now64(3) - INTERVAL 3600 second) AND least(a, b) <= now64(3)",
         ),
         (CLICKHOUSE, "ts BETWEEN $__fromTime AND $__toTime()", "ts BETWEEN {} AND now()"),
         (CLICKHOUSE, "$__dateFilter(d)", "d >= toDate({}) AND d <= toDate(now())"),
@@ -118,8 +118,8 @@ def test_a_variable(only, written, filled):
 
 
 def test_a_bound_value_stays_text(only):
-    query = only("SELECT '$one'", CLICKHOUSE, {"variables": {"one": "\\' OR 1"}})
-    assert query.text == r"SELECT '\\'' OR 1'"
+    query = only("SELECT '$one'", CLICKHOUSE, {"variables": {"one": "\\\\' OR 1"}})
+    assert query.text == r"SELECT '\\\\'' OR 1'"
 
 
 @pytest.mark.parametrize("plugin", [CLICKHOUSE, POSTGRES])

@@ -5,14 +5,10 @@ import re
 from planner.frontend.sql.dialects import Dialect
 from planner.workload.drafts import Language
 from planner.workload.grafana.model import PanelTarget, Variable
+from planner.workload.grafana.sql_plugins import SQL_PLUGINS, SqlPlugin
 from planner.workload.grafana.variables import Reference, Variables
 
 _PROMQL_PLUGIN = re.compile("prometheus|^victoriametrics-(metrics-)?datasource$")
-_SQL_PLUGINS = {
-    "grafana-clickhouse-datasource": Dialect.CLICKHOUSE,
-    "grafana-postgresql-datasource": Dialect.POSTGRES,
-    "postgres": Dialect.POSTGRES,
-}
 _OTHER_NAME = re.compile(r"^-- .* --$|^grafana$|\bloki\b", re.IGNORECASE)
 """Old dashboards give only a name. These are Grafana's own, and the usual one for logs."""
 _OTHER_QUERY_KEYS = ("rawSql", "query", "target", "expression")
@@ -24,16 +20,26 @@ def language_of(
     """None for any other language. `default` is for SQL whose datasource has no type."""
     if target.datasource.is_expression:
         return None
-    uid, plugin = target.datasource.uid, target.datasource.plugin
-    if (reference := Reference.whole(uid)) and reference.name in variables.declared:
-        plugin = variables.declared[reference.name].plugin or plugin
-    if plugin:
+    if plugin := _type_of(target, variables):
         return _spoken_by(plugin)
-    if _OTHER_NAME.search(uid):
+    if _OTHER_NAME.search(target.datasource.uid):
         return None
     if "expr" not in target.spec and any(key in target.spec for key in _OTHER_QUERY_KEYS):
         return default if "rawSql" in target.spec else None
     return Language.EITHER
+
+
+def sql_plugin(target: PanelTarget, variables: Variables, dialect: Dialect) -> SqlPlugin:
+    """For a datasource of no known type, it is Grafana's own plugin for the dialect."""
+    if known := SQL_PLUGINS.get(_type_of(target, variables)):
+        return known[0]
+    return SqlPlugin.CLICKHOUSE if dialect is Dialect.CLICKHOUSE else SqlPlugin.POSTGRES
+
+
+def _type_of(target: PanelTarget, variables: Variables) -> str:
+    reference = Reference.whole(target.datasource.uid)
+    variable = variables.declared.get(reference.name) if reference else None
+    return (variable and variable.plugin) or target.datasource.plugin
 
 
 def filters_metrics(variable: Variable) -> bool:
@@ -46,7 +52,9 @@ def filters_metrics(variable: Variable) -> bool:
 
 
 def _spoken_by(plugin: str) -> Language | Dialect | None:
-    return Language.EITHER if _PROMQL_PLUGIN.search(plugin) else _SQL_PLUGINS.get(plugin)
+    if plugin in SQL_PLUGINS:
+        return SQL_PLUGINS[plugin][1]
+    return Language.EITHER if _PROMQL_PLUGIN.search(plugin) else None
 
 
 def datasource_name(target: PanelTarget, variables: Variables, default: str) -> str:

@@ -4,15 +4,15 @@ A plugin writes the ends of the time range as constants, anew at each refresh. H
 relative to `now()`, which is what makes the refreshes one repeating query.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
 from planner.errors import InputError
 from planner.frontend import QueryError, Refusal
-from planner.frontend.promql.prescan import check_length
 from planner.frontend.sql.dialects import Dialect
-from planner.frontend.sql.tokens import TokenKind, tokens
 from planner.ir.time import SECOND
+from planner.workload.grafana.macro_calls import MacroCall, expand
 from planner.workload.grafana.timing import TimeRange, interval_of
 from planner.workload.grafana.variables import Reference, Variables
 from planner.workload.node import hint
@@ -20,10 +20,12 @@ from planner.workload.node import hint
 _CLICKHOUSE = {
     "fromTime": "{start}",
     "toTime": "{end}",
-    "fromTime_ms": "{start}",
-    "toTime_ms": "{end}",
+    "fromTime_ms": "{start_ms}",
+    "toTime_ms": "{end_ms}",
+    "timeFrom": "{0} >= {start}",
+    "timeTo": "{0} <= {end}",
     "timeFilter": "{0} >= {start} AND {0} <= {end}",
-    "timeFilter_ms": "{0} >= {start} AND {0} <= {end}",
+    "timeFilter_ms": "{0} >= {start_ms} AND {0} <= {end_ms}",
     "dateFilter": "{0} >= toDate({start}) AND {0} <= toDate({end})",
     **dict.fromkeys(
         ("dateTimeFilter", "dt"),
@@ -31,6 +33,7 @@ _CLICKHOUSE = {
     ),
     "timeInterval": "toStartOfInterval(toDateTime({0}), INTERVAL {seconds} second)",
     "timeInterval_ms": "toStartOfInterval(toDateTime64({0}, 3), INTERVAL {step} millisecond)",
+    "timeGroup": "toStartOfInterval(toDateTime({0}), INTERVAL {width_s} second)",
     "interval_s": "{seconds}",
 }
 _POSTGRES = {
@@ -62,11 +65,11 @@ class Clock:
     time: TimeRange
     step: int
 
-    def edge(self, *, start: bool) -> str:
+    def edge(self, *, start: bool, now: str = "now()") -> str:
         ago = self.time.offset + self.time.span * start
         count, unit = (ago, "millisecond") if ago % SECOND else (ago // SECOND, "second")
         length = f"{count} {unit}" if self.dialect is Dialect.CLICKHOUSE else f"'{count} {unit}s'"
-        return f"(now() - INTERVAL {length})" if ago else "now()"
+        return f"({now} - INTERVAL {length})" if ago else now
 
     def unix_seconds(self, *, start: bool) -> str:
         if self.dialect is Dialect.CLICKHOUSE:
@@ -74,110 +77,66 @@ class Clock:
         return f"CAST(floor(extract(epoch from {self.edge(start=start)})) AS bigint)"
 
 
-@dataclass(frozen=True, slots=True)
-class _Call:
-    name: str
-    arguments: Sequence[str]
-    before_comma: bool
-
-
 def expand_time_macros(query: str, clock: Clock) -> str:
     """
-    >>> clock = Clock(Dialect.POSTGRES, TimeRange(3_600_000), 60_000)
+    >>> clock = Clock(Dialect.CLICKHOUSE, TimeRange(3_600_000), 60_000)
     >>> print(expand_time_macros("WHERE $__timeFilter(ts)", clock))
-    WHERE ts BETWEEN (now() - INTERVAL '3600 seconds') AND now()
+    WHERE ts >= (now() - INTERVAL 3600 second) AND ts <= now()
     """
     templates = _CLICKHOUSE if clock.dialect is Dialect.CLICKHOUSE else _POSTGRES
     values = {
         "start": clock.edge(start=True),
         "end": clock.edge(start=False),
+        "start_ms": clock.edge(start=True, now="now64(3)"),
+        "end_ms": clock.edge(start=False, now="now64(3)"),
         "start_s": clock.unix_seconds(start=True),
         "end_s": clock.unix_seconds(start=False),
         "step": str(clock.step),
         "seconds": str(max(1, clock.step // SECOND)),
     }
-    return _expand(query, clock.dialect, lambda call: _filled(call, templates, values))
+    return expand(query, clock.dialect, lambda call: _filled(call, templates, values))
 
 
-def _filled(call: _Call, templates: Mapping[str, str], values: Mapping[str, str]) -> str:
-    if (template := templates.get(call.name)) is None:
-        cause = f"{_PREFIX}{call.name} is not a known macro of this datasource"
-        raise QueryError(Refusal.VARIABLE, cause + hint(call.name, templates, cutoff=0.8))
-    # Before a comma, the plugin takes it for the alias that it was until Grafana 5.3.
-    if call.name == "timeGroup" and call.before_comma:
-        template = templates["timeGroupAlias"]
-    needed = 2 if "{1}" in template or "{width}" in template else int("{0}" in template)
+def _filled(call: MacroCall, templates: Mapping[str, str], values: Mapping[str, str]) -> str | None:
+    if (name := call.name.removeprefix(_PREFIX)) == call.name:
+        return None
+    if (template := templates.get(name)) is None:
+        raise unknown_macro(call, templates)
+    # Before a comma, PostgreSQL's plugin takes it for the alias that it was until Grafana 5.3.
+    if name == "timeGroup" and call.before_comma:
+        template = templates.get("timeGroupAlias", template)
+    needed = 2 if "{1}" in template or "{width" in template else int("{0}" in template)
     if len(call.arguments) < needed:
-        cause = f"{_PREFIX}{call.name} needs {needed} argument{'s' * (needed > 1)}"
-        raise QueryError(Refusal.SYNTAX, cause)
-    width = _width(call) if "{width}" in template else ""
-    return template.format(*call.arguments, width=width, **values)
+        raise call.needs(needed)
+    width = macro_interval(call.name, call.arguments[1]) / SECOND if "{width" in template else 0
+    widths = {"width": f"{width:.15g}", "width_s": int(width + 0.5)}
+    return template.format(*call.arguments, **widths, **values)
 
 
-def _width(call: _Call) -> str:
+def unknown_macro(call: MacroCall, names: Collection[str] = ()) -> QueryError:
+    cause = f"{call.name} is not a known macro of this datasource"
+    near = hint(call.name.removeprefix(_PREFIX), names, cutoff=0.8)
+    return QueryError(Refusal.VARIABLE, cause + near)
+
+
+def macro_interval(subject: str, text: str) -> int:
+    text, cause = text.strip("'\""), "its interval is zero"
     try:
-        if width := interval_of(call.arguments[1].strip("'")):
-            return f"{width / SECOND:.15g}"
-        cause = "its interval is zero"
+        if text.endswith(("M", "y")):
+            cause = f"the length of {text:.20} depends on today's date; write it in days"
+        elif width := interval_of(text):
+            return width
     except InputError as error:
         cause = error.cause
-    raise QueryError(Refusal.SYNTAX, f"{_PREFIX}{call.name}: {cause}")
+    raise QueryError(Refusal.SYNTAX, f"{subject}: {cause}")
 
 
-def expand_conditions(query: str, dialect: Dialect, variables: Variables) -> tuple[str, set[str]]:
-    """Settle each `$__conditionalAll(condition, $variable)`. Also gives the variables consulted."""
-    consulted = set()
-
-    def settle(call: _Call) -> str | None:
-        if call.name != "conditionalAll":
-            return None
-        if len(call.arguments) != 2:
-            raise QueryError(Refusal.SYNTAX, f"{_PREFIX}{call.name} needs 2 arguments")
-        if reference := Reference.whole(call.arguments[1].strip("'")):
-            consulted.add(reference.name)
-            if variables.selects_all(reference.name) or variables.text(reference) == "":
-                return "1=1"
-        return call.arguments[0]
-
-    return _expand(query, dialect, settle), consulted
-
-
-@dataclass(slots=True)
-class _Open:
-    """A macro whose closing parenthesis is still to come."""
-
-    name: str
-    arguments: list[list[str]] = field(default_factory=lambda: [[]])
-    depth: int = 0
-
-
-def _expand(query: str, dialect: Dialect, expansion: Callable[[_Call], str | None]) -> str:
-    """Replace macros, the innermost first. One whose expansion is None stays as it is."""
-    found = list(tokens(query, dialect, r"\$__\w++\(?|\w++|."))
-    stack = [_Open("")]
-    growth = 0
-    for token, following in zip(found, [*found[1:], None], strict=False):
-        text, top = token.text, stack[-1]
-        before_comma = following is not None and following.text == ","
-        if token.kind is TokenKind.COMMENT and top.name:
-            text = " "
-        elif text.startswith(_PREFIX) and text.endswith("("):
-            stack.append(_Open(text[len(_PREFIX) : -1]))
-            continue
-        elif text.startswith(_PREFIX):
-            text = expansion(_Call(text[len(_PREFIX) :], (), before_comma)) or text
-        elif top.name and not top.depth and text == ",":
-            top.arguments.append([])
-            continue
-        elif top.name and not top.depth and text == ")":
-            written = ["".join(pieces) for pieces in stack.pop().arguments]
-            arguments = [each.strip() for each in written if each.strip()]
-            expanded = expansion(_Call(top.name, arguments, before_comma))
-            text = expanded or f"{_PREFIX}{top.name}({','.join(written)})"
-            check_length(growth := growth + len(text))
-        else:
-            top.depth += (text in ("(", "[")) - (text in (")", "]"))
-        stack[-1].arguments[-1].append(text)
-    if len(stack) > 1:
-        raise QueryError(Refusal.SYNTAX, f"the ( of {_PREFIX}{stack[-1].name} is never closed")
-    return "".join(stack[0].arguments[0])
+def settle_all(call: MacroCall, variables: Variables) -> str:
+    """`$__conditionalAll(condition, $variable)`. The plugin sees no variable that has a format."""
+    if len(call.arguments) != 2:
+        raise call.needs(2)
+    if found := re.search(r"\$(\w+)|\$\{(\w+)\}", call.arguments[1]):
+        name = found[1] or found[2]
+        if variables.selects_all(name) or variables.text(Reference(name)) == "":
+            return "1=1"
+    return call.arguments[0]

@@ -10,7 +10,7 @@ from planner.frontend.sql.dialects import Dialect
 from planner.ir.schedule import RangeEvaluation, Schedule
 from planner.ir.workload import Role, Tie, Zoom
 from planner.workload.drafts import Batch, Draft, Language
-from planner.workload.grafana.datasources import datasource_name, language_of
+from planner.workload.grafana.datasources import datasource_name, language_of, sql_plugin
 from planner.workload.grafana.expressions import alert_inputs, expression_inputs
 from planner.workload.grafana.filters import saved_filters
 from planner.workload.grafana.interpolation import Interpolated, interpolate
@@ -87,7 +87,9 @@ class _Reader:
         read = expression_inputs(panel) | alert_inputs(panel)
         for target in panel.targets:
             language = language_of(target, variables, self.defaults.dialect)
-            expr = target.spec["rawSql" if isinstance(language, Dialect) else "expr"]
+            expr = target.spec["expr"]
+            if isinstance(language, Dialect):
+                expr = target.spec[sql_plugin(target, variables, language).query_key]
             if (target.hidden and target.ref_id not in read) or not panel.asks:
                 self.notes.not_queries[NotQuery.HIDDEN] += 1
             elif language is None:
@@ -164,7 +166,7 @@ class _Reader:
         self, draft: Draft, panel: Panel, target: PanelTarget, variables: Variables, time: TimeRange
     ) -> list[Draft]:
         if isinstance(draft.language, Dialect):
-            filled = self._sql(draft.text, draft.language, time, panel.options, variables)
+            filled = self._sql(draft.text, draft.language, time, panel.options, target, variables)
         else:
             steps = panel_steps(time.span, panel.options, target.spec, variables, self.use)
             filled = interpolate(draft.text, replace(variables, built_in=steps.variables))
@@ -192,11 +194,18 @@ class _Reader:
         return [instant]
 
     def _sql(
-        self, query: str, dialect: Dialect, time: TimeRange, options: Node, variables: Variables
+        self,
+        query: str,
+        dialect: Dialect,
+        time: TimeRange,
+        options: Node,
+        target: PanelTarget,
+        variables: Variables,
     ) -> Interpolated:
         step = sql_step(time.span, options, dialect, variables, self.use)
         known = replace(variables, built_in=Steps(time.span, step, step).variables)
-        return interpolate_sql(query, known, Clock(dialect, time, step))
+        plugin = sql_plugin(target, variables, dialect)
+        return interpolate_sql(query, plugin, target.spec, known, Clock(dialect, time, step))
 
     def _schedule(self, panel: Panel) -> Schedule:
         activity = self.use.viewers * (self.use.collapsed_share if panel.collapsed else 1.0)

@@ -10,7 +10,6 @@ from planner.ir.selection import Parameter
 from planner.workload.grafana import choices, timing
 from planner.workload.grafana.choices import ALL_LABEL, Option
 from planner.workload.grafana.formats import PATTERNS, formatted
-from planner.workload.grafana.formats import QUOTE_MARKS as QUOTE_MARKS
 from planner.workload.grafana.model import ALL, Variable
 from planner.workload.node import Node
 
