@@ -1,5 +1,6 @@
 """`planner export`."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -7,8 +8,15 @@ from typing import Annotated
 import typer
 
 from planner.cli import workloads
-from planner.cli.running import emit, progress
+from planner.cli.running import Exit, emit, progress
+from planner.cli.stats import duration_option, end_option
 from planner.ir.deployment import Engine
+from planner.ir.time import MINUTE
+from planner.prometheus.export.limits import Limits
+
+_DEFAULTS = Limits()
+_SETTLING = MINUTE
+"""How long the newest samples may take to be stored and recorded."""
 
 
 def export(
@@ -17,31 +25,69 @@ def export(
         typer.Option(
             metavar="DIR",
             show_default=False,
-            help="A new or empty folder, or an earlier export of the same files.",
+            help="A new or empty folder, or an earlier export of the same files, unedited.",
         ),
     ],
     files: workloads.Files = None,
     workload: workloads.MoreFiles = None,
     example: workloads.Example = None,
+    max_series: Annotated[
+        int, typer.Option(metavar="N", min=0, help="The most series that all new rules may write.")
+    ] = _DEFAULTS.max_series,
+    min_saving: Annotated[
+        str,
+        typer.Option(
+            metavar="X",
+            help="The least that a rule must save: modelled CPU ms a second, or a share (1%).",
+        ),
+    ] = _DEFAULTS.min_saving,
     rewrite_alerts: Annotated[
         bool,
         typer.Option(
             "--rewrite-alerts", help="Let alerts read recordings, which are up to an interval old."
         ),
     ] = False,
+    verify: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="Compare each rewritten query with its original on this server, and exit 1 if "
+            "they differ. Credentials are as for `planner stats`.",
+        ),
+    ] = None,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="T", help="Verify up to this time. Default: a minute ago."),
+    ] = None,
+    window: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="Verify this far back. Default: a panel's range."),
+    ] = None,
+    timeout: Annotated[
+        str, typer.Option(metavar="DURATION", help="For each request of --verify.")
+    ] = "1m",
     strict: workloads.Strict = False,
     time_limit: workloads.TimeLimit = workloads.TIME_LIMIT,
     disable_rule: workloads.DisableRule = None,
     dialect: workloads.SqlDialect = None,
 ) -> None:
     """Write recording rules that save a stock Prometheus work, and copies that read them."""
-    from planner.pipeline import run_stages
+    import asyncio
+
+    from planner.prometheus.export.choosing import choose
     from planner.prometheus.export.files import export_of
     from planner.prometheus.export.folder import write_export
     from planner.prometheus.export.report import report
-    from planner.prometheus.export.rewriting import rewrite
+    from planner.prometheus.stats.access import access_to
+    from planner.prometheus.verify import checking
+    from planner.prometheus.verify.report import report as verification_report
 
+    limits = Limits(max_series, min_saving)
     options = workloads.planning_options(None, disable_rule, time_limit)
+    access = None if verify is None else access_to(verify, os.environ, flag="--verify")
+    end = end_option(at) - _SETTLING * (at is None)
+    span = None if window is None else duration_option("--window", window)
+    limit = duration_option("--timeout", timeout)
     paths = [*(files or ()), *(workload or ())]
     loaded = workloads.read_workload(
         paths, example, strict, out, dialect=dialect, engine=Engine.PROMETHEUS
@@ -50,8 +96,20 @@ def export(
         loaded.deployment, rewrite_alerts=rewrite_alerts or loaded.deployment.rewrite_alerts
     )
     with progress("Planning") as advance:
-        run = run_stages(replace(loaded, deployment=deployment), options, advance)
-    rewriting = rewrite(run.plan)
-    files_written = export_of(run.workload, rewriting)
-    write_export(files_written, out)
-    emit([report(run, rewriting, files_written, out), "\n"], None)
+        choice = choose(replace(loaded, deployment=deployment), options, limits, advance)
+    written = export_of(choice.workload, choice.rewriting)
+    found = None
+    if access:
+        with progress("Verifying") as advance:
+            found = asyncio.run(
+                checking.verify(
+                    choice, access, end=end, window=span, timeout=limit, progress=advance
+                )
+            )
+    write_export(written, out)
+    result, *rest = report(choice, written, out, verified=found is not None)
+    emit(
+        ["\n\n".join([result, *([verification_report(found)] if found else []), *rest]), "\n"], None
+    )
+    if (found and not found.passed) or not loaded.queries:
+        raise typer.Exit(Exit.CHECK_FAILED)

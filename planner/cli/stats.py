@@ -65,7 +65,10 @@ def stats(
     from planner.prometheus.stats.wanted import wanted_of
 
     access = access_to(prometheus, os.environ, tenant_header)
-    period, limit = Period(_end(at), _length("--window", window)), _length("--timeout", timeout)
+    period, limit = (
+        Period(end_option(at), duration_option("--window", window)),
+        duration_option("--timeout", timeout),
+    )
     if out and (os.path.isdir(out) or not os.path.isdir(out.parent)):  # noqa: PTH112 (pathlib's raises for some names)
         raise InputError("--out must name a file in a folder that exists", str(out))
     paths = [*(files or ()), *(workload or ())]
@@ -93,7 +96,7 @@ def stats(
         tell(f"Wrote {out}. The server has {measured:,} of the {len(wanted):,} metrics read.")
 
 
-def _end(at: str | None) -> int:
+def end_option(at: str | None) -> int:
     end = read_time_option("--at", at)
     if end is None:
         return int(time.time()) * SECOND
@@ -102,7 +105,7 @@ def _end(at: str | None) -> int:
     return end
 
 
-def _length(flag: str, duration: str) -> int:
+def duration_option(flag: str, duration: str) -> int:
     if length := round(workloads.seconds(flag, duration) * SECOND):
         return length
     raise InputError(f"{flag} must be longer than zero")

@@ -6,6 +6,7 @@ from planner.cardinality import Estimator
 from planner.cost.sketches import listed_groups, sketch_items
 from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType
+from planner.ir.panel_windows import panel_windows
 from planner.ir.plan import Computation, Placement, Size, Timing
 from planner.ir.schedule import Upkeep
 from planner.ir.statistics import QUANTILES, Frequency
@@ -153,7 +154,9 @@ class CostModel:
             selected = Expr(read.operands[0].inputs[0].operator, read.result.inputs)
         series = self.estimator.shape(selected).series
         samples = demand.through(Window(self.lookback)).span / read.layout.step
-        return self._scan(series, samples) + 2 * demand.steps * series * self.units.process_value
+        newest = self._scan(series, samples) + 2 * demand.steps * series * self.units.process_value
+        # The mean over a panel's step selects the series once more.
+        return newest * (2 if panel_windows(read.result) else 1)
 
     def _query_work(self, computation: Computation, steps: int) -> float:
         """Every input value passes through once, at each step, and some are sorted."""

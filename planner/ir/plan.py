@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 from planner.ir import operators as op
-from planner.ir.expr import Expr, ValueType, postorder
+from planner.ir.expr import Expr, postorder
 from planner.ir.schedule import Context, Upkeep
 from planner.ir.time import ANY_TIME, Demand, Grid
 from planner.ir.workload import Workload
@@ -77,19 +77,6 @@ class Placement:
     demand: Demand
     clock: str = ""
     """The rule group whose last evaluation the output dates from, if not from its own step."""
-
-
-def input_clocks(computation: Computation, operand: Expr, clock: str) -> tuple[str, ...]:
-    """The clocks that an input may be on.
-
-    Errors now, over all requests a minute ago, is a ratio that never held. So what a query
-    aggregates or takes over a window is all of one age. Beside it may stand plain selectors, such
-    as a capacity or an info metric.
-    """
-    if not (clock and operand.reads_data) or operand.type is ValueType.STORE:
-        return ("",)
-    beside = not operand.folds and any(e.folds and e.reads_data for e in computation.operands)
-    return ("", clock) if beside else (clock,)
 
 
 def input_demand(computation: Computation, demand: Demand) -> Demand:

@@ -14,7 +14,6 @@ from planner.ir.plan import (
     Placement,
     Size,
     Timing,
-    input_clocks,
     input_demand,
 )
 from planner.ir.schedule import Context
@@ -30,6 +29,7 @@ from planner.physical.space import (
     logical_rejection,
     placement_rejection,
 )
+from planner.validation.clocks import input_clocks
 from planner.validation.edges import state_rejection, store_rejection
 from planner.validation.placement import Abilities
 

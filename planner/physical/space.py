@@ -54,18 +54,11 @@ def placement_rejection(
         return rejection
     if isinstance(reader.operator, op.KeptSteps) and isinstance(writer.operator, op.ReadKept):
         return Rejection.CYCLE
-    if isinstance(reader.operator, op.Recorded) and _copies(writer):
-        return Rejection.CYCLE
     if isinstance(reader.operator, op.PanesFromStates) and not (
         isinstance(writer.operator, op.SummaryMerge) and writer.layout != reader.layout
     ):
         return Rejection.CYCLE  # Any other way to the state could lead back to these panes.
     return None
-
-
-def _copies(read: Computation) -> bool:
-    """Whether it is all of a recording as it stands, which no second rule need record."""
-    return read.operator == op.ReadRecorded()
 
 
 @dataclass(frozen=True, slots=True)

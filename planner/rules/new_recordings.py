@@ -13,13 +13,13 @@ each job, and a recorded `x > 0` has lost the name `x`.
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from math import gcd
 
 from planner.ir import operators as op
 from planner.ir.chains import chain_of
 from planner.ir.deployment import Engine
-from planner.ir.expr import Expr, ValueType, postorder, walk
+from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.implication import common, narrowing
+from planner.ir.panel_windows import as_recorded
 from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
 from planner.ir.selection import Grouping
@@ -27,6 +27,7 @@ from planner.memo.memo import Memo
 from planner.rules.recording_reads import parts_of, reads, work_of
 from planner.rules.rollup import finer
 from planner.rules.rule import BoundHit, Rule
+from planner.validation.clocks import reads_clock
 from planner.validation.identities import COMBINERS
 from planner.validation.prometheus import Prometheus
 from planner.validation.recordings import reading, recordable
@@ -36,21 +37,19 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
     wanted = _wanted(memo)
     alike: dict[Hashable, list[Expr]] = defaultdict(list)
     for result in wanted:
-        alike[work_of(result)].append(result)
+        alike[work_of(as_recorded(result))].append(result)
 
     stores: dict[Expr, set[int]] = defaultdict(set)
     own: dict[Expr, Expr] = {}
     for members in alike.values():
         for readers in [*([each] for each in members), *([members] if members[1:] else [])]:
-            recorded = _covering(readers)
+            recorded = _covering([as_recorded(reader) for reader in readers])
             store = Expr(op.Recorded(), (recorded,))
             served = [each for each in readers if reading(each, store, 1)]
             if len(served) >= min(2, len(readers)) and recordable(recorded):
                 stores[store].update(*(wanted[each] for each in served))
                 own.setdefault(served[0], recorded)
-    # A rule may read another, so what the rules compute is offered the same as what queries do.
-    results = walk(*memo.groups, *stores)
-    return reads(results, stores, own)
+    return reads(memo.groups, stores, own)
 
 
 def _wanted(memo: Memo) -> dict[Expr, set[int]]:
@@ -61,27 +60,27 @@ def _wanted(memo: Memo) -> dict[Expr, set[int]]:
     for query in memo.workload.queries:
         if query.id in engine.holds:
             continue
-        top = query.schedule.demand
+        top, interval = query.schedule.demand, min(usual, engine.longest_interval(query))
         for result, demand in postorder([Read(query.expr, top)], below):
-            if result in places:
-                interval = min(usual, engine.longest_interval(result, query, demand))
-                interval = interval if demand == top else gcd(interval, demand.grid.step)
+            if result in places and demand == top:
                 division = parts_of(result)
-                for each in (result, *(division.operands if division else ())):
-                    wanted[each].add(interval)
+                for part in (result, *(division.operands if division else ())):
+                    wanted[part].add(interval)
     return {each: wanted[each] for each in sorted(wanted, key=lambda e: (e.text, e.key))}
 
 
 def _where_it_can_pay(memo: Memo) -> set[Expr]:
-    """Where values are folded, and the top of each run of joins. A threshold or a change of
-    units is left in the query, where it is seen and can be edited."""
+    """Where values are folded or meet the time, and the top of each run of joins. A threshold or
+    a change of units is left in the query, where it is seen and can be edited."""
     parents = Counter(each for expr in memo.groups for each in set(expr.inputs))
     inner = {each for expr in memo.groups if _joins(expr) for each in expr.inputs}
     inner -= {query.expr for query in memo.workload.queries}
     return {
         expr
         for expr in memo.groups
-        if _folds(expr) or (_joins(expr) and (expr not in inner or parents[expr] > 1))
+        if _folds(expr)
+        or _meets_the_time(expr)
+        or (_joins(expr) and (expr not in inner or parents[expr] > 1))
     }
 
 
@@ -92,6 +91,11 @@ def _folds(expr: Expr) -> bool:
             return True
         case _:
             return any(each.type is ValueType.MATRIX for each in expr.inputs)
+
+
+def _meets_the_time(expr: Expr) -> bool:
+    """What is beneath `time() - max(x)` can only be recorded with it."""
+    return expr.folds and any(not e.reads_data and reads_clock(e) for e in expr.inputs)
 
 
 def _joins(expr: Expr) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from planner.ir import operators as op
 from planner.ir.chains import chain_of
 from planner.ir.expr import Expr, ValueType
+from planner.ir.panel_windows import as_recorded
 from planner.ir.plan import Computation
 from planner.rules.rule import BoundHit
 from planner.validation.identities import COMBINERS, quotient
@@ -43,10 +44,11 @@ def reads(
         by_result[store.inputs[0]].append(store)
 
     def direct(result: Expr) -> Iterator[Computation | BoundHit]:
-        alike = by_work.get(work_of(result), [])
+        fixed = as_recorded(result)
+        alike = by_work.get(work_of(fixed), [])
         if len(alike) > MAX_SOURCES:
             yield BoundHit(f"the {MAX_SOURCES} widest recordings of the same work", result.text)
-        nearest = by_result.get(own.get(result, result), [])[:MAX_SOURCES]
+        nearest = by_result.get(own.get(result, fixed), [])[:MAX_SOURCES]
         for store in dict.fromkeys([*nearest, *alike[:MAX_SOURCES]]):
             for interval in sorted(stores[store]):
                 if read := reading(result, store, interval):

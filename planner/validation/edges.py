@@ -3,8 +3,9 @@
 from enum import StrEnum
 
 from planner.ir import operators as op
-from planner.ir.plan import Computation, Placement, Timing, input_clocks, input_demand
+from planner.ir.plan import Computation, Placement, Timing, input_demand
 from planner.summaries import FAMILIES
+from planner.validation.clocks import input_clocks
 
 
 class Rejection(StrEnum):

@@ -2,18 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Container, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from planner.frontend.promql import is_promql
 from planner.ir import operators as op
-from planner.ir.expr import postorder, selections_in, walk
-from planner.ir.selection import NAME_LABEL
+from planner.ir.expr import walk
+from planner.ir.panel_windows import panel_windows
+from planner.ir.time import format_duration
 from planner.ir.workload import Query, Role, SkippedQuery, Tie, Workload
-
-RATE_INTERVAL = ("__rate_interval", "__rate_interval_ms")
-"""The only variables that a rule may freeze. They just keep a window long enough for a rate."""
+from planner.validation.cadence import sparse_window
+from planner.validation.readers import Readers
 
 
 class Cause(StrEnum):
@@ -22,6 +22,10 @@ class Cause(StrEnum):
     SCOPE = "a key of its rule group may change what it reads or writes"
     ALERT = "alerts are rewritten only on request (--rewrite-alerts)"
     FEEDS_ALERT = "an alert may depend on it, and those are rewritten only on request"
+    FEEDS_UNREAD = "a file or a query that could not be read names it, and may hold an alert"
+    COMPARED = "a query compares what it records with the time, or with series that stay fresh"
+    SPARSE = "a window of it may hold fewer than two samples, so a rule could record nothing"
+    FIXED_TIME = "its dashboard shows a fixed stretch of time, when no new rule ran"
     VARIABLE = "it would lose a variable"
     FILTER = "its dashboard has an ad hoc variable, which could name a label that a rule drops"
     SERIES_NAME = "its panel has a setting for a series that is named after the query's text"
@@ -47,41 +51,51 @@ _TIES = {
 @dataclass(frozen=True, slots=True)
 class Hold:
     cause: Cause
-    variables: tuple[str, ...] = ()
-    keys: tuple[str, ...] = ()
+    detail: str = ""
 
 
 def holds(workload: Workload) -> dict[str, Hold]:
-    """By query id."""
-    everything = workload.written
-    aliased = set(_aliased(everything))
-    alerting = set() if workload.deployment.rewrite_alerts else set(_alerting(everything))
-    alerting |= set(_standing_in(workload.queries, alerting))
-
+    """By query id, for a workload that has been through `apart`."""
+    readers, protected = Readers(workload), not workload.deployment.rewrite_alerts
+    by_others = {
+        **dict.fromkeys(readers.compared(), Cause.COMPARED),
+        **dict.fromkeys(readers.feeding_unread(), Cause.FEEDS_UNREAD),
+        **dict.fromkeys(readers.feeding_alerts() if protected else (), Cause.FEEDS_ALERT),
+        **dict.fromkeys(_aliased(workload.written), Cause.ALIAS),
+    }
     found = {}
     for query in workload.queries:
-        usage = query.usage
-        if not in_promql(query):
-            found[query.id] = Hold(Cause.LANGUAGE)
-        elif templated(query.text):
-            found[query.id] = Hold(Cause.TEMPLATE)
-        elif usage.scope_keys:
-            found[query.id] = Hold(Cause.SCOPE, keys=usage.scope_keys)
-        elif query.id in alerting and usage.alerts:
-            found[query.id] = Hold(Cause.ALERT)
-        elif usage.shifted:
-            found[query.id] = Hold(Cause.SHIFT)
-        elif lost := tuple(name for name in usage.filled if name not in RATE_INTERVAL):
-            found[query.id] = Hold(Cause.VARIABLE, lost)
-        elif tied := [cause for tie, cause in _TIES.items() if tie in usage.ties]:
-            found[query.id] = Hold(tied[0])
-        elif query.id in aliased:
-            found[query.id] = Hold(Cause.ALIAS)
-        elif _left_to_server(query):
-            found[query.id] = Hold(Cause.SERVER)
-        elif query.id in alerting:
-            found[query.id] = Hold(Cause.FEEDS_ALERT)
+        if hold := next(_own_holds(query, workload), None):
+            found[query.id] = hold
+        elif query.id in by_others:
+            found[query.id] = Hold(by_others[query.id])
     return found
+
+
+def _own_holds(query: Query, workload: Workload) -> Iterator[Hold]:
+    usage = query.usage
+    if not in_promql(query):
+        yield Hold(Cause.LANGUAGE)
+    if templated(query.text):
+        yield Hold(Cause.TEMPLATE)
+    if usage.scope_keys:
+        yield Hold(Cause.SCOPE, ", ".join(usage.scope_keys))
+    if usage.alerts and not workload.deployment.rewrite_alerts:
+        yield Hold(Cause.ALERT)
+    if usage.shifted:
+        yield Hold(Cause.SHIFT)
+    if usage.zoom and not usage.zoom.relative:
+        yield Hold(Cause.FIXED_TIME)
+    kept = {window.variable for window in panel_windows(query.expr)}
+    if lost := [name for name in usage.filled if name not in kept]:
+        yield Hold(Cause.VARIABLE, ", ".join(n if n.endswith(")") else f"${n}" for n in lost))
+    yield from (Hold(cause) for tie, cause in _TIES.items() if tie in usage.ties)
+    if _left_to_server(query):
+        yield Hold(Cause.SERVER)
+    if window := sparse_window(query.expr, workload.facts):
+        length, every = map(format_duration, (window.length, window.sample_interval))
+        fix = "; is `dashboards.scrape_interval` as in Grafana?" if window.widens else ""
+        yield Hold(Cause.SPARSE, f"{length}, with a sample every {every}{fix}")
 
 
 def in_promql(query: Query) -> bool:
@@ -114,44 +128,3 @@ def _left_to_server(query: Query) -> bool:
     """Lowering settles these, so the expression could not be written back as it was meant."""
     subquery = any(isinstance(each.operator, op.Steps) for each in walk(query.expr))
     return bool(subquery and re.search(r":\s*]", query.text)) or "holt_winters" in query.text
-
-
-def _alerting(queries: Sequence[Query | SkippedQuery]) -> Iterator[str]:
-    """The alerts, and the rules that they read at any remove."""
-    writers = defaultdict(list)
-    for each in queries:
-        if each.usage.recording:
-            writers[each.usage.recording.metric].append(each)
-
-    def read_by(readers: Sequence[Query | SkippedQuery]) -> list[str]:
-        return [metric for each in readers for metric in _metrics_read(each, writers)]
-
-    alerts = [each for each in queries if each.usage.alerts]
-    yield from (each.id for each in alerts)
-    for metric in postorder(read_by(alerts), lambda each: read_by(writers.get(each, ()))):
-        yield from (each.id for each in writers.get(metric, ()))
-
-
-def _standing_in(queries: Sequence[Query], alerting: Container[str]) -> Iterator[str]:
-    """The rules that one which feeds an alert could be rewritten to read: those before it in its
-    group, on its metrics. Their values are as fresh as its own only while they stay so."""
-    rules = (each for each in queries if each.usage.recording)
-    read_later: dict[str, set[str | None]] = defaultdict(set)
-    for rule in sorted(rules, key=lambda each: each.usage.span or (0, 0), reverse=True):
-        metrics = {selection.metric for selection in selections_in(rule.expr)}
-        if rule.id in alerting:
-            read_later[rule.schedule.group] |= metrics
-        elif metrics and metrics <= read_later[rule.schedule.group]:
-            yield rule.id
-
-
-def _metrics_read(query: Query | SkippedQuery, metrics: Collection[str]) -> Iterator[str]:
-    if isinstance(query, SkippedQuery):
-        yield from (metric for metric in metrics if metric in query.text)
-        return
-    for selection in selections_in(query.expr):
-        if selection.metric:
-            yield selection.metric
-        else:
-            tests = [each for each in selection.matchers if each.label == NAME_LABEL]
-            yield from (metric for metric in metrics if all(t.matches(metric) for t in tests))

@@ -1,17 +1,22 @@
 """What a stock Prometheus can run: queries, each by itself, and recording rules."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 
 from planner.ir import operators as op
 from planner.ir.expr import Expr, walk
+from planner.ir.panel_windows import panel_windows
 from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Context, Upkeep
-from planner.ir.time import ANY_TIME, MINUTE, Demand
-from planner.ir.workload import Query, Role, Workload
-from planner.validation.existing import existing_rules
-from planner.validation.holds import Cause, holds
+from planner.ir.time import MINUTE
+from planner.ir.workload import Query, Workload
+from planner.validation.cadence import longest_interval
+from planner.validation.existing import existing_rules, ticks
+from planner.validation.holds import holds, twin_key
+from planner.validation.recordings import comes_and_goes, needs_tick, recorded_with_default
+from planner.validation.zoom import with_panel_windows
 
 MAX_INTERVAL = 2 * MINUTE
 """With a longer one, a single late evaluation lets a series fall out of the 5m look-back."""
@@ -20,8 +25,8 @@ MAX_INTERVAL = 2 * MINUTE
 def apart(workload: Workload) -> Workload:
     """The workload as Prometheus runs it: over stored samples, each query in its own context."""
     queries = tuple(
-        replace(query, schedule=replace(query.schedule, alone=query.id))
-        for query in workload.queries
+        replace(with_panel_windows(q, workload), schedule=replace(q.schedule, alone=q.id))
+        for q in workload.queries
     )
     deployment = replace(workload.deployment, raw_retained=True)
     return replace(workload, queries=queries, deployment=deployment)
@@ -34,6 +39,10 @@ class Prometheus:
         self.holds = holds(workload)
         self.existing = existing_rules(workload)
         self.max_interval = max(1, min(MAX_INTERVAL, workload.deployment.lookback * 2 // 5))
+        self._facts, self._ticks = workload.facts, ticks(workload)
+        self._twins: dict[Hashable, list[Query]] = defaultdict(list)
+        for query in workload.queries:
+            self._twins[twin_key(query)].append(query)
         sharing = Counter(query.schedule for query in workload.queries)
         self._queries: dict[Context, Query] = {
             query.schedule: query for query in workload.queries if sharing[query.schedule] == 1
@@ -61,16 +70,10 @@ class Prometheus:
         rule = self.existing.get(read.operands[0])
         return rule.schedule.group if rule else f"new rules every {read.layout}"
 
-    def longest_interval(self, recorded: Expr, query: Query, demand: Demand) -> int:
-        """How seldom a rule may run that a query reads under this demand."""
-        schedule, step = query.schedule, demand.grid.step
-        if demand != schedule.demand or query.usage.role in (Role.ALERT, Role.RECORDING_RULE):
-            return min(self.max_interval, step)
-        if demand.grid == ANY_TIME:
-            return self.max_interval
-        # No sample that the query sees may fall between two of the rule's windows.
-        windows = (e.operator.window for e in walk(recorded) if isinstance(e.operator, op.Range))
-        return min([self.max_interval, *(max(step, window.length) for window in windows)])
+    def longest_interval(self, query: Query) -> int:
+        """How seldom a rule may run that the query reads. Its twin gets the same text."""
+        twins = self._twins[twin_key(query)]
+        return min(self.max_interval, *(longest_interval(twin, self._facts) for twin in twins))
 
     def _store_problem(self, store: Computation) -> PruneReason | None:
         assert store.layout is not None
@@ -84,35 +87,42 @@ class Prometheus:
         self, read: Computation, placement: Placement, query: Query | None
     ) -> PruneReason | None:
         assert read.layout is not None
-        (store,), interval, demand = read.operands, read.layout.step, placement.demand
-        rule = self.existing.get(store)
-        in_subquery = demand != placement.context.demand
         if query is None:
-            # A new rule reads only those of its own group, which it sees at once.
-            same_group = rule is None and interval == placement.context.demand.grid.step
-            fresh = same_group and not in_subquery and not placement.clock
-            return None if fresh else PruneReason.TOO_STALE
-        if rule and query.usage.recording and _rank(rule) >= _rank(query):
-            return PruneReason.RULE_ORDER
-        fresh = rule is not None and _runs_before(rule, query) and not in_subquery
-        stays_fresh = fresh and rule and rule.id in self.holds
-        hold = self.holds.get(query.id)
-        if hold and not (hold.cause is Cause.FEEDS_ALERT and stays_fresh):
+            # vmalert writes in the background, so a rule may not see what the one before it wrote.
+            return PruneReason.TOO_STALE
+        if query.id in self.holds:
             return PruneReason.LEFT_AS_WRITTEN
-        if placement.clock != ("" if fresh else self.clock(read)):
+        rule = self.existing.get(read.operands[0])
+        if rule and query.usage.recording and not _may_read(query, rule):
+            return PruneReason.RULE_ORDER
+        if placement.demand != placement.context.demand:
+            return PruneReason.TOO_STALE  # A subquery would see the rule's times, not its own.
+        if placement.clock != self.clock(read) or read.layout.step > self.longest_interval(query):
             return PruneReason.TOO_STALE
-        if in_subquery and demand.grid.step % interval:
-            return PruneReason.TOO_STALE  # Its steps would see values of different ages.
-        if interval > self.longest_interval(store.inputs[0], query, demand):
-            return PruneReason.TOO_STALE
+        if panel_windows(read.result) and _counts(read.result) and read.result in walk(query.expr):
+            return PruneReason.LEFT_AS_WRITTEN  # A wide window counts every series that ever was.
+        if (
+            not rule
+            and comes_and_goes(read.result)
+            and recorded_with_default(read.result, query.expr)
+        ):
+            return PruneReason.TOO_STALE  # With its default it never ends, and so never lingers.
+        if rule and rule.schedule.group not in self._ticks and needs_tick(read, query.expr):
+            return PruneReason.NOT_ON_ENGINE
         return None
+
+
+def _counts(result: Expr) -> bool:
+    return isinstance(result.operator, op.Aggregate) and result.operator.name == "count"
+
+
+def _may_read(reader: Query, rule: Query) -> bool:
+    """A later rule of the reader's own group is an interval older than an earlier one."""
+    later = rule.schedule.group == reader.schedule.group and _rank(rule)[2] >= _rank(reader)[2]
+    return _rank(rule) < _rank(reader) and not later
 
 
 def _rank(rule: Query) -> tuple[int, str, tuple[int, int], str]:
     """Rules read only rules of lower rank, so that no two are rewritten to read each other."""
     size = sum(1 for _ in walk(rule.expr))
     return size, rule.schedule.group, rule.usage.span or (0, 0), rule.id
-
-
-def _runs_before(rule: Query, reader: Query) -> bool:
-    return rule.schedule.group == reader.schedule.group and _rank(rule)[2] < _rank(reader)[2]

@@ -1,12 +1,18 @@
 """Dashboards, rule files and their exports, in a line or two."""
 
+import re
 from dataclasses import replace
 
 from planner.ir.deployment import Engine
-from planner.prometheus.export.rewriting import rewrite
+from planner.ir.options import Options
+from planner.prometheus.export.choosing import choose
+from planner.prometheus.export.limits import Limits
+from planner.validation.holds import holds
+from planner.validation.prometheus import apart
 from planner.workload.loader import load_with_files
 from tests.building import planned
 
+NO_LIMITS = Limits(max_series=10**9, min_saving="0")
 ALL = {"multi": True, "includeAll": True, "current": {"value": "$__all"}}
 
 
@@ -27,14 +33,32 @@ def dashboard(*panels, variables=(), span="6h"):
 def group(*rules, name="g", **keys):
     """A rule is its keys, or the name that it records and its query."""
     listed = [{"record": r[0], "expr": r[1]} if isinstance(r, tuple) else r for r in rules]
-    return {"name": name, "rules": listed, **keys}
+    return {"name": name, "interval": "15s", "rules": listed, **keys}
+
+
+def loaded(*paths, **deployment):
+    workload, _ = load_with_files(paths, strict=False, engine=Engine.PROMETHEUS)
+    return replace(workload, deployment=replace(workload.deployment, **deployment))
 
 
 def on_prometheus(*paths, **deployment):
-    loaded, _ = load_with_files(paths, strict=False, engine=Engine.PROMETHEUS)
-    deployment = replace(loaded.deployment, **deployment)
-    return planned(replace(loaded, deployment=deployment))
+    return planned(loaded(*paths, **deployment))
+
+
+def chosen(*paths, limits=NO_LIMITS, **deployment):
+    return choose(loaded(*paths, **deployment), Options(), limits)
+
+
+def held(*paths, **deployment):
+    return {id_: hold.cause for id_, hold in holds(apart(loaded(*paths, **deployment))).items()}
 
 
 def rewriting(*paths, **deployment):
-    return rewrite(on_prometheus(*paths, **deployment).plan)
+    return chosen(*paths, **deployment).rewriting
+
+
+def inlined(found, query="d/1/A"):
+    """A query's new text, with <what it records> in the place of each new name."""
+    texts = {rule.name: f"<{rule.text}>" for rule in found.rules}
+    text = found.texts.get(query)
+    return text and re.sub(r"[\w:]+", lambda word: texts.get(word[0], word[0]), text)

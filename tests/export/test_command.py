@@ -1,6 +1,7 @@
 """`planner export`, and the files that it writes."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -9,18 +10,17 @@ import yaml
 from planner.errors import InputError
 from planner.prometheus.export.files import export_of
 from planner.prometheus.export.folder import write_export
-from planner.prometheus.export.rewriting import rewrite
 from tests.cli.calling import call
-from tests.export.exporting import dashboard, group, on_prometheus, rewriting
+from tests.export.exporting import chosen, dashboard, group, rewriting
 from tests.prometheus.server import promtool
 
-RATE = "sum by (job) (rate(x[$__rate_interval]))"
+RATE = "sum by (job) (rate(x[1m]))"
 SLOW = "sum(rate(x[1d]))"
 
 
 def exported(*paths):
-    run = on_prometheus(*paths)
-    return export_of(run.workload, rewrite(run.plan))
+    choice = chosen(*paths)
+    return export_of(choice.workload, choice.rewriting)
 
 
 def tree(folder="."):
@@ -29,25 +29,28 @@ def tree(folder="."):
 
 def test_it_writes_rules_and_copies_and_says_what_changes(write):
     board = write("repo/boards/d.json", dashboard(RATE, "sum(increase(x[$__range]))", "sum(", "x"))
-    write("repo/rules/r.yml", {"groups": [group({"alert": "A", "expr": "sum(rate(x[1m])) > 1"})]})
+    write(
+        "repo/rules/r.yml",
+        {"groups": [group({"alert": "A", "expr": "sum(rate(x[1m])) > 1"}, interval="1m")]},
+    )
     before = tree("repo")
     done = call("export", "repo/boards", "repo/rules", "--out", "out")
     assert (done.returncode, done.stderr, tree("repo")) == (0, "", before)
 
     assert yaml.safe_load(Path("out/recording-rules.yml").read_text())["groups"] == [
         {
-            "name": "planner-1m",
-            "interval": "1m",
+            "name": "planner-20s",
+            "interval": "20s",
             "rules": [{"record": "job:x:rate1m", "expr": "sum by (job) (rate(x[1m]))"}],
         }
     ]
     rewritten = board.read_text().replace(RATE, "sum by (job) (job:x:rate1m)")
     assert Path("out/boards/d.json").read_text() == rewritten
     assert Path("out/rules/r.yml").read_bytes() == before[Path("repo/rules/r.yml")]
+    assert re.match(r"1 new recording rule, 10 new series, a modelled saving of \d", done.stdout)
     for said in (
-        "up to one interval old",
-        "History starts when a rule does",
-        "$__rate_interval is frozen in 1 query",
+        "up to one interval old: at most 20s",
+        "No file says how often these are scraped: x.",
         "only on request (--rewrite-alerts) (1):\n  r.yml#g/A (repo/rules/r.yml:1)",
         "would lose a variable (1):\n  d/2/A (repo/boards/d.json:1): $__range",
         "could not be read (1):\n  d/3/A",
@@ -106,7 +109,7 @@ def test_a_copy_differs_only_in_the_rewritten_query(write, old, new, line_end):
         return "\n".join(lines).replace("\n", line_end)
 
     Path("r.yml").write_bytes(text(old).encode())
-    assert exported(Path("r.yml")).contents[Path("r.yml")] == text(new)
+    assert exported(Path("r.yml")).contents[Path("r.yml")] == text(new).encode()
 
 
 def test_users_text_stays_text(write):
@@ -124,7 +127,7 @@ def test_an_export_of_an_export_changes_nothing(write):
     write_export(exported(write("d.json", dashboard(RATE))), Path("out"))
     again = exported(Path("out")).contents
     assert yaml.safe_load(again.pop(Path("recording-rules-2.yml"))) == {"groups": []}
-    assert {"out" / path: text.encode() for path, text in again.items()} == tree("out")
+    assert {"out" / path: text for path, text in again.items()} == tree("out")
 
 
 def test_each_datasource_gets_its_own_rule_file(write):
@@ -133,7 +136,7 @@ def test_each_datasource_gets_its_own_rule_file(write):
         for uid in ("../eu", "us")
     ]
     files = exported(write("d.json", dashboard(*panels))).rule_files
-    assert files == {"../eu": Path("recording-rules--eu.yml"), "us": Path("recording-rules-us.yml")}
+    assert files == {"../eu": Path("recording-rules-eu.yml"), "us": Path("recording-rules-us.yml")}
 
 
 @pytest.mark.parametrize(
@@ -163,23 +166,26 @@ def test_a_failed_write_leaves_the_earlier_export_whole(write):
     export = exported(write("d.json", dashboard(RATE)))
     write_export(export, Path("out"))
     before = tree()
-    export.contents.update({Path("d.json"): "new", Path("x" * 300): "its name is too long"})
+    export.contents.update({Path("d.json"): b"new", Path("x" * 300): b"its name is too long"})
     with pytest.raises(InputError, match="cannot write it"):
         write_export(export, Path("out"))
     assert tree() == before
 
 
 def test_exports_of_the_real_dashboards_pass_promtool(real_files, tmp_path):
-    run = on_prometheus(real_files / "dashboards")
-    found = rewrite(run.plan)
-    export = export_of(run.workload, found)
+    choice = chosen(real_files / "dashboards")
+    found = choice.rewriting
+    export = export_of(choice.workload, found)
     write_export(export, tmp_path / "out")
     files = [tmp_path / "out" / name for name in export.rule_files.values()]
     assert len(found.rules) > 20
     promtool("check", "rules", "--lint=all", "--lint-fatal", *files)
 
     # Prometheus must be able to parse the rewritten panels too.
-    panels = [(f"panel{number}", text) for number, text in enumerate(found.texts.values())]
+    panels = [
+        (f"panel{number}", re.sub(r"\[\$\w+]", "[1m]", text))
+        for number, text in enumerate(found.texts.values())
+    ]
     (tmp_path / "panels.yml").write_text(yaml.safe_dump({"groups": [group(*panels)]}))
     assert f"{len(panels)} rules found" in promtool("check", "rules", tmp_path / "panels.yml")
 
@@ -207,3 +213,54 @@ def test_it_says_why_nothing_pays_and_what_would_change_that(write):
     said = call("export", "d.json", "r.yml", "w.yml", "--out", "out").stdout
     assert "would not save (1):\n  r.yml#g/r" in said
     assert "`dashboards: {viewers: 10}`" in said
+
+
+@pytest.mark.parametrize("edited", ["d.json", "recording-rules.yml"])
+@pytest.mark.parametrize("edit", [lambda data: b" " + data, lambda data: data + b"\n# mine\n"])
+def test_a_second_export_replaces_no_file_that_was_edited(write, edited, edit):
+    write_export(exported(write("d.json", dashboard(RATE))), Path("out"))
+    second = exported(write("d.json", dashboard(RATE, SLOW)))
+    file = Path("out", edited)
+    first = file.read_bytes()
+    file.write_bytes(edit(first))
+    before = tree("out")
+    with pytest.raises(InputError, match=f"(?s){edited}.*the change would be lost"):
+        write_export(second, Path("out"))
+    assert tree("out") == before
+
+    file.write_bytes(first)
+    write_export(second, Path("out"))
+    assert file.read_bytes() == second.contents[Path(edited)] != first
+
+
+@pytest.mark.parametrize("kind", ["PrometheusRule", "VMRule"])
+def test_new_rules_are_a_resource_that_the_operator_selects_like_the_users(write, kind):
+    for name in "ab":
+        labels = {"release": "on: 1", "component": name}
+        metadata = {"name": name, "namespace": "monitoring", "labels": labels, "uid": "1"}
+        spec = {"groups": [group((name, f"sum({name}_count)"))]}
+        write(f"repo/{name}.yml", {"kind": kind, "metadata": metadata, "spec": spec})
+    folder = write("repo/d.json", dashboard(RATE)).parent
+    write_export(exported(folder), Path("out"))
+    written = yaml.safe_load(Path("out/recording-rules.yml").read_text())
+    assert (written["kind"], written["metadata"]) == (
+        kind,
+        {
+            "name": "planner-recording-rules",
+            "namespace": "monitoring",
+            "labels": {"release": "on: 1"},
+        },
+    )
+    assert "1 rules found" in promtool("check", "rules", write("spec.yml", written["spec"]))
+
+
+def test_an_export_that_could_read_no_query_fails(write):
+    assert call("export", write("d.json", dashboard("sum(")), "--out", "out").returncode == 1
+
+
+@pytest.mark.parametrize("saving", ["much", "-1", "nan", ""])
+def test_a_saving_that_is_no_number_is_refused(write, saving):
+    board = write("d.json", dashboard(RATE))
+    done = call("export", board, "--out", "out", f"--min-saving={saving}")
+    assert (done.returncode, Path("out").exists()) == (2, False)
+    assert "--min-saving" in done.stderr

@@ -65,7 +65,7 @@ def test_no_sketch_is_used_whatever_the_target():
     [
         ({}, 60_000),
         ({"evaluation_interval": "30s"}, 30_000),
-        ({"evaluation_interval": "10m"}, 120_000),
+        ({"evaluation_interval": "10m"}, 60_000),
         ({"lookback": "1m"}, 24_000),
     ],
 )
@@ -73,15 +73,10 @@ def test_a_rule_runs_at_the_evaluation_interval_and_well_within_the_look_back(de
     assert intervals(planned(recorded(**deployment)).plan) == [interval]
 
 
-def test_no_sample_falls_between_a_rules_windows():
-    steps = {"span": "6h", "step": "15s"}
-    loaded = workload("max(max_over_time(x[20s]))", deployment=PROMETHEUS, range=steps)
-    assert intervals(planned(loaded).plan) == [20_000]
-
-
-def test_a_subquerys_steps_all_see_values_of_one_age():
-    loaded = workload("deriv(sum(x)[6h:90s])", deployment=PROMETHEUS)
-    assert intervals(planned(loaded).plan) == [30_000]
+def test_a_rule_runs_at_least_every_two_minutes():
+    settings = {"deployment": PROMETHEUS | {"evaluation_interval": "10m"}}
+    loaded = workload(RATE, range={"span": "7d", "step": "10m"}, **settings)
+    assert intervals(planned(loaded).plan) == [120_000]
 
 
 def test_an_existing_rule_is_paid_for_once(write):

@@ -6,19 +6,11 @@ import pytest
 
 from planner.frontend.promql import lower
 from planner.prometheus.export.naming import rule_name
-from planner.validation.holds import Cause, holds
-from planner.workload import load_workload
-from tests.export.exporting import dashboard, group, rewriting
+from planner.validation.holds import Cause
+from tests.export.exporting import dashboard, group, held, inlined, rewriting
 
 RATE = "sum by (job) (rate(x[5m]))"
 SLOW = "sum by (job) (rate(x[1d]))"
-
-
-def inlined(found, query="d/1/A"):
-    """A query's new text, with <what it records> in the place of each new name."""
-    texts = {rule.name: f"<{rule.text}>" for rule in found.rules}
-    text = found.texts.get(query)
-    return text and re.sub(r"[\w:]+", lambda word: texts.get(word[0], word[0]), text)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +21,6 @@ def inlined(found, query="d/1/A"):
         (f"{RATE} > 14.4 * 0.001", f"sum by (job) (<{RATE}>) > (14.4 * 0.001)"),
         ("sum(x / (1 - 0.999))", "sum(<sum(x / (1 - 0.999))>)"),
         (f"topk(3, {RATE} > 1)", f"topk(3, sum by (job) (<{RATE}>) > 1)"),
-        (f"timestamp({RATE})", f"timestamp(sum by (job) (<{RATE}>))"),
         ('sum(rate(x{job=~"$job"}[5m]))', f'sum(<{RATE}>{{job=~"${{job}}"}})'),
         (
             'count(x{job=~"[[job]]", k!="v"})',
@@ -43,11 +34,6 @@ def inlined(found, query="d/1/A"):
         (
             'quantile by (job) (0.9, x{job=~"$job"})',
             'sum without () (<quantile by (job) (0.9, x)>{job=~"${job}"})',
-        ),
-        (
-            'histogram_quantile(0.9, sum by (le) (rate(x{job=~"$job"}[$__rate_interval])))',
-            "histogram_quantile(0.9, sum by (le) "
-            '(<sum by (job, le) (rate(x[1m]))>{job=~"${job}"}))',
         ),
         (
             'max without (job, k) (x{job=~"$job"})',
@@ -66,13 +52,11 @@ def test_a_panel_reads_a_new_rule_only_where_that_gives_its_answer(write, panel,
     assert inlined(rewriting(write("d.json", dashboard(panel)))) == rewritten
 
 
-def test_a_rule_comes_after_the_rule_that_it_reads(write):
+def test_no_new_rule_reads_another_since_vmalert_writes_in_the_background(write):
     panels = ["sum by (a) (rate(x[1h]))", "sum by (a, z) (rate(x[1h]))"]
     found = rewriting(write("d.json", dashboard(*panels)))
-    assert [(rule.name, rule.text) for rule in found.rules] == [
-        ("a_z:x:rate1h", "sum by (a, z) (rate(x[1h]))"),
-        ("a:x:rate1h", "sum by (a) (a_z:x:rate1h)"),
-    ]
+    assert [rule.text for rule in found.rules] == ["sum by (a, z) (rate(x[1h]))"]
+    assert found.texts["d/1/A"] == "sum by (a) (a_z:x:rate1h)"
 
 
 def test_a_ratio_is_never_of_two_different_ages(write):
@@ -122,7 +106,7 @@ def test_an_existing_rule_is_read_only_if_its_series_can_be_picked_out(write, ru
 @pytest.mark.parametrize(
     ("recorded", "panel", "rewritten"),
     [
-        (RATE, f"{RATE} / y", "sum by (job) (r) / y"),
+        (RATE, f"{RATE} * y_info", "sum by (job) (r) * y_info"),
         (RATE, "sum by (team) (rate(x[5m]))", None),
         ("sum(x) / sum(y)", "sum(x) / sum(y)", "sum without (team) (r)"),
     ],
@@ -137,7 +121,7 @@ def test_a_static_label_is_dropped_before_anything_sees_it(write, recorded, pane
 def test_a_rule_is_not_read_while_a_template_may_change_what_it_selects(write, job, reused):
     rules = write("r.json", {"groups": [group(("r", f'sum by (job) (x{{job!="{job}"}})'))]})
     board = write("d.json", dashboard('sum by (job) (x{job="api"})'))
-    assert rewriting(rules, board, keep_results=False).reused == reused
+    assert [rule.name for rule in rewriting(rules, board, keep_results=False).reused] == reused
 
 
 @pytest.mark.parametrize("keys", [{"interval": "5m"}, {"query_offset": "1m"}])
@@ -145,7 +129,7 @@ def test_a_rule_that_runs_seldom_or_late_is_not_read(write, keys):
     rules = write("r.json", {"groups": [group(("job:x:rate5m", RATE), **keys)]})
     found = rewriting(rules, write("d.json", dashboard(RATE)))
     assert found.reused == []
-    assert re.fullmatch(r"job:x:rate5m_\w{6}", found.rules[0].name)
+    assert found.rules[0].name == "job:x:rate5m_every20s"
 
 
 @pytest.mark.parametrize(("uids", "reused"), [(["eu"], ["r"]), (["eu", "us"], [])])
@@ -155,7 +139,8 @@ def test_a_rule_file_is_taken_to_run_on_the_only_datasource(write, uids, reused)
         for uid in uids
     ]
     rules = write("r.json", {"groups": [group(("r", RATE))]})
-    assert rewriting(rules, write("d.json", dashboard(*panels))).reused == reused
+    found = rewriting(rules, write("d.json", dashboard(*panels)))
+    assert [rule.name for rule in found.reused] == reused
 
 
 def test_of_two_equal_rules_only_the_later_reads_the_other(write):
@@ -178,24 +163,24 @@ def test_alerts_and_what_they_read_get_older_values_only_on_request(write):
     }
 
 
-def test_a_rule_that_feeds_an_alert_may_read_an_earlier_rule_of_its_own_group(write):
+def test_a_rule_that_feeds_an_alert_does_not_even_read_its_own_group(write):
     rules = group(("r", SLOW), ("fed", f"{SLOW} * 2"), {"alert": "A", "expr": "fed > 1"})
-    # Were `r` to read the other group's rule, the alert would get older values through it.
-    other = group(("finer", "sum by (job, k) (rate(x[1d]))"), name="a")
-    found = rewriting(write("r.json", {"groups": [other, rules]}))
-    assert found.texts == {"r.json#g/fed": "r * 2"}
+    assert rewriting(write("r.json", {"groups": [rules]})).texts == {}
 
 
 def test_a_rule_never_reads_one_that_runs_less_often(write):
-    groups = [group(("r", SLOW)), group(("fast", f"{SLOW} * 2"), name="h", interval="15s")]
-    assert "r" not in rewriting(write("r.json", {"groups": groups})).reused
+    groups = [group(("r", SLOW)), group(("fast", f"{SLOW} * 2"), name="h", interval="5s")]
+    assert rewriting(write("r.json", {"groups": groups})).reused == []
 
 
 @pytest.mark.parametrize(
     ("panel", "variable", "cause"),
     [
         ("sum(increase(x[$__range]))", None, Cause.VARIABLE),
-        ("sum(increase(x[$__interval]))", None, Cause.VARIABLE),
+        ("sum(rate(x[5m] offset $__interval))", None, Cause.VARIABLE),
+        ("sum(rate(x[$__rate_interval])) * $__interval_ms", None, Cause.VARIABLE),
+        ("max_over_time(sum(rate(x[$__rate_interval]))[1h:$__interval])", None, Cause.VARIABLE),
+        ("sum(increase(x[$__interval]))", None, Cause.SPARSE),
         ("sum(rate(x[$v]))", {"type": "interval", "query": "5m,1h"}, Cause.VARIABLE),
         ("sum by ($v) (x)", {"type": "custom", "query": "a,b"}, Cause.VARIABLE),
         ('sum(x{k=~"$v"})', {"type": "constant", "query": "a|b"}, Cause.VARIABLE),
@@ -225,7 +210,7 @@ def test_a_panel_that_would_change_in_other_ways_is_left_alone(write, panel, var
     path = write(
         "d.json", dashboard(panel, variables=[{"name": "v", **variable}] if variable else ())
     )
-    assert holds(load_workload([path]))["d/1/A"].cause is cause
+    assert held(path)["d/1/A"] is cause
     assert rewriting(path).texts == {}
 
 
@@ -251,6 +236,7 @@ def test_a_panel_with_an_alert_is_rewritten_on_request(write):
 def test_a_panel_keeps_its_constant(write):
     constant = {"name": "v", "type": "constant", "query": "prod"}
     path = write("d.json", dashboard('sum(rate(x{env="$v"}[5m]))', variables=[constant]))
+    path = write("w.json", {"include": ["d.json"], "dashboards": {"viewers": 10}})
     assert inlined(rewriting(path)) == 'sum(<sum by (env) (rate(x[5m]))>{env="${v}"})'
 
 
@@ -272,16 +258,19 @@ def test_a_target_that_is_both_range_and_instant_gets_one_text(write):
         ("sum(requests_total)", "global:requests_total:sum"),
         ("max without (cpu) (avg_over_time(load[1h]))", "without_cpu:load:max_avg1h"),
         ("sum by (job) (instance:requests:rate5m)", "job:requests:sum"),
-        ('sum by (job) (rate(x{code=~"5.."}[5m]))', "job:x:rate5m_HASH"),
+        ('sum by (job) (rate(x{code=~"5.."}[5m]))', "job:x_code_5xx:rate5m"),
         (
             "sum by (job) (rate(a[5m])) / sum by (job) (rate(b[5m]))",
-            "job:a_per_b:ratio_rate5m_HASH",
+            "job:a_per_b:ratio_rate5m",
         ),
         (
             "histogram_quantile(0.99, sum by (job, le) (rate(t_bucket[5m])))",
-            "job:t_bucket:p99_rate5m_HASH",
+            "job:t_bucket:p99_rate5m",
         ),
-        ('sum by ("1.é") ({"a.b"})', "_1__:a_b:sum"),
+        ('sum by ("1.é") ({"a.b"})', "_1:a_b:sum"),
+        ('count(up{job!="db", pod!=""} == 0)', "global:up_job_not_db_with_pod:count_eq0"),
+        ("quantile(0.999, x offset 1h)", "global:x:p99_9_offset1h"),
+        (f'sum(x{{k="{"long_" * 30}"}})', f"global:x_k{'_long' * 17}:sum_HASH"),
     ],
 )
 def test_names_are_level_metric_operations(text, name):

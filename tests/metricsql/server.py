@@ -10,11 +10,12 @@ from contextlib import contextmanager, suppress
 import httpx
 
 from tests.conftest import unavailable
+from tests.prometheus.server import Server
 
 
 @contextmanager
 def serving(samples, folder):
-    """Gives a function that sends a request to the server's API, and returns the reply."""
+    """Gives a `Server`."""
     if not shutil.which("victoria-metrics"):
         unavailable("victoria-metrics is not on PATH; install Debian's package of that name")
     address = f"127.0.0.1:{_reserved_port()}"
@@ -28,9 +29,6 @@ def serving(samples, folder):
     ]
     client = httpx.Client(base_url=f"http://{address}", trust_env=False, timeout=60)
 
-    def ask(endpoint, **parameters):
-        return client.post(f"/api/v1/{endpoint}", data=parameters).json()
-
     def holds_everything():
         client.get("/internal/force_flush")
         lines = client.get("/api/v1/export", params={"match[]": '{__name__!=""}'}).iter_lines()
@@ -41,7 +39,7 @@ def serving(samples, folder):
             _wait(server, lambda: client.get("/health").is_success)
             client.post("/api/v1/import", content=_lines(samples)).raise_for_status()
             _wait(server, holds_everything)
-            yield ask
+            yield Server(f"http://{address}")
         finally:
             server.kill()
 

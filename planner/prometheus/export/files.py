@@ -4,18 +4,19 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from planner.errors import InputError
-from planner.ir.time import format_duration
 from planner.ir.workload import Query, Role, SkippedQuery, Workload
-from planner.prometheus.export.rewriting import NewRule, Rewriting
-from planner.report.plain import one_line, some
+from planner.prometheus.export.digests import with_digests
+from planner.prometheus.export.rewriting import Rewriting, Rule
+from planner.prometheus.export.rule_files import resource_like, rule_file, single_quoted
+from planner.validation.readers import unparsed_texts
+from planner.workload.mentions import names_in
 
-HEADER = "# Written by `planner export`."
 _BOM = "\ufeff"
 
 
@@ -23,7 +24,7 @@ _BOM = "\ufeff"
 class Export:
     """Files go by their paths within the export's folder."""
 
-    contents: Mapping[Path, str]
+    contents: Mapping[Path, bytes]
     rule_files: Mapping[str, Path]
     """By datasource."""
     copies: Mapping[str, Path]
@@ -50,44 +51,35 @@ def export_of(workload: Workload, rewriting: Rewriting) -> Export:
     paths = {file: Path(os.path.abspath(file)) for file in sorted(edits)}  # noqa: PTH100 (a link keeps its own name)
     top = os.path.commonpath([path.parent for path in paths.values()] or [Path()])
     copies = {file: path.relative_to(top) for file, path in paths.items()}
-    contents = {copy: _edited(file, edits[file]) for file, copy in copies.items()}
+    contents = {copy: _edited(file, edits[file]).encode() for file, copy in copies.items()}
 
-    by_datasource: dict[str, list[NewRule]] = defaultdict(list)
+    by_datasource: dict[str, list[Rule]] = defaultdict(list)
     for rule in rewriting.rules:
-        by_datasource[rule.datasource].append(rule)
+        by_datasource[rule.selection.datasource].append(rule)
+    rules_given = (q for q in filter(in_a_copy, workload.written) if q.usage.role is not Role.PANEL)
+    resource = resource_like(sorted({rule.origin.file for rule in rules_given if rule.origin}))
     # Once put beside the user's files, new rules must not take the place of an earlier export's.
     rule_files, taken = {}, {Path(copy.name) for copy in copies.values()}
     for datasource, rules in sorted(by_datasource.items()) or [("", [])]:
-        suffix = re.sub(r"\W+", "-", datasource)[:60] if len(by_datasource) > 1 else ""
+        suffix = re.sub(r"[^a-z0-9]+", "-", datasource.lower())[:60].strip("-")
+        suffix = suffix if len(by_datasource) > 1 else ""
         rule_files[datasource] = name = _unused(f"recording-rules-{suffix}".strip("-"), taken)
         taken.add(name)
-        contents[name] = "".join(f"{line}\n" for line in _rule_file(rules))
-    return Export(contents, rule_files, copies, _needed(workload))
+        contents[name] = rule_file(rules, name.stem, resource).encode()
+    first = next(iter(rule_files.values()))
+    return Export(with_digests(contents, first), rule_files, copies, _needed(workload))
 
 
 def _needed(workload: Workload) -> frozenset[str]:
-    """By the text, so that a skipped query counts too."""
-    words = {word for each in workload.written for word in re.findall(r"[\w:]+", each.text)}
-    recorded = {each.usage.recording.metric for each in workload.written if each.usage.recording}
-    return frozenset(words - recorded)
+    """By the text, so that what could not be read counts too."""
+    texts = [query.text for query in workload.queries] + unparsed_texts(workload)
+    recorded = {rule.usage.recording.metric for rule in workload.written if rule.usage.recording}
+    return frozenset[str]().union(*map(names_in, texts)) - recorded
 
 
 def _unused(stem: str, taken: Container[Path]) -> Path:
     names = (Path(f"{stem}-{n}.yml" if n > 1 else f"{stem}.yml") for n in count(1))
     return next(name for name in names if name not in taken)
-
-
-def _rule_file(rules: Sequence[NewRule]) -> Iterator[str]:
-    yield f"{HEADER} Keep each group's rules in order: later ones may read earlier ones."
-    yield "groups:" if rules else "groups: []"
-    for interval in sorted({rule.interval for rule in rules}):
-        yield f"  - name: planner-{format_duration(interval)}"
-        yield f"    interval: {format_duration(interval)}"
-        yield "    rules:"
-        for rule in (each for each in rules if each.interval == interval):
-            yield f"      # For {one_line(some(rule.readers))}"
-            yield f"      - record: {rule.name}"
-            yield f"        expr: {_quoted(rule.text)}"
 
 
 def _edited(file: str, changes: Mapping[tuple[int, int], str]) -> str:
@@ -120,8 +112,4 @@ def _yaml_scalar(old: str, query: str) -> str:
         return match[0] + query + old[len(old.rstrip()) :]
     # JSON may be saved under any name, and a double-quoted string is valid in both.
     doubled = old[match.end()] == '"'
-    return match[0] + (json.dumps(query, ensure_ascii=False) if doubled else _quoted(query))
-
-
-def _quoted(query: str) -> str:
-    return "'" + query.replace("'", "''") + "'"
+    return match[0] + (json.dumps(query, ensure_ascii=False) if doubled else single_quoted(query))

@@ -7,11 +7,13 @@ import tempfile
 from pathlib import Path
 
 from planner.errors import InputError
-from planner.prometheus.export.files import HEADER, Export
+from planner.prometheus.export.digests import unedited
+from planner.prometheus.export.files import Export
+from planner.prometheus.export.rule_files import HEADER
 
 
 def write_export(export: Export, out: Path) -> None:
-    """`out` must be new, empty, or an earlier export with no file that this one lacks."""
+    """`out` must be new, empty, or an unedited export with no file that this one lacks."""
     try:
         target = Path(os.path.realpath(out))
         if os.path.lexists(target):
@@ -28,9 +30,9 @@ def write_export(export: Export, out: Path) -> None:
 
 def _swap_in(export: Export, target: Path, work: Path) -> None:
     new, old = work / "new", work / "old"
-    for name, text in export.contents.items():
+    for name, data in export.contents.items():
         (new / name).parent.mkdir(parents=True, exist_ok=True)
-        (new / name).write_bytes(text.encode())
+        (new / name).write_bytes(data)
     if target.exists():
         target.rename(old)
     try:
@@ -57,8 +59,16 @@ def _check_replaceable(export: Export, target: Path, shown: str) -> None:
         if path.relative_to(target) not in export.contents or not path.is_file():
             raise refusal(f"it holds {path.relative_to(target)}, which is not part of this export")
     ours = [path for path in held if path.relative_to(target) in export.rule_files.values()]
-    if held and not any(path.read_bytes().startswith(HEADER.encode()) for path in ours):
+    if held and not any(HEADER.encode() in path.read_bytes() for path in ours):
         raise refusal(f"it holds {held[0].relative_to(target)}, which no export wrote")
+    contents = {path.relative_to(target): path.read_bytes() for path in held}
+    for name in sorted(contents.keys() - unedited(contents)):
+        if contents[name] != export.contents[name]:
+            raise InputError(
+                "it is not as an export wrote it, and the change would be lost. Make the change in "
+                "the original and delete this file, or give --out a new folder",
+                str(Path(shown) / name),
+            )
     for path in ours:
         recorded = re.findall(r"- record: (\S+)", path.read_text("utf-8", errors="replace"))
         if lost := sorted(export.needed.intersection(recorded)):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from planner.ir import operators as op
 from planner.ir.expr import Expr, walk
+from planner.ir.panel_windows import PanelWindow
 from planner.ir.selection import (
     EVERY_LABEL,
     NAME_LABEL,
@@ -81,7 +82,8 @@ def _write(expr: Expr, inputs: Sequence[_Text], numbers: Mapping[op.Argument, _T
         case op.Range(window):
             stream = expr.inputs[0].operator
             step = f":{format_duration(stream.step)}" if isinstance(stream, op.Steps) else ""
-            length = format_duration(window.length)
+            follows_step = isinstance(window, PanelWindow) and f"${window.variable}"
+            length = follows_step or format_duration(window.length)
             return _Text(f"{inputs[0].text}[{length}{step}]{window.modifiers}")
         case op.Latest(window, timestamps):
             selector = inputs[0].text + window.modifiers

@@ -1,20 +1,15 @@
-"""What `planner export` says: what it left alone, what it did, and what that changes."""
+"""What `planner export` says: the result, what to do next, and what it left alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from math import fsum
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from planner.cost.plan_cost import plan_cost
-from planner.ir import operators as op
-from planner.ir.plan import Computation
+from planner.ir.expr import selections_in
 from planner.ir.time import format_duration
 from planner.ir.workload import Query, Role, SkippedQuery
-from planner.physical.baseline import baseline_plan
-from planner.pipeline import Planning
+from planner.prometheus.export.choosing import Choice
 from planner.prometheus.export.files import Export, in_a_copy
-from planner.prometheus.export.rewriting import Rewriting
-from planner.report.plain import counted, figure, one_line, printable
+from planner.report.plain import columns, counted, figure, one_line, printable, some
 from planner.validation.holds import holds
 
 _UNREADABLE = "it could not be read"
@@ -27,116 +22,126 @@ _MORE_VIEWERS = (
 )
 
 
-def report(run: Planning, rewriting: Rewriting, export: Export, out: Path) -> str:
-    """The long lists come first, so that the outcome is what stays on the screen."""
+def report(choice: Choice, export: Export, out: Path, *, verified: bool) -> list[str]:
+    """Its sections, of which the first is the result."""
     sections = [
-        *_left_alone(run, rewriting),
-        _rewritten(run.workload.queries, rewriting),
-        _written(run, rewriting, export, out),
-        _changes(run, rewriting),
-        _cost(run),
+        _result(choice),
+        _written(choice, export, out),
+        _next_steps(choice, verified),
+        _rules(choice),
+        _rewritten(choice),
+        *_left_alone(choice),
     ]
-    texts = ("\n".join(map(printable, lines)) for lines in sections)
-    return "\n\n".join(filter(None, texts))
+    return list(filter(None, ("\n".join(map(printable, lines)) for lines in sections)))
 
 
-def _left_alone(run: Planning, rewriting: Rewriting) -> Iterator[list[str]]:
-    workload, space = run.workload, run.space
-    assert space is not None
+def described(query: Query | SkippedQuery, detail: str = "") -> str:
+    title = f' "{query.title}"' if isinstance(query, Query) and query.title else ""
+    origin = query.origin
+    place = f" ({origin.file}{f':{origin.line}' if origin.line else ''})" if origin else ""
+    return f"  {one_line(query.id + title)}{place}" + (f": {one_line(detail, 240)}" * bool(detail))
+
+
+def _result(choice: Choice) -> Iterator[str]:
+    rules, before, after = choice.rewriting.rules, choice.cost_before, choice.cost_after
+    series = counted(sum(rule.series for rule in rules), "new series", "new series")
+    saving = f"{1 - after / before:.1%}" if after < before * (1 - 1e-9) else "0%"
+    yield f"{counted(len(rules), 'new recording rule')}, {series}, a modelled saving of {saving}."
+    queries = counted(len(choice.workload.written), "query", "queries")
+    yield (
+        f"Rewrote {len(choice.rewriting.texts):,} of {queries}. The modelled cost goes from "
+        f"{figure(before)} to {figure(after)} CPU milliseconds a second."
+    )
+    if choice.workload.provenance.assumptions:
+        yield "It rests on assumed facts: `planner plan` lists them, `planner stats` measures them."
+    if choice.timed_out:
+        yield "The search stopped at --time-limit. A longer one may save more."
+
+
+def _written(choice: Choice, export: Export, out: Path) -> Iterator[str]:
+    yield "Wrote:"
+    rules = Counter(rule.selection.datasource for rule in choice.rewriting.rules)
+    for datasource, path in export.rule_files.items():
+        server = f", for the datasource {datasource}" if datasource else ""
+        yield f"  {out / path}: {counted(rules[datasource], 'new recording rule')}{server}"
+    changed = Counter(q.origin.file for q in _changed(choice) if q.origin and in_a_copy(q))
+    for file, path in export.copies.items():
+        done = f"{counted(changed[file], 'query', 'queries')} rewritten"
+        yield f"  {out / path}: {done if changed[file] else 'unchanged'}"
+
+
+def _next_steps(choice: Choice, verified: bool) -> Iterator[str]:
+    rewriting, changed = choice.rewriting, _changed(choice)
+    if not changed:
+        return
+    longest = format_duration(max(r.interval for r in (*rewriting.rules, *rewriting.reused)))
+    yield "Before you switch to the copies:"
+    if not verified:
+        yield "  - Compare them with the originals on your server: add --verify URL."
+    read = {selection.metric for selection in selections_in(*(r.expr for r in rewriting.rules))}
+    for assumption in choice.workload.provenance.assumptions:
+        guessed = [name for name in assumption.subjects if name in read]
+        if guessed and "a sample every" in assumption.facts:
+            yield f"  - No file says how often these are scraped: {one_line(some(guessed))}."
+            yield "    `planner stats` measures it, and the rules' windows then allow for it."
+    if rewriting.rules:
+        yield "  - Load the rules, on every server that a panel's datasource can name. History"
+        yield "    starts when a rule does, so let them run for as long as you look back, or"
+        yield "    backfill them."
+    yield f"  - A recorded value is up to one interval old: at most {longest} here."
+    if alerts := sum(query.usage.alerts for query in changed):
+        yield f"  - {counted(alerts, 'alert')} can fire and resolve up to one interval later."
+
+
+def _rules(choice: Choice) -> Iterator[str]:
+    for heading, rules in (
+        ("New rules", choice.rewriting.rules),
+        ("Existing rules reused", choice.rewriting.reused),
+    ):
+        if rules:
+            yield f"{heading} ({len(rules):,}):"
+            rows = [
+                [format_duration(r.interval), f"{r.series:,}", f"{len(r.readers):,}", r.name]
+                for r in rules
+            ]
+            table = columns([["every", "series", "readers", "name"], *rows], right=(0, 1, 2))
+            yield from (f"  {line}" for line in table)
+
+
+def _rewritten(choice: Choice) -> Iterator[str]:
+    if changed := _changed(choice):
+        yield f"Rewritten ({len(changed):,}):"
+    for query in changed:
+        yield described(query)
+        if not in_a_copy(query):
+            yield f"    use instead: {choice.rewriting.texts[query.id]}"
+
+
+def _changed(choice: Choice) -> Sequence[Query]:
+    return [query for query in choice.workload.queries if query.id in choice.rewriting.texts]
+
+
+def _left_alone(choice: Choice) -> Iterator[list[str]]:
+    workload = choice.workload
     held = holds(workload)
-    live = (space.candidates[number] for number in space.producers)
-    offered = {each.placement.context for each in live if _is_read(each.computation)}
     lines = defaultdict(list)
     rarely_seen = False
     for query in workload.queries:
-        if query.id in rewriting.texts:
+        if query.id in choice.rewriting.texts:
             continue
+        offered = query.schedule in choice.offered
         if hold := held.get(query.id):
-            named = [*(f"${name}" for name in hold.variables), *hold.keys]
-            lines[str(hold.cause)].append(_line(query, ", ".join(named)))
+            lines[str(hold.cause)].append(described(query, hold.detail))
+        elif query.id in choice.dropped:
+            lines[str(choice.dropped[query.id])].append(described(query))
         elif query.usage.recording:
-            lines[_RECORDED].append(_line(query))
+            lines[_RECORDED].append(described(query))
         else:
-            unsafe = query.schedule not in offered and query.expr.folds
-            lines[_UNSAFE if unsafe else _NO_GAIN].append(_line(query))
-            rarely_seen |= query.usage.role is Role.PANEL and query.schedule in offered
+            lines[_NO_GAIN if offered or not query.expr.folds else _UNSAFE].append(described(query))
+            rarely_seen |= query.usage.role is Role.PANEL and offered
     for cause, listed in lines.items():
         advice = [_MORE_VIEWERS] if cause == _NO_GAIN and rarely_seen else []
         yield [f"Left alone, because {cause} ({len(listed):,}):", *listed, *advice]
     if skipped := workload.provenance.skipped:
         heading = f"Left alone, because {_UNREADABLE} ({len(skipped):,}):"
-        yield [heading, *(_line(query, query.reason) for query in skipped)]
-
-
-def _is_read(computation: Computation) -> bool:
-    return isinstance(computation.operator, op.ReadRecorded)
-
-
-def _line(query: Query | SkippedQuery, detail: str = "") -> str:
-    title = f' "{query.title}"' if isinstance(query, Query) and query.title else ""
-    origin = query.origin
-    place = f" ({origin.file}{f':{origin.line}' if origin.line else ''})" if origin else ""
-    return f"  {one_line(query.id + title)}{place}" + (f": {one_line(detail, 160)}" * bool(detail))
-
-
-def _rewritten(queries: Sequence[Query], rewriting: Rewriting) -> Iterator[str]:
-    if rewriting.texts:
-        yield f"Rewritten ({len(rewriting.texts):,}):"
-    for query in (each for each in queries if each.id in rewriting.texts):
-        yield _line(query, "$__rate_interval is frozen" if query.usage.filled else "")
-        if not in_a_copy(query):
-            yield f"    use instead: {rewriting.texts[query.id]}"
-
-
-def _written(run: Planning, rewriting: Rewriting, export: Export, out: Path) -> Iterator[str]:
-    yield "Wrote:"
-    rules = Counter(rule.datasource for rule in rewriting.rules)
-    for datasource, path in export.rule_files.items():
-        server = f", for the datasource {datasource}" if datasource else ""
-        yield f"  {out / path}: {counted(rules[datasource], 'new recording rule')}{server}"
-    changed: Mapping[str, int] = Counter(
-        query.origin.file
-        for query in run.workload.queries
-        if query.origin and in_a_copy(query) and query.id in rewriting.texts
-    )
-    for file, path in export.copies.items():
-        done = f"{counted(changed[file], 'query', 'queries')} rewritten"
-        yield f"  {out / path}: {done if changed[file] else 'unchanged'}"
-    if rewriting.reused:
-        yield f"Existing rules reused: {', '.join(rewriting.reused)}"
-
-
-def _changes(run: Planning, rewriting: Rewriting) -> Iterator[str]:
-    if not rewriting.texts:
-        return
-    changed = [query for query in run.workload.queries if query.id in rewriting.texts]
-    stores = (node for node in run.plan.nodes if node.computation.is_store)
-    longest = format_duration(max(node.placement.demand.grid.step for node in stores))
-    yield "What changes:"
-    yield f"  - A recorded value is up to one interval old: at most {longest} here."
-    yield "  - History starts when a rule does. A rewritten query shows nothing from before then,"
-    yield "    so load the rules first, and switch over once they have run, or been backfilled."
-    if frozen := sum(bool(query.usage.filled) for query in changed):
-        queries = counted(frozen, "query", "queries")
-        yield f"  - $__rate_interval is frozen in {queries}, at its value for the dashboard's saved"
-        yield "    time range. It no longer grows when you zoom out."
-    reads = (node.placement for node in run.plan.nodes if _is_read(node.computation))
-    if any(each.demand != each.context.demand for each in reads):
-        yield "  - A subquery that reads a recording sees the rule's times in place of its own."
-    if rules := sum(query.usage.role is Role.RECORDING_RULE for query in changed):
-        yield f"  - What {counted(rules, 'rewritten rule')} will record can be that much older too."
-    if alerts := sum(query.usage.alerts for query in changed):
-        yield f"  - {counted(alerts, 'alert')} can fire and resolve up to one interval later."
-
-
-def _cost(run: Planning) -> Iterator[str]:
-    workload = run.workload
-    before = fsum(plan_cost(baseline_plan(query, workload)) for query in workload.queries)
-    after = plan_cost(run.plan)
-    saving = f" ({1 - after / before:.1%} less)" if after < before * (1 - 1e-9) else ""
-    yield (
-        f"Modelled cost, in CPU milliseconds a second: {figure(before)} now, and {figure(after)}"
-        f" with this export{saving}."
-    )
-    if workload.provenance.assumptions:
-        yield "It rests on assumed facts: `planner plan` lists them, `planner stats` measures them."
+        yield [heading, *(described(query, query.reason) for query in skipped)]

@@ -3,145 +3,219 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 
+from planner.cardinality import Estimator
 from planner.ir import operators as op
-from planner.ir.expr import Expr, postorder, selections_in
+from planner.ir.expr import Expr, postorder, selections_in, walk
 from planner.ir.labels import ARITHMETIC, SELECTING
-from planner.ir.plan import Node, Plan
-from planner.ir.selection import EVERY_LABEL, NAME_LABEL, Grouping, Selection
+from planner.ir.panel_windows import PanelWindow, panel_windows
+from planner.ir.plan import Computation, Node, Plan
+from planner.ir.selection import EVERY_LABEL, NAME_LABEL, Grouping, Matching, Selection
 from planner.ir.time import Window
 from planner.ir.workload import Query, Workload
-from planner.prometheus.export.naming import rule_name
+from planner.prometheus.export.naming import rule_name, tick_name
 from planner.prometheus.export.printing import promql
-from planner.validation.existing import datasources
-from planner.validation.holds import twin_key
+from planner.validation.existing import TICK, datasources, existing_rules, ticks
 from planner.validation.identities import COMBINERS
+from planner.validation.readers import unparsed_texts
+from planner.validation.recordings import comes_and_goes, needs_tick
+from planner.workload.mentions import names_in
 
 
 @dataclass(frozen=True, slots=True)
-class NewRule:
-    name: str
+class Rule:
+    """A recording rule that a rewritten query reads."""
+
+    selection: Selection
+    """What selects the series that it alone writes."""
+    expr: Expr
     text: str
     interval: int
-    datasource: str
-    readers: tuple[str, ...]
-    """The ids of the queries that depend on it."""
+    series: int
+    """As modelled."""
+    labels: Mapping[str, str]
+    readers: tuple[str, ...] = ()
+    """The ids of those queries."""
+
+    @property
+    def name(self) -> str:
+        return self.selection.metric or ""
 
 
 @dataclass(frozen=True, slots=True)
 class Rewriting:
-    rules: Sequence[NewRule]
-    """Each comes after those that it reads."""
-    texts: Mapping[str, str]
+    rules: Sequence[Rule]
+    """The new ones. None reads another."""
+    reused: Sequence[Rule]
+    exprs: Mapping[str, Expr]
     """By id, for the queries that change."""
-    reused: Sequence[str]
-    """The metrics of the existing rules that those now read."""
+    texts: Mapping[str, str]
 
 
-def rewrite(plan: Plan) -> Rewriting:
-    plan = replace(plan, roots=_roots(plan))
-    nodes, originals = plan.nodes, {query.id: query.text for query in plan.workload.queries}
-    readers = {
-        index: queries
-        for index, queries in enumerate(plan.readers())
-        if queries and nodes[index].computation.is_store
-    }
-    series = _series(plan, list(readers))
-    exprs = _expressions(plan, series)
-    # An existing rule runs anyway, so its store has no input.
-    new = {index for index in series if nodes[index].inputs}
-
-    def rules_read(index: int) -> list[int]:
-        below = postorder(nodes[index].inputs, lambda n: () if n in series else nodes[n].inputs)
-        return [each for each in below if each in new]
-
-    rules = [
-        NewRule(
-            series[index].metric or "",
-            promql(exprs[index], (originals[query] for query in readers[index])),
-            nodes[index].placement.demand.grid.step,
-            series[index].datasource,
-            tuple(readers[index]),
-        )
-        for index in postorder(sorted(new, key=lambda n: str(series[n])), rules_read)
-    ]
-    changed = sorted({query for queries in readers.values() for query in queries})
-    texts = {query: promql(exprs[plan.roots[query]], [originals[query]]) for query in changed}
-    return Rewriting(rules, texts, sorted({series[n].metric or "" for n in series.keys() - new}))
+def rewrite(plan: Plan, leads: Mapping[str, str]) -> Rewriting:
+    """`leads` gives, for each query that changes, the query whose plan gives its text."""
+    queries = {query.id: query for query in plan.workload.queries}
+    book = _RuleBook(plan)
+    exprs, readers = {}, defaultdict(list)
+    instant = {lead for query, lead in leads.items() if not queries[query].schedule.range}
+    for query, lead in sorted(leads.items()):
+        needs_now = lead in instant or _fills_gaps(queries[lead].expr)
+        exprs[query], rules = _expression(plan, queries[lead], book, needs_now)
+        for key in rules:
+            readers[key].append(query)
+    new, reused = [], []
+    for key, ids in readers.items():
+        rule = replace(book.rules[key], readers=tuple(ids))
+        if key in book.new:
+            new.append(replace(rule, text=promql(rule.expr, (queries[id_].text for id_ in ids))))
+        else:
+            reused.append(rule)
+    new.sort(key=lambda rule: (rule.expr is not TICK, rule.name))
+    texts = {query: promql(expr, [queries[query].text]) for query, expr in exprs.items()}
+    return Rewriting(new, sorted(reused, key=lambda rule: rule.name), exprs, texts)
 
 
-def _expressions(plan: Plan, series: Mapping[int, Selection]) -> dict[int, Expr]:
-    """What each node computes, with a selector in the place of each read of a rule."""
+class _RuleBook:
+    """Each rule, by what selects its series. A new name is none that any file holds."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._workload = workload = plan.workload
+        self._existing, self._existing_ticks = existing_rules(workload), ticks(workload)
+        self._taken = _names_in_use(workload)
+        self._ticks: dict[tuple[str, int], Selection] = {}
+        self.rules: dict[Selection, Rule] = {}
+        self.new: set[Selection] = set()
+        stores = [node.computation for node in plan.nodes if node.computation.is_store]
+        stores.sort(key=lambda store: (store.result.text, store.result.key, -_interval(store)))
+        self.series = {store: self._of_store(store) for store in stores}
+
+    def tick(self, store: Computation) -> Selection:
+        """What has one sample for each evaluation of the store's group."""
+        place = datasource, interval = self.series[store].datasource, _interval(store)
+        if rule := self._existing.get(store.result):
+            known = self._existing_ticks[rule.schedule.group]
+            return self._add(known, TICK, interval, datasource)
+        if place not in self._ticks:
+            self._ticks[place] = self._add_new(tick_name(interval, self._taken), TICK, *place)
+        return self._ticks[place]
+
+    def _of_store(self, store: Computation) -> Selection:
+        (recorded,), interval = store.result.inputs, _interval(store)
+        datasource = datasources(recorded)[0]
+        assert isinstance(store.operator, op.Recorded)
+        if store.operator.series is None:
+            name = rule_name(recorded, interval, self._taken)
+            return self._add_new(name, recorded, datasource, interval)
+        written = self._existing[store.result].usage.recording
+        assert written
+        return self._add(store.operator.series, recorded, interval, datasource, **written.labels)
+
+    def _add_new(self, name: str, expr: Expr, datasource: str, interval: int) -> Selection:
+        self._taken.add(name)
+        selection = self._add(Selection(name), expr, interval, datasource)
+        self.new.add(selection)
+        return selection
+
+    def _add(
+        self, selection: Selection, expr: Expr, interval: int, datasource: str, /, **labels: str
+    ) -> Selection:
+        selection = replace(selection, datasource=datasource)
+        series = ceil(Estimator.of(self._workload.facts).shape(expr).series)
+        self.rules[selection] = Rule(selection, expr, promql(expr), interval, series, labels)
+        return selection
+
+
+def _interval(store: Computation) -> int:
+    assert store.layout is not None
+    return store.layout.step
+
+
+def _names_in_use(workload: Workload) -> set[str]:
+    names = {read.metric or "" for read in selections_in(*(q.expr for q in workload.queries))}
+    names |= {rule.usage.recording.metric for rule in workload.written if rule.usage.recording}
+    return names.union(*map(names_in, unparsed_texts(workload)))
+
+
+def _fills_gaps(root: Expr) -> bool:
+    """Whether a missing value would show as some other value, as under `or vector(0)`."""
+    operators = (expr.operator for expr in walk(root))
+    names = {o.name for o in operators if isinstance(o, op.Binary | op.Function)}
+    return not names.isdisjoint({"or", "unless", "absent"})
+
+
+def _expression(
+    plan: Plan, query: Query, book: _RuleBook, needs_now: bool
+) -> tuple[Expr, set[Selection]]:
+    """The query with a selector in the place of each read of a rule, and those rules."""
     exprs: dict[int, Expr] = {}
     selectors: dict[int, Expr] = {}  # the reads that differ from their result only by a name
-    for index in postorder(plan.roots.values(), lambda each: plan.nodes[each].inputs):
+    rules = set()
+
+    def inputs(index: int) -> tuple[int, ...]:
+        return () if _is_read(plan.nodes[index]) else plan.nodes[index].inputs
+
+    for index in postorder([plan.roots[query.id]], inputs):
         node = plan.nodes[index]
-        if isinstance(node.computation.operator, op.ReadRecorded):
-            exprs[index], selector = _read(node, series[node.inputs[0]], plan.workload)
-            if selector:
-                selectors[index] = selector
-        elif not node.computation.is_store:
-            blind = _drops_name(node.computation.operator)
-            inputs = (selectors[n] if blind and n in selectors else exprs[n] for n in node.inputs)
-            exprs[index] = Expr(node.computation.operator, tuple(inputs))
-        elif node.inputs:
-            exprs[index] = exprs[node.inputs[0]]
-    return exprs
+        computation = node.computation
+        if not isinstance(read := computation.operator, op.ReadRecorded):
+            blind = _drops_name(read)
+            operands = (selectors[n] if blind and n in selectors else exprs[n] for n in node.inputs)
+            exprs[index] = Expr(read, tuple(operands))
+            continue
+        store = plan.nodes[node.inputs[0]].computation
+        series = book.series[store]
+        rules.add(series)
+        stream = Expr(op.Scan(replace(series, matchers=series.matchers + read.matchers)))
+        values = Expr(op.Latest(Window(plan.workload.deployment.lookback)), (stream,))
+        # This needs no stale marker, but finds nothing while the newest evaluation is under way.
+        last = values if needs_now else _over("last_over_time", Window(_interval(store)), stream)
+        if panel_windows(computation.result):
+            tick = book.tick(store) if needs_tick(computation, query.expr) else None
+            rules |= {tick} if tick else set()
+            values = Expr(op.Binary("or", matching=Matching()), (_mean(stream, tick, query), last))
+        elif comes_and_goes(computation.result):
+            values = last
+        if not (read.regroup or book.rules[series].labels or panel_windows(computation.result)):
+            selectors[index] = values
+        exprs[index] = Expr(_regrouping(read, store), (values,))
+    return exprs[plan.roots[query.id]], rules
 
 
-def _roots(plan: Plan) -> dict[str, int]:
-    """A target that runs both as a range and as an instant has one text, which suits the range."""
-    twins: dict[object, list[Query]] = defaultdict(list)
-    for query in plan.workload.queries:
-        twins[twin_key(query)].append(query)
-    return {
-        query.id: plan.roots[max(queries, key=lambda each: each.schedule.demand.steps).id]
-        for queries in twins.values()
-        for query in queries
-    }
+def _is_read(node: Node) -> bool:
+    return isinstance(node.computation.operator, op.ReadRecorded)
 
 
-def _series(plan: Plan, stores: Sequence[int]) -> dict[int, Selection]:
-    """What selects each store's series. A new name is none that the workload knows."""
-    workload = plan.workload
-    taken = {each.metric or "" for each in selections_in(*(q.expr for q in workload.queries))}
-    taken |= {each.usage.recording.metric for each in workload.written if each.usage.recording}
+def _mean(stream: Expr, tick: Selection | None, query: Query) -> Expr:
+    """Of what was recorded during the panel's step, so that zooming out skips nothing.
 
-    def order(index: int) -> tuple[str, bytes, int]:
-        node = plan.nodes[index]
-        result = node.computation.result
-        return result.text, result.key, -node.placement.demand.grid.step
-
-    series = {}
-    for index in sorted(stores, key=order):
-        node = plan.nodes[index]
-        operator, (recorded,) = node.computation.operator, node.computation.result.inputs
-        assert isinstance(operator, op.Recorded)
-        step = node.placement.demand.grid.step
-        selection = operator.series or Selection(rule_name(recorded, step, taken))
-        taken.add(selection.metric or "")
-        series[index] = replace(selection, datasource=datasources(recorded)[0])
-    return series
+    With a tick, a series counts as zero while it does not exist. Zoomed in, a step may hold no
+    evaluation, and then there is no mean.
+    """
+    assert query.usage.zoom
+    step = PanelWindow(query.usage.zoom.step, variable="__interval")
+    if tick is None:
+        return _over("avg_over_time", step, stream)
+    # Replicas may each have a tick, and `scalar` takes only one series.
+    counts = Expr(op.Aggregate("max"), (_over("count_over_time", step, Expr(op.Scan(tick))),))
+    evaluations = Expr(op.Function("scalar"), (counts,))
+    return Expr(op.Binary("/"), (_over("sum_over_time", step, stream), evaluations))
 
 
-def _read(node: Node, series: Selection, workload: Workload) -> tuple[Expr, Expr | None]:
-    """A read's result and, if that has only lost the metric's name, the bare selector."""
-    read, (store,) = node.computation.operator, node.computation.operands
-    assert isinstance(read, op.ReadRecorded)
+def _over(function: str, window: Window, stream: Expr) -> Expr:
+    return Expr(op.Function(function), (Expr(op.Range(window), (stream,)),))
+
+
+def _regrouping(read: op.ReadRecorded, store: Computation) -> op.Aggregate:
+    """What gives the result's own labels. With one series in each group, it only takes away."""
     assert isinstance(store.operator, op.Recorded)
-    selection = replace(series, matchers=series.matchers + read.matchers)
-    selector = Expr(op.Latest(Window(workload.deployment.lookback)), (Expr(op.Scan(selection)),))
-
-    # With one series in each group, an aggregation only takes labels away.
-    match recorded := store.inputs[0].operator:
+    match store.result.inputs[0].operator:
         case op.Aggregate(name, grouping) if name in COMBINERS:
-            outer = read.regroup or op.Aggregate(COMBINERS[recorded.name], grouping)
+            outer = read.regroup or op.Aggregate(COMBINERS[name], grouping)
         case _:
             outer = op.Aggregate("sum", EVERY_LABEL)
-    static = store.operator.static_labels
-    keys = Grouping(static, without=True).then(outer.grouping)
-    result = Expr(replace(outer, grouping=keys), (selector,))
-    return result, None if read.regroup or static else selector
+    keys = Grouping(store.operator.static_labels, without=True).then(outer.grouping)
+    return replace(outer, grouping=keys)
 
 
 def _drops_name(operator: op.Operator) -> bool:

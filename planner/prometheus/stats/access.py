@@ -43,9 +43,12 @@ def _any_spelling(char: str) -> str:
 
 
 def access_to(
-    address: str, environment: Mapping[str, str], tenant_header: str | None = None
+    address: str,
+    environment: Mapping[str, str],
+    tenant_header: str | None = None,
+    flag: str = "--prometheus",
 ) -> Access:
-    url = _url(address)
+    url = _url(address, flag)
     token, tenant = (_header_value(environment, name) for name in (TOKEN, TENANT))
     token = re.sub(r"(?i)^bearer +", "", token)
     # A secret that was read from a file often ends with a newline.
@@ -75,7 +78,7 @@ def _tenant_headers(tenant: str, name: str) -> dict[str, str]:
     return {name or "X-Scope-OrgID": tenant} if tenant else {}
 
 
-def _url(address: str) -> httpx.URL:
+def _url(address: str, flag: str) -> httpx.URL:
     """No message repeats the address: in a malformed one, any part may be a password."""
     try:
         url = httpx.URL(address.strip())
@@ -84,11 +87,11 @@ def _url(address: str) -> httpx.URL:
         valid = False
     if not valid or b"@" in url.raw_path or "@" in url.fragment:
         raise InputError(
-            "--prometheus: not a URL such as http://prometheus:9090 or https://host/prefix. "
+            f"{flag}: not a URL such as http://prometheus:9090 or https://host/prefix. "
             f"Credentials go in {HOW_TO_SIGN_IN}"
         )
     if "?" in address or "#" in address:
-        raise InputError("--prometheus: give the server's address alone, with no ? or # part")
+        raise InputError(f"{flag}: give the server's address alone, with no ? or # part")
     return url
 
 

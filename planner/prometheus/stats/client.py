@@ -1,4 +1,4 @@
-"""The three endpoints of Prometheus's HTTP API that measuring needs."""
+"""The endpoints of Prometheus's HTTP API that measuring and verifying need."""
 
 import asyncio
 import os
@@ -37,6 +37,14 @@ Labels = Mapping[str, str]
 Points = list[tuple[int, float]]
 
 
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    points: Mapping[tuple[tuple[tuple[str, str], ...], int], float]
+    """By a series's labels and a time."""
+    samples_read: int | None
+    """By the server's own count, where it gives one."""
+
+
 @dataclass(slots=True)
 class Client:
     http: httpx.AsyncClient
@@ -59,10 +67,23 @@ class Client:
         """The times and values of one series. A native histogram's value is its count."""
         data = await self._query(matrix, at)
         with expecting("a list of samples"):
-            series = (data["result"] or [{}])[0]
-            counts = [(time, each["count"]) for time, each in series.get("histograms", ())]
-            points = [*series.get("values", ()), *counts]
-            return sorted((round(float(time) * SECOND), float(value)) for time, value in points)
+            return _points((data["result"] or [{}])[0])
+
+    async def matrix(self, query: str, start: int, end: int, step: int) -> Matrix:
+        times = {"start": start, "end": end, "step": step, "timeout": self.timeout}
+        parameters = {name: _seconds(time) for name, time in times.items()}
+        # Without `nocache`, VictoriaMetrics moves the steps to where its cache has them.
+        parameters |= {"query": query, "stats": "all", "nocache": "1"}
+        data = await self._data("query_range", parameters)
+        with expecting("a list of series"):
+            points = {
+                (labels, time): value
+                for series in data["result"] or ()
+                for labels in [tuple(sorted(_labels(series).items()))]
+                for time, value in _points(series)
+            }
+            read = (data.get("stats") or {}).get("samples", {}).get("totalQueryableSamples")
+            return Matrix(points, None if read is None else int(read))
 
     async def label_names(self, selector: str, start: int, end: int) -> list[str]:
         parameters = {"match[]": selector, "start": _seconds(start), "end": _seconds(end)}
@@ -171,6 +192,12 @@ async def connect(access: Access, timeout: int) -> AsyncIterator[Client]:
 
 def _seconds(time: int) -> str:
     return f"{time / SECOND:.3f}"
+
+
+def _points(series: Mapping[str, Any]) -> Points:
+    counts = [(time, histogram["count"]) for time, histogram in series.get("histograms", ())]
+    points = [*series.get("values", ()), *counts]
+    return sorted((round(float(time) * SECOND), float(value)) for time, value in points)
 
 
 def _labels(row: Mapping[str, Any]) -> Labels:

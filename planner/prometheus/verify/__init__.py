@@ -1,0 +1,1 @@
+"""Comparing an export's queries with the originals, on the user's own server."""

@@ -1,0 +1,244 @@
+"""Each clause of what an export guarantees, on the text that it writes."""
+
+import pytest
+
+from planner.prometheus.export.limits import Limits
+from planner.prometheus.export.trimming import Dropped
+from planner.validation.holds import Cause
+from tests.export.exporting import chosen, dashboard, group, held, inlined, rewriting
+
+RATE = "sum by (job) (rate(x[5m]))"
+SLOW = "sum(rate(x[1d]))"
+ZOOMED = "rate(x[$__rate_interval])"
+
+
+def facts(write, **source):
+    return write("facts.json", {"sources": {"x": source}, "dashboards": {"viewers": 20}})
+
+
+@pytest.mark.parametrize(
+    ("panel", "rewritten"),
+    [
+        ("time() - max(x)", "sum without () (<time() - max(x)>)"),
+        ("(time() - max(x)) / 60", "<time() - max(x)> / 60"),
+        ('time() - max(x{job=~"$job"})', None),
+        ('max(x{job=~"$job"}) < time() - 60', None),
+        ('max(x{job=~"$job"}) - on () vector(time())', None),
+        ('sum(x{job=~"$job"}) and on () hour() > 8', None),
+        ('sum(x{job=~"$job"}) and on () day_of_week(vector(time())) > 0', None),
+        ('timestamp(sum(x{job=~"$job"}))', None),
+        ('max by (job) (x{job=~"$job"}) - on (job) timestamp(y)', None),
+        ('sum(x{job=~"$job"}) / scalar(capacity)', None),
+        ('sum by (job) (x{job=~"$job"}) / on (job) capacity', None),
+        ('sum by (job) (x{job=~"$job"}) * on (job) group_left (unit) price', None),
+        ('sum by (job) (x{job=~"$job"}) unless on (job) up', None),
+        ('sum by (job) (x{job=~"$job"}) and on (job) up == 1', None),
+        ('up and on (job) sum by (job) (x{job=~"$job"})', None),
+        ('hour(max(x{job=~"$job"}))', 'hour(max(<max by (job) (x)>{job=~"${job}"}))'),
+        (
+            'sum by (job) (x{job=~"$job"}) * on (job) group_left (team) job_info',
+            '<sum by (job) (x)>{job=~"${job}"} * on (job) group_left (team) job_info',
+        ),
+        ('max_over_time(sum(x{job=~"$job"})[1d:1m])', None),
+    ],
+)
+def test_everything_in_a_rewritten_query_is_of_one_age(write, panel, rewritten):
+    assert inlined(rewriting(write("d.json", dashboard(panel)), facts(write))) == rewritten
+
+
+@pytest.mark.parametrize(
+    ("span", "sample_interval", "panel", "seconds"),
+    [
+        ("3h", "5s", "count(x == 0)", 15),
+        ("6h", "15s", "count(x == 0)", 20),
+        ("3h", "1m", "count(x == 0)", 60),
+        ("3h", "1m", "count(x == 0) / count(y)", 15),
+        ("3h", "1m", "time() - max(x)", 15),
+        ("7d", "15s", "count(x == 0)", 60),
+        ("7d", "15s", {"targets": [{"expr": SLOW, "instant": True}]}, 30),
+        ("7d", "15s", {"targets": [{"expr": RATE, "instant": True, "range": True}]}, 30),
+        # Windows of 75s hold each two samples that are 30s apart only if they are 45s apart.
+        ("24h", "30s", f"sum({ZOOMED})", 30),
+    ],
+)
+def test_no_rule_is_slower_than_the_panel_can_show(write, span, sample_interval, panel, seconds):
+    board = write("d.json", dashboard(panel, span=span))
+    found = rewriting(board, facts(write, sample_interval=sample_interval))
+    assert {rule.interval for rule in found.rules} == {seconds * 1000}
+
+
+def test_an_existing_rule_that_is_slower_than_the_panel_is_not_read(write):
+    rules = write("r.json", {"groups": [group(("r", RATE), interval="1m")]})
+    assert rewriting(rules, write("d.json", dashboard(RATE, span="3h"))).reused == []
+    assert rewriting(rules, write("d.json", dashboard(RATE, span="24h"))).reused != []
+
+
+@pytest.mark.parametrize("panel", [f"sum({ZOOMED})", "sum(rate(x[90s]))", f"sum({ZOOMED} + y)"])
+def test_no_window_is_shorter_than_two_samples(write, panel):
+    paths = write("d.json", dashboard(panel)), facts(write, sample_interval="1m")
+    assert held(*paths) == {"d/1/A": Cause.SPARSE}
+    assert rewriting(*paths).rules == []
+
+
+@pytest.mark.parametrize(("sample_interval", "window"), [("15s", "1m15s"), ("2m", "8m")])
+def test_a_wide_saved_range_records_a_window_that_suits_the_samples(write, sample_interval, window):
+    board = write("d.json", dashboard(f"sum({ZOOMED})", span="30d"))
+    (rule,) = rewriting(board, facts(write, sample_interval=sample_interval)).rules
+    assert rule.text == f"sum(rate(x[{window}]))"
+
+
+def mean(series):
+    return f"avg_over_time({series}[$__interval]) or last_over_time({series}[20s])"
+
+
+def ticked(series):
+    evaluations = "scalar(max(count_over_time(<vector(1)>[$__interval])))"
+    return f"sum_over_time({series}[$__interval]) / {evaluations} or last_over_time({series}[20s])"
+
+
+BY_JOB = "<sum by (job) (rate(x[1m]))>"
+FILTERED = BY_JOB + '{job=~"${job}"}'
+
+
+@pytest.mark.parametrize(
+    ("panel", "rewritten"),
+    [
+        (f"sum by (job) ({ZOOMED}) * 8", f"sum by (job) ({mean(BY_JOB)}) * 8"),
+        (
+            'sum(rate(x{job="$job"}[$__rate_interval]))',
+            "sum(" + mean(BY_JOB + '{job="${job}"}') + ")",
+        ),
+        ('sum(rate(x{job=~"$job"}[${__rate_interval}]))', f"sum({ticked(FILTERED)})"),
+        (f"max(sum by (job) ({ZOOMED}))", f"max(sum by (job) ({ticked(BY_JOB)}))"),
+        (
+            {"targets": [{"expr": f"sum by (job) ({ZOOMED})", "instant": True, "range": True}]},
+            f"sum by (job) (avg_over_time({BY_JOB}[$__interval]) or {BY_JOB})",
+        ),
+        (
+            f"sum by (job) ({ZOOMED}) or vector(0)",
+            f"sum by (job) (avg_over_time({BY_JOB}[$__interval]) or {BY_JOB}) or vector(0)",
+        ),
+        (f"sum({ZOOMED} > 1)", None),
+        (f"max({ZOOMED})", None),
+        (f"count({ZOOMED})", None),
+        (f"sum({ZOOMED} * y)", None),
+        ("sum(irate(x[$__rate_interval]))", None),
+        ("sum(increase(x[$__rate_interval]))", None),
+        ("sum(max_over_time(x[$__rate_interval]))", None),
+    ],
+)
+def test_a_window_that_widens_is_read_as_a_mean_or_not_at_all(write, panel, rewritten):
+    found = rewriting(write("d.json", dashboard(panel)))
+    assert inlined(found) == rewritten
+
+
+def test_a_second_export_reuses_a_rule_for_a_mean_only_beside_a_tick(write):
+    board = write("d.json", dashboard('sum(rate(x{job=~"$job"}[$__rate_interval]))'))
+    rules = [("r", "sum by (job) (rate(x[1m]))"), ("tick", "vector(1)")]
+    assert rewriting(board, write("r.json", {"groups": [group(rules[0])]})).reused == []
+    found = rewriting(board, write("r.json", {"groups": [group(*rules)]}))
+    assert (found.rules, [rule.name for rule in found.reused]) == ([], ["r", "tick"])
+
+
+def test_a_dashboard_of_a_fixed_time_is_left_alone(write):
+    time = {"from": "2024-01-01T00:00:00Z", "to": "2024-01-02T00:00:00Z"}
+    assert held(write("d.json", dashboard(RATE) | {"time": time})) == {"d/1/A": Cause.FIXED_TIME}
+
+
+RULES = [group(("fine", "sum by (job) (rate(x[1d]))")), group(("all:x", SLOW), name="h")]
+READER = "r.json#h/all:x"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("broken.yml", "groups:\n- name: a\n  rules:\n  - {alert: A, expr: all:x > 1\n"),
+        ("chart.yml", "{{- if .Values.on }}\ngroups:\n- rules:\n  - expr: all:x > 1\n{{- end }}"),
+        ("part.yml", "{{- if .on }}\ngroups:\n- rules:\n  - expr: {{ .level }}:x > 1\n{{- end }}"),
+        ("bad.yml", "groups:\n- name: a\n  rules:\n  - {alert: A, expr: 'all:x >'}"),
+        (
+            "pattern.yml",
+            "groups:\n- name: a\n  rules:\n  - alert: A\n    expr: '{__name__=~\"a.*\"'",
+        ),
+        (
+            "grafana.yml",
+            'apiVersion: 1\ngroups:\n- rules:\n  - data: [{model: {expr: "\\nall:x"}}]',
+        ),
+        ("scaler.yml", "kind: ScaledObject\napiVersion: keda.sh/v1\nspec: {query: 'all:x'}"),
+    ],
+)
+def test_what_could_not_be_read_may_read_whatever_it_names(write, name, text):
+    folder = write("repo/r.json", {"groups": RULES}).parent
+    assert READER in rewriting(folder).texts
+    write(f"repo/{name}", text)
+    assert READER not in rewriting(folder).texts
+    assert READER not in rewriting(folder, rewrite_alerts=True).texts
+
+
+def test_a_new_name_is_none_that_an_unread_file_holds(write):
+    write(
+        "repo/chart.yml", "{{- if .on }}\ngroups:\n- rules:\n  - record: job:x:rate5m\n{{- end }}"
+    )
+    (rule,) = rewriting(write("repo/d.json", dashboard(RATE)).parent).rules
+    assert rule.name == "job:x:rate5m_every20s"
+
+
+def test_a_rule_is_not_read_if_an_unread_file_may_write_its_name_too(write):
+    write("repo/r.json", {"groups": [group(("r", RATE))]})
+    folder = write("repo/d.json", dashboard(RATE)).parent
+    assert rewriting(folder).reused != []
+    write("repo/chart.yml", "{{- if .on }}\ngroups:\n- rules:\n  - record: r\n{{- end }}")
+    assert rewriting(folder).reused == []
+
+
+@pytest.mark.parametrize(
+    ("panel", "aged"), [("all:x * 8", True), ("all:x / y", False), ("time() - all:x", False)]
+)
+def test_a_rule_gets_older_only_if_no_reader_holds_it_against_something_fresh(write, panel, aged):
+    found = rewriting(write("r.json", {"groups": RULES}), write("d.json", dashboard(panel)))
+    assert (READER in found.texts) is aged
+
+
+def test_no_value_passes_through_two_more_rules(write):
+    board = write("d.json", dashboard(f"{SLOW} * 2", "max_over_time(all:x[7d]) * 2", span="7d"))
+    choice = chosen(write("r.json", {"groups": RULES}), board, facts(write))
+    assert (READER in choice.rewriting.texts) != ("d/2/A" in choice.rewriting.texts)
+    assert Dropped.TWICE_AS_OLD in choice.dropped.values()
+
+
+@pytest.mark.parametrize(
+    ("reader", "recorded"),
+    [
+        ({"alert": "A", "expr": 'count({job="api"}) > 1000'}, False),
+        ({"alert": "A", "expr": 'sum({__name__=~".*:rate5m"}) > 1'}, False),
+        ({"alert": "A", "expr": 'sum({__name__=~"node_.*"}) > 1'}, True),
+        ({"alert": "A", "expr": 'count({instance="a"}) > 1000'}, True),
+    ],
+)
+def test_no_new_series_falls_into_another_querys_selector(write, reader, recorded):
+    paths = write("r.json", {"groups": [group(reader)]}), write("d.json", dashboard(RATE))
+    assert bool(rewriting(*paths).rules) is recorded
+
+
+@pytest.mark.parametrize(
+    ("limits", "kept"),
+    [
+        (Limits(), ["big", "wide"]),
+        (Limits(min_saving="0"), ["big", "tiny", "wide"]),
+        (Limits(min_saving="60%"), ["big"]),
+        (Limits(max_series=505), ["big"]),
+        (Limits(max_series=510), ["big", "wide"]),
+        (Limits(max_series=9), []),
+    ],
+)
+def test_limits_drop_the_rules_that_are_worth_least(write, limits, kept):
+    sources = {
+        "big": {"series": 50_000, "labels": {"job": 10}},
+        "wide": {"series": 10_000, "labels": {"job": 500}},
+        "tiny": {"series": 8, "labels": {"job": 1}},
+    }
+    board = write("d.json", dashboard(*(RATE.replace("x", name) for name in sources)))
+    choice = chosen(board, write("f.json", {"sources": sources}), limits=limits)
+    assert [rule.name.split(":")[1] for rule in choice.rewriting.rules] == kept
+    assert len(choice.dropped) == len(sources) - len(kept)
+    assert (choice.cost_after == pytest.approx(choice.cost_before)) is (not kept)
