@@ -165,12 +165,16 @@ def main() -> None:
 
 
 def _conclude(summary: "Summary", out: Path) -> int:
+    from fuzz.campaign.checks import Status
     from fuzz.campaign.report import as_text
 
     emit([as_text(summary, out)], None)
-    if not summary.checks:
-        tell("warning: nothing was checked. Allow more cases or more time")
-    return Exit.CHECK_FAILED if summary.findings else 0
+    if summary.findings:
+        return Exit.CHECK_FAILED
+    if not any(counts.get(Status.HOLDS) for counts in summary.relations.values()):
+        tell("error: no check reached a verdict. Allow more cases, more time or other relations")
+        return Exit.BAD_INPUT
+    return 0
 
 
 def _span(flag: str, duration: str) -> float:

@@ -1,6 +1,6 @@
 why: One heap for each city serves two filters on the city, though its keys are clients.
 include: _tables.yaml
-defaults: {dialect: duckdb, every: once, accuracy: {max_error: 0.05}}
+defaults: {dialect: duckdb, every: once, accuracy: {max_error: 0.05, metric: frequency}}
 queries:
   - id: four
     sql: |

@@ -1,6 +1,6 @@
 why: ORDER BY with LIMIT is a top-k, which one heap sketch can answer.
 include: _tables.yaml
-defaults: {dialect: duckdb, every: 1m, phase: 0s, accuracy: {max_error: 0.01}}
+defaults: {dialect: duckdb, every: 1m, phase: 0s, accuracy: {max_error: 0.01, metric: frequency}}
 queries:
   - id: heaviest
     sql: |

@@ -18,7 +18,7 @@ from planner.errors import InputError
 # No argument is a path by itself: xdist would want to copy that to other machines.
 _ARGUMENTS = (
     *("-p", "xdist.plugin", "-p", "fuzz.campaign.worker"),
-    *("-p", "no:terminal", "-p", "no:cacheprovider", "-p", "no:faulthandler"),
+    *("-p", "no:terminal", "-p", "no:cacheprovider", "-p", "no:faulthandler", "-p", "no:tmpdir"),
     *(f"--config-file={os.devnull}", "--rootdir=.", "--noconftest"),
     *("--capture=no", "--assert=plain", "--dist=each", "--max-worker-restart=0"),
 )

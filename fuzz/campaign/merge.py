@@ -1,5 +1,6 @@
 """Joining the shards of a campaign."""
 
+import signal
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from fuzz.campaign.settings import Shards
 from fuzz.campaign.summary import Ending, Summary
 from fuzz.campaign.tally import Tally
 from planner.cli.running import tell
+from planner.cli.signals import on_stop
 from planner.errors import InputError
 
 
@@ -34,6 +36,7 @@ def merge_campaigns(folders: Sequence[Path], out: Path) -> Summary:
     if shards.count > 1:
         tell(f"warning: only {len(holders)} of the campaign's {count} shards were given")
     ending = max((summary.ending for summary in summaries), key=list(Ending).index)
+    on_stop(signal.SIG_IGN)  # Writing is brief, and half of a campaign would block its folder.
     with claimed(out):
         whole = first.model_copy(update={"shards": shards, "ending": ending})
         return write_campaign(whole, sum(tallies, Tally()), out)

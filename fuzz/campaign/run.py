@@ -15,9 +15,8 @@ from fuzz.campaign.settings import Settings, Shards
 from fuzz.campaign.summary import Ending, Summary, blank_summary
 from fuzz.findings.finding import Signature
 from planner.cli.running import tell
+from planner.cli.signals import interrupt, on_stop
 from planner.report.plain import counted, one_line
-
-_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +35,12 @@ def run_campaign(settings: Settings, effort: Effort, out: Path) -> Summary:
     dispatcher = Dispatcher(numbers, effort.time_budget, effort.shrink_time)
 
     def save(ending: Ending) -> Summary:
-        _on_stop(signal.SIG_IGN)
+        on_stop(signal.SIG_IGN)
         return write_campaign(blank_summary(settings, effort.shards, ending), dispatcher.tally, out)
 
     with claimed(out):
         try:
-            _on_stop(_interrupt)
+            on_stop(interrupt)
             with _progress(dispatcher, effort) as changed:
                 run_jobs(dispatcher, settings, effort.gateways, changed)
         except KeyboardInterrupt:
@@ -52,16 +51,6 @@ def run_campaign(settings: Settings, effort: Effort, out: Path) -> Summary:
                 tell(f"The results so far are in {out}.")
             raise
         return save(Ending.OUT_OF_TIME if dispatcher.out_of_time else Ending.COMPLETE)
-
-
-def _interrupt(number: int, frame: object) -> None:
-    _on_stop(signal.SIG_IGN)  # A second Ctrl-C must not cost the summary.
-    raise KeyboardInterrupt
-
-
-def _on_stop(handler: Callable[[int, object], None] | signal.Handlers) -> None:
-    for number in _STOPS:
-        signal.signal(number, handler)
 
 
 @contextmanager

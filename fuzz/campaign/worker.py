@@ -1,7 +1,7 @@
 """The pytest plugin of a campaign's workers. Their one test does jobs until none is left."""
 
+import os
 from queue import SimpleQueue
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pytest
@@ -9,6 +9,7 @@ import pytest
 from fuzz.campaign.checks import CancelledError, Checker
 from fuzz.campaign.messages import RESULT, Job, Result
 from fuzz.campaign.settings import Settings, installed_versions
+from planner.cli.signals import interrupt, on_stop
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -27,6 +28,7 @@ class Shift(pytest.Item):
         if (here := installed_versions()) != settings.versions:
             problem = f"it has {here}, and the campaign {settings.versions}. Install the same"
             pytest.fail(problem, pytrace=False)
+        on_stop(interrupt)  # A signal to the whole group must not leave the checker running.
         checker = Checker()
         jobs: SimpleQueue[str | None] = SimpleQueue()
 
@@ -47,15 +49,15 @@ class Shift(pytest.Item):
         # These load while the checker starts, and never in the controller.
         from hypothesis.configuration import set_hypothesis_home_dir
 
-        with TemporaryDirectory() as cache:
-            set_hypothesis_home_dir(cache)
-            from fuzz.campaign.jobs import Bench
+        # Hypothesis does without a cache that it cannot write, and a killed worker leaves none.
+        set_hypothesis_home_dir(os.devnull)
+        from fuzz.campaign.jobs import Bench
 
-            bench = Bench(settings, checker)
-            checker.wait_until_ready()
-            self._send(Result())
-            for job in iter(jobs.get, None):
-                self._send(bench.do(Job.from_line(job)))
+        bench = Bench(settings, checker)
+        checker.wait_until_ready()
+        self._send(Result())
+        for job in iter(jobs.get, None):
+            self._send(bench.do(Job.from_line(job)))
 
     def _send(self, result: Result) -> None:
         carried = [(RESULT, result.line())]

@@ -22,14 +22,16 @@ def _check(trial: Trial) -> Outcome | None:
         return trial.run(with_queries(original.document, queries))
 
     if (target := query.target) is None:
-        looser = asking(Target(choose((0.01, 0.1))))
+        looser = asking(Target(choose((0.01, 0.1)), metric=choose((None, Metric.FREQUENCY))))
         return no_dearer(trial, "looser", looser, {"tighter": original})
     tighter = (
         replace(target, max_error=target.max_error / 2),
         None,
         replace(target, failure_probability=target.failure_probability / 100),
         replace(target, scope=Scope.WHOLE_RESULT),
-        replace(target, metric=target.metric or choose(list(Metric))),
+        replace(
+            target, metric=target.metric or choose([m for m in Metric if m is not Metric.FREQUENCY])
+        ),
     )
     return no_dearer(trial, "looser", original, {"tighter": asking(choose(tighter))})
 

@@ -16,7 +16,14 @@ from fuzz.case import GAP, RESET, Case, Document, Language, Recipe
 from fuzz.strategies import promql, sql
 from fuzz.strategies.data import CHOICES, TODAY, recipes
 from fuzz.strategies.themes import one_in
-from fuzz.strategies.workloads import SCHEDULES, TARGETS, keyed, promql_document, sql_document
+from fuzz.strategies.workloads import (
+    SCHEDULES,
+    TARGETS,
+    for_text,
+    keyed,
+    promql_document,
+    sql_document,
+)
 from planner.ir.time import SECOND
 
 Kin: TypeAlias = Mapping[str, Sequence[Sequence[Any]]]
@@ -171,6 +178,7 @@ def _crowd(draw: st.DrawFn, kind: _Kind, turn: int) -> Case:
     queries = []
     for parts in draw(_kin(kind.kin, turn))[: kind.most]:
         text, target = replace(theme, **{**kind.fixed, **parts}).text, draw(kind.targets)
+        target = for_text(target, text)
         written = {"sql": text, "dialect": "duckdb"} if in_sql else keyed(text)
         queries.append({**written, **schedule, **({"accuracy": target} if target else {})})
     # Stores would crowd out the few offers that a one-off crowd is there to try.

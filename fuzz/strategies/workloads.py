@@ -41,13 +41,14 @@ SCHEDULES: st.SearchStrategy[Document] = st.sampled_from(
     )
 )
 _INSTANT_SCHEDULES = SCHEDULES.filter(lambda schedule: "range" not in schedule)
+_UNNAMED = 0.1
 TARGETS: st.SearchStrategy[Document | None] = st.sampled_from(
     (
         None,
         None,
         {"max_error": 0.01},
         {"max_error": 0.05},
-        {"max_error": 0.1},
+        {"max_error": _UNNAMED},
         {"max_error": 0.02, "metric": "rank"},
         {"max_error": 0.02, "metric": "relative"},
         {"max_error": 0.01, "metric": "frequency", "failure_probability": 0.001},
@@ -88,7 +89,7 @@ _SKETCHABLE = re.compile("quantile|median|topk|distinct|limit|sqrt", re.IGNORECA
 @st.composite
 def promql_workloads(draw: st.DrawFn, seeds: Sequence[Document]) -> Document:
     theme = draw(promql.themes)
-    target = draw(TARGETS) if _SKETCHABLE.search(theme.text) else None
+    target = for_text(draw(TARGETS), theme.text) if _SKETCHABLE.search(theme.text) else None
     queries = draw(_queries(theme, target, promql.texts(theme).map(keyed), seeds, SCHEDULES, keyed))
     return draw(promql_document(queries, _DEPLOYMENTS))
 
@@ -107,6 +108,13 @@ def promql_document(
     return _document(sources, queries, draw(deployments))
 
 
+def for_text(target: Document | None, text: str) -> Document | None:
+    """A top-k gets a sketch only where `frequency` is named, so most of its targets name it."""
+    if target and target["max_error"] != _UNNAMED and re.search("topk|limit", text, re.IGNORECASE):
+        return {"metric": "frequency", **target}
+    return target
+
+
 def keyed(text: str) -> Document:
     extended = re.search(r'" or |(distinct|median)_over_time', text)
     return {"metricsql" if extended else "promql": text}
@@ -118,7 +126,9 @@ def sql_workloads(draw: st.DrawFn, seeds: Sequence[Document]) -> tuple[Document,
     sketched, in_duckdb = draw(one_in(3)), {}
     theme = draw(sql.sketch_themes if sketched else sql.themes)
     target = (
-        draw(_LOOSE_TARGETS if sketched else TARGETS) if _SKETCHABLE.search(theme.text) else None
+        for_text(draw(_LOOSE_TARGETS if sketched else TARGETS), theme.text)
+        if _SKETCHABLE.search(theme.text)
+        else None
     )
 
     def written(text: str, dialect: Dialect = Dialect.DUCKDB) -> Document:

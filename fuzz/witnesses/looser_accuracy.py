@@ -13,7 +13,9 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
         return None
     if target := site.query.target:
         looser = replace(target, max_error=min(0.99, target.max_error * choose((2, 10))))
-        return Derived(site.index, replace(looser, metric=choose((target.metric, None))))
+        # No metric is looser than a named one, except than `frequency`, which it does not take.
+        unnamed = target.metric if target.metric is Metric.FREQUENCY else None
+        return Derived(site.index, replace(looser, metric=choose((target.metric, unnamed))))
     return Derived(site.index, Target(choose((0.01, 0.1, 1e-6)), metric=choose((None, *Metric))))
 
 

@@ -62,7 +62,6 @@ def compile(
     """Plan a workload, and write the plan in the form that `planner run` takes."""
     from planner.compile.split import compile_plan
     from planner.compile.stored import dump_compiled, is_compiled
-    from planner.pipeline import run_stages
 
     if not frontiers and (max_frontiers or output is Format.TEXT):
         flag = "--max-frontiers" if max_frontiers else "--format text"
@@ -79,9 +78,9 @@ def compile(
     loaded = workloads.read_workload(paths, example, strict, out, dialect=dialect)
     for query in loaded.provenance.skipped:
         tell(f"warning: {one_line(query.id)} is not in the plan: {one_line(query.reason)}")
+    workloads.require_queries(loaded)
 
-    with progress("Planning") as advance:
-        run = run_stages(loaded, options, advance)
+    run = workloads.planned(loaded, options)
     plan = run.plan
     _warn_of_shortfalls(run)
     if frontiers:

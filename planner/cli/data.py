@@ -13,6 +13,7 @@ from planner.ir.expr import selections_in
 from planner.ir.selection import Selection
 from planner.ir.time import SECOND
 from planner.ir.workload import Workload
+from planner.runtime.labels import Labels, format_labels, selects
 from planner.runtime.openmetrics import read_files
 from planner.runtime.samples import Samples
 from planner.runtime.tables.database import Database
@@ -47,9 +48,21 @@ class DataFiles:
     def paths(self) -> list[Path]:
         return [*self.metrics, *(path for paths in self.tables.values() for path in paths)]
 
-    def read(self, workload: Workload) -> Data:
+    def read(self, workload: Workload, nan_is_stale: bool | None = None) -> Data:
+        """`nan_is_stale` is None where the user has not said."""
+        selections = [selection for selection in _selections(workload) if not selection.rows]
+
+        def is_stale(labels: Labels, dumped: bool) -> bool:
+            if nan_is_stale is None and dumped and any(selects(s, labels) for s in selections):
+                raise InputError(
+                    f"{format_labels(labels)} has NaN, which a dump prints both for a staleness "
+                    "marker and for a value. Give --nan stale, as suits most scraped series, or "
+                    "--nan value"
+                )
+            return bool(nan_is_stale)
+
         return Data(
-            read_files(self.metrics) if self.metrics else Samples.empty(),
+            read_files(self.metrics, is_stale) if self.metrics else Samples.empty(),
             self._read_tables(workload) if self.tables else None,
         )
 

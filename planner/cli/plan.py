@@ -61,7 +61,6 @@ def plan(
     """Find the cheapest plan for a workload, and compare it with the baseline."""
     from planner.documents.stages import stage_document
     from planner.documents.summary import summarize
-    from planner.pipeline import run_stages
     from planner.report.overview import overview
     from planner.report.stages import stages
 
@@ -77,8 +76,8 @@ def plan(
     paths = [*(files or ()), *(workload or ())]
     loaded = workloads.read_workload(paths, example, strict, out, dialect=dialect)
 
-    with progress("Planning") as advance:
-        run = run_stages(loaded, options, advance)
+    run = workloads.planned(loaded, options)
+    with progress("Reporting"):
         if output is Format.JSON or (output is Format.TEXT and (run_until or max_candidates)):
             document = stage_document(
                 run, memo=not no_memo, max_enumerated=max_enumerated, max_candidates=max_candidates
@@ -89,6 +88,7 @@ def plan(
             text = overview(summary) if output is Format.TEXT else _json(summary)
     emit([text, "\n"], out)
 
+    workloads.require_queries(loaded)
     if out or output is not Format.TEXT:
         run.require_feasible()
     elif run.outcome and run.outcome.infeasible:

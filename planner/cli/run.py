@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +23,11 @@ if TYPE_CHECKING:
     from planner.runtime.answer import Answer
 
 
+class Nan(StrEnum):
+    STALE = "stale"
+    VALUE = "value"
+
+
 def run(
     files: workloads.Files = None,
     workload: workloads.MoreFiles = None,
@@ -30,8 +36,8 @@ def run(
         list[str] | None,
         typer.Option(
             metavar="[TABLE=]PATH",
-            help="OpenMetrics text with timestamps, or a table as CSV or Parquet. May be repeated. "
-            "Default: generated data.",
+            help="Samples as OpenMetrics text or a promtool dump, or a table as CSV or Parquet. "
+            "May be repeated. Default: generated data.",
         ),
     ] = None,
     start: Annotated[
@@ -50,6 +56,10 @@ def run(
             "--check", help="Run the plan and the baseline, and report each query's error."
         ),
     ] = False,
+    nan: Annotated[
+        Nan | None,
+        typer.Option(help="What NaN in metric data is. promtool dumps staleness markers as NaN."),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Of the generated data.")] = 0,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result here.")] = None,
     strict: workloads.Strict = False,
@@ -85,28 +95,28 @@ def run(
     require_bundled(loaded)
     for skipped in loaded.provenance.skipped:
         tell(f"warning: {one_line(skipped.id)} is skipped: {one_line(skipped.reason)}")
+    workloads.require_queries(loaded)
     if compiled and compiled.accuracy_ignored:
         tell("warning: this plan was chosen with its accuracy targets ignored")
     if given := data_files(data, loaded) if data else None:
         protect(given.paths, out)
         require_bound(loaded)
 
+    stale = None if nan is None else nan is Nan.STALE
     # A period that is given can be refused before any data is read.
-    read = given.read(loaded) if given and None in (first, last) else None
+    read = given.read(loaded, stale) if given and None in (first, last) else None
     first, last = _period(loaded, read, first, last)
-    check_evaluations(loaded, first, last)
+    if not check_evaluations(loaded, first, last):
+        raise InputError("no query is due in the period. Give an earlier --start or a later --end")
     if baseline:
         compiled = engine.compile_baseline(loaded)
     elif compiled is None:
-        from planner.pipeline import run_stages
-
-        with progress("Planning") as advance:
-            compiled = compile_plan(run_stages(loaded, options, advance).plan)
+        compiled = compile_plan(workloads.planned(loaded, options).plan)
     check_limits(compiled, first, last)
     if check:
         check_limits(engine.compile_baseline(loaded), first, last)
     if read is None:
-        read = given.read(loaded) if given else _generated(loaded, first, last, seed)
+        read = given.read(loaded, stale) if given else _generated(loaded, first, last, seed)
 
     if check:
         _check(compiled, read, first, last, out)
@@ -189,6 +199,11 @@ def _check(compiled: "CompiledPlan", data: "Data", start: int, end: int, out: Pa
     emit([spell_checks(checks), "\n"], out)
     if any(each.breached for each in checks):
         raise typer.Exit(Exit.CHECK_FAILED)
+    if not any(query.compared for query in checks):
+        raise InputError(
+            "no value was compared, so nothing was checked. Give data that the queries find "
+            "something in, between --start and --end"
+        )
 
 
 def _watched(

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import typer
 
+from planner.cli.signals import unwinding_on_stop
 from planner.errors import InfeasibleError, InputError, InvariantError
 from planner.report.plain import printable
 
@@ -32,7 +33,8 @@ def run_app(app: typer.Typer) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app()
+        with unwinding_on_stop():
+            app()
     except InputError as error:
         tell(f"error: {error}")
         sys.exit(Exit.BAD_INPUT)

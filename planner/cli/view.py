@@ -34,7 +34,6 @@ def view(
     """Write one HTML page that shows a plan, its memo, and why each candidate lost."""
     from planner.documents.reading import is_document
     from planner.documents.stages import stage_document
-    from planner.pipeline import run_stages
     from planner.report.html.plan_page import plan_page
 
     paths = [*(files or ()), *(workload or ())]
@@ -51,11 +50,11 @@ def view(
 
     options = workloads.planning_options(only_rules, disable_rule, time_limit)
     loaded = workloads.read_workload(paths, example, strict, out, dialect=dialect)
-    with progress("Planning") as advance:
-        run = run_stages(loaded, replace(options, align_phases=align_phases), advance)
+    run = workloads.planned(loaded, replace(options, align_phases=align_phases))
     with progress("Drawing"):
         page = plan_page(stage_document(run, max_enumerated=0), title)
     emit([page], out)
+    workloads.require_queries(loaded)
     run.require_feasible()
 
 

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from planner.cli.running import protect, tell
+from planner.cli.running import progress, protect, tell
+from planner.cli.signals import stopping_at_once
 from planner.errors import InputError
 from planner.ir.options import Options
+from planner.report.plain import one_line
 
 if TYPE_CHECKING:
     from planner.ir.deployment import Engine
     from planner.ir.workload import Workload
+    from planner.pipeline import Planning
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TIME_LIMIT = f"{Options.time_limit:g}s"
@@ -83,6 +86,27 @@ def read_workload(
     for warning in workload.provenance.warnings:
         tell(f"warning: {warning}")
     return workload
+
+
+def require_queries(workload: "Workload") -> None:
+    if workload.queries:
+        return
+    if not (skipped := workload.provenance.skipped):
+        raise InputError("nothing was planned: the files hold no query")
+    first = skipped[0]
+    raise InputError(
+        f"nothing was planned: every query was skipped. {one_line(first.id)}: "
+        f"{one_line(first.reason)}",
+        *((first.origin.file, first.origin.line) if first.origin else ()),
+    )
+
+
+def planned(workload: "Workload", options: Options) -> "Planning":
+    """For a command that has no temporary file yet."""
+    from planner.pipeline import run_stages
+
+    with progress("Planning") as advance, stopping_at_once():
+        return run_stages(workload, options, advance)
 
 
 def planning_options(only: str | None, disabled: list[str] | None, time_limit: str) -> Options:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Node, Placement, Plan, Size
 from planner.ir.schedule import Context, Schedule, Upkeep
+from planner.ir.target import Metric, Target
 from planner.ir.time import Demand, Grid
 from planner.ir.workload import Query, Role, Usage, Workload
 from planner.summaries import FAMILIES, size_rank
@@ -93,7 +95,7 @@ def read_plan(record: records.PlanRecord, exprs: Sequence[Expr]) -> Plan:
             q.text,
             exprs[q.expression],
             schedules[q.context],
-            q.target,
+            _target(q, record),
             title=q.title,
             usage=Usage(Role.RECORDING_RULE, q.recording) if q.recording else Usage(),
         )
@@ -119,6 +121,16 @@ def read_plan(record: records.PlanRecord, exprs: Sequence[Expr]) -> Plan:
             raise InputError(f"query {query} has a root in {count} contexts")
     roots = {query: root for context in record.contexts for query, root in context.roots.items()}
     return Plan(Workload(queries, record.facts, record.deployment), tuple(nodes), roots)
+
+
+def _target(query: records.QueryRecord, record: records.PlanRecord) -> Target | None:
+    """A target with no metric once took `frequency` too, and the plans of that time still run."""
+    stated = record.guarantees.get(query.id)
+    if query.target and not query.target.metric and stated and stated.metric is Metric.FREQUENCY:
+        return (
+            query.target if record.accuracy_ignored else replace(query.target, metric=stated.metric)
+        )
+    return query.target
 
 
 def _context(row: records.NodeRecord, schedules: Sequence[Schedule], owner: str) -> Context:

@@ -11,4 +11,4 @@ queries:
     promql: sum by (job) (rate(http_requests_total[1m]))
   - id: top
     promql: topk by (job) (10, sum_over_time(http_requests_total[1m]))
-    accuracy: {max_error: 0.01, failure_probability: 0.001}
+    accuracy: {max_error: 0.01, failure_probability: 0.001, metric: frequency}

@@ -26,7 +26,8 @@ class Target:
     scope: Scope = Scope.PER_VALUE
 
     def accepts(self, metric: Metric) -> bool:
-        return self.metric in (None, metric)
+        """`frequency` must be named, since it lets a top-k have the wrong members."""
+        return metric is self.metric if self.metric else metric is not Metric.FREQUENCY
 
     def __str__(self) -> str:
         scope = "for the whole result" if self.scope is Scope.WHOLE_RESULT else "per value"

@@ -50,7 +50,8 @@ def floor_for(query: Query, use: Use, family: Family, estimator: Estimator) -> S
         )
         return Refusal(PruneReason.NO_GUARANTEE, detail)
     if not target.accepts(family.metric):
-        detail = f"{family.name} bounds {family.metric} error, and the target is {target.metric}"
+        asked = f"is {target.metric}" if target.metric else f"lacks `metric: {family.metric}`"
+        detail = f"{family.name} bounds {family.metric} error, and the target {asked}"
         return Refusal(PruneReason.METRIC_MISMATCH, detail)
     if use.blocker is not None:
         detail = f"{family.metric} error does not survive {describe(use.blocker.operator)}"

@@ -54,6 +54,10 @@ def outcome(summary: Summary) -> str:
         whole = counted(planned + stuck, "query", "queries")
         return f"No plan: {stuck:,} of {whole} cannot be answered."
     proof = "The plan is optimal"
+    if not planned:
+        proof = "There is no plan"
+    elif summary["bounds_hit"]:
+        proof = "The plan is the cheapest of those that the rules offered"
     if summary["status"] == "feasible":
         proof = f"Time ran out: up to {summary['gap'] or 0:.1%} of this plan's cost could be saved"
     also = f" and skipped {skipped:,}" if skipped else ""
@@ -63,13 +67,13 @@ def outcome(summary: Summary) -> str:
 def _headline(summary: Summary) -> Iterator[str]:
     yield outcome(summary)
     cost, baseline = summary["cost_per_second"], summary["baseline_cost_per_second"]
-    if cost is None or baseline is None:
+    if cost is None or baseline is None or not with_status(summary, "planned"):
         return
     yield ""
     yield "Modelled cost, in CPU milliseconds per second (memory included)"
     share = f"{100 * cost / baseline:.3g}% of the baseline, " if baseline else ""
     rows = [
-        ("baseline", figure(baseline), "each query by itself over raw data, as Prometheus runs it"),
+        ("baseline", figure(baseline), "each query by itself over raw data"),
         ("plan", figure(cost), share + counted(summary["node_count"], "node")),
     ]
     yield from _indented(columns(rows, right={1}))

@@ -19,7 +19,8 @@ def stages(document: schema.StageDocument) -> str:
     if "stage2_physical_asap_optimization" in document:
         sections.append(_stage2(document["stage2_physical_asap_optimization"]))
     if "stage3_plan_selection" in document:
-        sections.append(_stage3(document["stage3_plan_selection"]))
+        bounded = bool(document["stage1_logical_asap_optimization"]["bounds_hit"])
+        sections.append(_stage3(document["stage3_plan_selection"], bounded))
     texts = ["\n".join(map(printable, section)) for section in sections]
     if "summary" in document:
         texts.append("== Summary ==\n" + overview(document["summary"]))
@@ -124,9 +125,10 @@ def _stage2(stage: schema.Stage2) -> Iterator[str]:
         yield f"  {_head(pruned)}  {pruned['reason']}"
 
 
-def _stage3(stage: schema.Stage3) -> Iterator[str]:
+def _stage3(stage: schema.Stage3, bounded: bool) -> Iterator[str]:
     search = stage["search"]
-    yield f"== stage3: {search['status']} =="
+    limited = bounded and search["status"] == "optimal"
+    yield f"== stage3: {'cheapest of those offered' if limited else search['status']} =="
     yield f"Pruned in Stage 3: {len(stage['pruned_candidates']):,}"
     for each in stage["pruned_candidates"]:
         rival = f" by {each['dominated_by']}" if each["dominated_by"] else ""

@@ -15,7 +15,8 @@ MAX_UPKEEP_STEPS = 1_000_000_000
 """Of one store over the whole run."""
 
 
-def check_evaluations(workload: Workload, start: int, end: int) -> None:
+def check_evaluations(workload: Workload, start: int, end: int) -> int:
+    """How many there are."""
     if end < start:
         raise InputError(
             f"the run ends at {format_time(end)}, before it starts at {format_time(start)}; "
@@ -27,6 +28,7 @@ def check_evaluations(workload: Workload, start: int, end: int) -> None:
             f"the run has {count:,} evaluations, and the limit is {MAX_EVALUATIONS:,}; "
             "run a shorter period or fewer queries"
         )
+    return count
 
 
 def check_limits(compiled: CompiledPlan, start: int, end: int) -> None:

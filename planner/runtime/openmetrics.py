@@ -1,18 +1,23 @@
-"""OpenMetrics text with timestamps, as `promtool tsdb create-blocks-from openmetrics` takes it."""
+"""Samples as text: OpenMetrics, Prometheus's older format, and what `promtool tsdb dump` prints."""
 
+import gzip
 import re
+import zlib
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
 from planner.errors import InputError
+from planner.frontend.promql.literals import unquote
 from planner.ir.selection import NAME_LABEL, quote
 from planner.ir.time import SECOND
+from planner.runtime.arrays import count_in
 from planner.runtime.labels import (
     NUMBER,
     Labels,
@@ -33,22 +38,40 @@ _LABEL = re.compile(rf"\s*(?:({_NAME}|{_STRING})\s*=\s*)?({_STRING})\s*(?:,\s*|$
 _ESCAPE = re.compile(r'\\([\\"n])')
 _NATIVE = re.compile(r"\{.*\b(?:count|sum|schema)\s*:")
 
-_LAST_SECOND = 253_402_300_800
-"""The year 10000. A time in milliseconds, read as seconds, lies beyond it."""
+_LAST_SECOND = 10**10
+"""The year 2286."""
+_MILLISECONDS = 10**11, 10**13
+"""From 1973 to 2286. As seconds, these would lie after the year 5000."""
+_MAX_LINE = 1 << 20
+_GZIP = b"\x1f\x8b"
+
+NanIsStale = Callable[[Labels, bool], bool]
+"""Whether a series' NaNs are staleness markers, given whether they are in a dump, which prints
+both alike. It may raise `InputError`."""
 
 
-def read_openmetrics(path: Path) -> Samples:
+def _nan_is_value(labels: Labels, dumped: bool) -> bool:
+    return False
+
+
+def read_openmetrics(path: Path, nan_is_stale: NanIsStale = _nan_is_value) -> Samples:
     """Read a file line by line. Series may come in any order, and may be interleaved."""
     try:
-        with path.open("rb") as lines:
-            return _read(lines, str(path))
+        with path.open("rb") as file:
+            source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
+            return _read(iter(partial(source.readline, _MAX_LINE), b""), str(path), nan_is_stale)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"its gzip data is damaged or cut short: {error}", str(path)) from None
+    except IsADirectoryError:
+        cause = "this is a folder. For a Prometheus's data, give what `promtool tsdb dump` prints"
+        raise InputError(cause, str(path)) from None
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", str(path)) from None
 
 
-def read_files(paths: Sequence[Path]) -> Samples:
+def read_files(paths: Sequence[Path], nan_is_stale: NanIsStale = _nan_is_value) -> Samples:
     """Several files as one data set. They may come in any order, and may share series."""
-    parts = [read_openmetrics(path) for path in paths]
+    parts = [read_openmetrics(path, nan_is_stale) for path in paths]
     if len(parts) == 1:
         return parts[0]
     joined = Samples.join(parts)
@@ -63,16 +86,18 @@ def read_files(paths: Sequence[Path]) -> Samples:
             if labels in part.between(time - 1, time).labels
         )
         raise InputError(_duplicate(labels, time, f"in {first}"), second)
-    return replace(joined, times=times, values=joined.values[order])
+    return replace(joined, times=times, values=joined.values[order], stale=joined.stale[order])
 
 
-def _read(lines: Iterable[bytes], file: str) -> Samples:
+def _read(lines: Iterable[bytes], file: str, nan_is_stale: NanIsStale) -> Samples:
     reader, number, ended = _Reader(), 0, False
     for number, raw in enumerate(lines, 1):
         try:
             line = raw.decode().removeprefix("\ufeff").strip()
             if number == 1 and "\r" in line and not raw.endswith(b"\n"):
                 raise InputError("lines end in a bare carriage return; save it with LF or CRLF")
+            if len(raw) == _MAX_LINE:
+                raise InputError(f"the line is over the limit of {_MAX_LINE:,} bytes")
             if line and ended:
                 raise InputError("there is more after # EOF; keep only the last # EOF")
             if line.startswith("#"):
@@ -80,22 +105,60 @@ def _read(lines: Iterable[bytes], file: str) -> Samples:
             elif line:
                 reader.add(line, number)
         except UnicodeDecodeError:
-            raise InputError("this is not UTF-8 text; save it as UTF-8", file, number) from None
+            cause = "this is not UTF-8 text; save it as UTF-8, plain or with gzip"
+            raise InputError(cause, file, number) from None
         except InputError as error:
             raise InputError(error.cause, file, number) from None
+    dumped = not ended and reader.dump_lines_only and bool(reader.rows)
+    try:
+        samples = reader.samples(dumped or _in_milliseconds(reader, ended, number))
+        return _with_markers(samples, lambda labels: nan_is_stale(labels, dumped))
+    except InputError as error:
+        raise InputError(error.cause, file, error.line) from None
+
+
+def _in_milliseconds(reader: "_Reader", ended: bool, last_line: int) -> bool:
+    """OpenMetrics has seconds and ends in # EOF. Prometheus's older format has milliseconds."""
+    written = np.abs(np.asarray(reader.times)) // SECOND
+    seconds, milliseconds = written < _LAST_SECOND, written >= _MILLISECONDS[0]
+    if len(written) and milliseconds.all():
+        return True
+    if not seconds.all():
+        neither = ~seconds & ~milliseconds
+        odd = int(neither.argmax() if neither.any() else (seconds != seconds[0]).argmax())
+        units = "milliseconds, not seconds" if seconds[0] else "seconds, not milliseconds"
+        cause = f"is in {units} as on line {reader.lines[0]}; use one unit in a file"
+        if neither.any():
+            cause = "is too large for Unix seconds and too small for milliseconds"
+        shown = format_time(reader.times[odd])
+        raise InputError(f"the timestamp {shown} {cause}", line=reader.lines[odd])
     if not ended:
-        cause = "the last line is not # EOF, so the file may be cut short; if it is whole, add it"
-        raise InputError(cause, file, number or None)
-    return reader.samples()
+        raise InputError(
+            "the last line is not # EOF, so the file may be cut short; if it is whole, and its "
+            "timestamps are in seconds, add it",
+            line=last_line or None,
+        )
+    return False
+
+
+def _with_markers(samples: Samples, is_stale: Callable[[Labels], bool]) -> Samples:
+    nan = np.isnan(samples.values)
+    counts = count_in(nan, samples.offsets[:-1], samples.offsets[1:]).tolist()
+    marked = [bool(n) and is_stale(own) for own, n in zip(samples.labels, counts, strict=True)]
+    return replace(samples, stale=nan & np.repeat(np.array(marked, dtype=bool), samples.counts))
 
 
 class _Reader:
+    """It takes timestamps for seconds, since their unit is known only at the end of the file."""
+
     def __init__(self) -> None:
         self.rows: dict[Labels, int] = {}
         self.spellings: dict[str, int] = {}
         self.newest: dict[int, tuple[int, int]] = {}
         """The time and the line of each series' last sample."""
         self.series, self.times, self.values = array("q"), array("q"), array("d")
+        self.lines = array("q")
+        self.dump_lines_only = True
 
     def add(self, line: str, number: int) -> None:
         # Most lines are a series that has been seen before, a value and a time.
@@ -103,13 +166,14 @@ class _Reader:
         row = self.spellings.get(spelling)
         if row is None or len(fields) != 2 or fields[0].startswith("{"):
             row, fields = self._split(line)
-        value, time = _value(fields[0]), read_time(fields[1])
+        value, time = _value(fields[0]), _thousandths(fields[1], _MILLISECONDS[1])
         if (newest := self.newest.get(row)) and time <= newest[0]:
             raise InputError(_out_of_order(list(self.rows)[row], time, *newest))
         self.newest[row] = time, number
         self.series.append(row)
         self.times.append(time)
         self.values.append(value)
+        self.lines.append(number)
 
     def _split(self, line: str) -> tuple[int, list[str]]:
         found = _SERIES.match(line)
@@ -120,7 +184,9 @@ class _Reader:
         if not spelling or rest[:1].strip() or rest.lstrip().startswith("{"):
             raise _malformed(line)
         if spelling not in self.spellings:
-            labels = _labels(found[1], found[2] or "")
+            dumped = not found[1] and f'{NAME_LABEL}="' in spelling
+            self.dump_lines_only &= dumped
+            labels = _labels(found[1], found[2] or "", unquote if dumped else _unquote)
             self.spellings[spelling] = self.rows.setdefault(labels, len(self.rows))
         sample, has_exemplar, exemplar = rest.partition("#")
         fields = sample.split()
@@ -130,12 +196,20 @@ class _Reader:
             raise _malformed(line)
         return self.spellings[spelling], fields
 
-    def samples(self) -> Samples:
-        columns = np.asarray(self.series), np.asarray(self.times), np.asarray(self.values)
-        return Samples.gather(tuple(self.rows), *columns)
+    def samples(self, in_milliseconds: bool) -> Samples:
+        times = np.asarray(self.times)
+        if in_milliseconds and len(fractions := np.flatnonzero(times % SECOND)):
+            shown = format_time(self.times[fractions[0]])
+            cause = f"the timestamp {shown} is not in whole milliseconds; for seconds, end in # EOF"
+            raise InputError(cause, line=self.lines[fractions[0]])
+        times = times // SECOND if in_milliseconds else times
+        return Samples.gather(
+            tuple(self.rows), np.asarray(self.series), times, np.asarray(self.values)
+        )
 
 
-def _labels(metric: str | None, inside: str) -> Labels:
+def _labels(metric: str | None, inside: str, unquoted: Callable[[str], str]) -> Labels:
+    """A dump has Go's escapes, and the other formats have three of their own."""
     labels, position = {NAME_LABEL: metric} if metric else {}, 0
     inside = inside.strip()
     while position < len(inside):
@@ -146,7 +220,7 @@ def _labels(metric: str | None, inside: str) -> Labels:
         name = _unquote(found[1]) if found[1] else NAME_LABEL
         if not name or name in labels:
             raise InputError(f"the label {quote(name)} is empty or given twice; name each once")
-        labels[name], position = _unquote(found[2]), found.end()
+        labels[name], position = unquoted(found[2]), found.end()
     if not labels.get(NAME_LABEL):
         raise InputError("the sample has no metric name; put one before its labels")
     return label_set(labels)
@@ -166,19 +240,26 @@ def _value(text: str) -> float:
 
 def read_time(text: str) -> int:
     """Unix seconds, as milliseconds."""
+    return _thousandths(text, _LAST_SECOND)
+
+
+def _thousandths(text: str, limit: int) -> int:
     if not NUMBER.fullmatch(text):
         raise InputError(f"the timestamp {_shown(text)} is not a number; write Unix seconds")
-    if not abs(seconds := float(text)) < _LAST_SECOND:
-        cause = f"the timestamp {_shown(text)} is out of range; write seconds, not milliseconds"
-        raise InputError(cause)
+    if not abs(seconds := float(text)) < limit:
+        finer = "milliseconds" if limit == _LAST_SECOND else "micro- or nanoseconds"
+        raise InputError(
+            f"the timestamp {_shown(text)} is out of range; write seconds, not {finer}"
+        )
     return int(Decimal(text) * SECOND) if seconds else 0
 
 
 def _out_of_order(labels: Labels, time: int, newest: int, line: int) -> str:
     if time == newest:
         return _duplicate(labels, time, f"on line {line}")
-    sample = _sample(labels, time)
-    return f"out-of-order sample: {sample} is older than line {line}; sort each series by time"
+    mixed = time < _LAST_SECOND * SECOND <= newest
+    fix = "use seconds or milliseconds, not both" if mixed else "sort each series by time"
+    return f"out-of-order sample: {_sample(labels, time)} is older than line {line}; {fix}"
 
 
 def _duplicate(labels: Labels, time: int, where: str) -> str:

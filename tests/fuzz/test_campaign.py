@@ -115,11 +115,13 @@ def test_a_hang_and_a_death_are_findings_and_the_other_cases_run(desk):
 
 
 @pytest.mark.parametrize(
-    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]
+    ("send", "number"),
+    [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.killpg, signal.SIGHUP)],
 )
-def test_an_interrupted_campaign_leaves_a_summary_and_no_process(desk, send, number):
+def test_an_interrupted_campaign_leaves_a_summary_and_nothing_else(desk, send, number):
+    (scratch := desk.root / "scratch").mkdir()
     arguments = "run --time-budget 1h --workers 1 --shrink-time 0 --out out"
-    with desk.start(arguments, {"added-query": "fail_then_wait"}) as process:
+    with desk.start(arguments, {"added-query": "fail_then_wait"}, TMPDIR=str(scratch)) as process:
         while not (desk.root / "waiting").exists() and process.poll() is None:
             time.sleep(0.05)
         send(process.pid, number)
@@ -129,11 +131,16 @@ def test_an_interrupted_campaign_leaves_a_summary_and_no_process(desk, send, num
     for pid in (desk.root / "waiting").read_text().split():
         with pytest.raises(ProcessLookupError):
             os.kill(int(pid), 0)
+    assert not list(scratch.iterdir())
+
+
+def test_a_campaign_that_checked_nothing_does_not_pass(desk):
+    assert "no check reached a verdict" in desk.run("run --cases 1 --shard 2/2 --workers 1", 2)
 
 
 def test_a_seed_workloads_queries_are_mixed_in(desk):
     rules = "groups: [{name: g, rules: [{record: r, expr: 'max(mine_alone)'}]}]"
     (desk.root / "rules.yml").write_text(rules)
     arguments = "run --cases 8 --workers 1 --seed-workload rules.yml"
-    desk.run(arguments, 0, {"added-query": "name_the_queries"})
+    desk.run(arguments, 2, {"added-query": "name_the_queries"})
     assert "max(mine_alone)" in str(desk.summary("campaigns/001")["inconclusive"])

@@ -12,6 +12,7 @@ from tests.building import NO_RAW, planned, summary, workload
 
 Q = "quantile_over_time(0.9, x[5m])"
 R = "quantile_over_time(0.5, y[5m])"
+FREQUENCY = {"max_error": 0.05, "metric": "frequency"}
 POSITIVE = {"non_negative": True}
 
 
@@ -138,7 +139,7 @@ def test_a_top_k_filtered_from_a_wider_one_keeps_within_its_delta(measured):
     narrow = {"promql": top.format('{job="a"}'), "every": "5m"}
     facts = {"series": 10**6, "sample_interval": "15s", "labels": {"job": 10}, **POSITIVE}
     sources = {"x": {**facts, "selectors": {'{job="a"}': measured}}}
-    found = summary(workload(top.format(""), narrow, sources=sources, accuracy={"max_error": 0.05}))
+    found = summary(workload(top.format(""), narrow, sources=sources, accuracy=FREQUENCY))
     assert found["sketches"]
     assert all(each["accepted"]["failure_probability"] <= 0.01 for each in found["queries"])
 
@@ -146,7 +147,7 @@ def test_a_top_k_filtered_from_a_wider_one_keeps_within_its_delta(measured):
 @pytest.mark.parametrize("query", ["# or y", "last_over_time((#)[10m:1m])"])
 def test_a_top_k_has_no_contract_where_its_members_decide_other_values(query):
     query = query.replace("#", "topk(1, sum_over_time(x[10m]))")
-    loaded = workload(query, accuracy={"max_error": 0.05}, source=POSITIVE)
+    loaded = workload(query, accuracy=FREQUENCY, source=POSITIVE)
     reasons = {each.refusal.reason for each in planned(loaded, run_until="stage1_pass2").pruned}
     assert reasons == {"no_contract", "unreachable"}
 

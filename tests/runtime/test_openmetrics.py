@@ -1,11 +1,15 @@
+import gzip
 import io
 import math
+import shutil
+import subprocess
 
 import pytest
 
 from planner.errors import InputError
 from planner.runtime.openmetrics import read_openmetrics, write_openmetrics
-from tests.runtime.running import STALE, samples_of
+from tests.conftest import unavailable
+from tests.runtime.running import STALE, lines, samples_of
 
 CLEAN = r"""# TYPE requests counter
 # HELP requests Served, "all" of them.
@@ -61,6 +65,54 @@ def test_read(read, text):
     assert points(read(text)) == READ
 
 
+@pytest.mark.parametrize("pack", [str.encode, lambda text: gzip.compress(text.encode())])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'm{a="b"} 1 1700000000.000\nm{a="b"} 2e+06 1700000015.250\n# EOF\n',
+        '# TYPE m gauge\nm{a="b",} 1 1700000000000\nm{a="b"}\t2e+06\t1700000015250\n',
+        'm{a="b"} 1 1700000000000\nm{a="b"} 2e+06 1700000015250\n# EOF\n',
+        '{__name__="m", a="b"} 1 1700000000000\n{__name__="m", a="b"} 2e+06 1700000015250\n',
+    ],
+    ids=["dump-openmetrics", "Prometheus text", "milliseconds and EOF", "dump"],
+)
+def test_every_format_gives_the_same_samples(read, text, pack):
+    expected = {1_700_000_000_000: "1.0", 1_700_000_015_250: "2000000.0"}
+    assert points(read(pack(text))) == {(("__name__", "m"), ("a", "b")): expected}
+
+
+def test_a_dump_has_milliseconds_however_early_and_the_escapes_of_go(read):
+    found = points(read(r'{Zone="a\tb\u00a0", __name__="m"} 1 15000' + "\n"))
+    assert found == {(("Zone", "a\tb\xa0"), ("__name__", "m")): {15_000: "1.0"}}
+
+
+def test_what_promtool_dumps_is_what_it_was_given(read, tmp_path):
+    if not shutil.which("promtool"):
+        unavailable("promtool is not on PATH; install Debian's prometheus")
+    given = read('m{a="\t \\"é\\\\"} 1e-9 1700000000.5\nn -Inf 1700000015\n# EOF\n')
+    (tmp_path / "db" / "wal").mkdir(parents=True)
+    for arguments in ("create-blocks-from openmetrics data.om db", "dump db"):
+        command = ["promtool", "tsdb", *arguments.split()]
+        dump = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert points(read(dump)) == points(given)
+
+
+def test_a_nan_that_a_dump_has_in_a_series_that_is_read_must_be_explained(tmp_path):
+    samples = ("m", 1, 0), ("m", "NaN", 60_000), ("other", "NaN", 0), ("n", 1, 0)
+    (tmp_path / "dump").write_text("".join('{{__name__="{}"}} {} {}\n'.format(*s) for s in samples))
+
+    def values(metric, flags=""):
+        (tmp_path / "w.yml").write_text(f"queries: [{{promql: {metric}, every: 1m}}]")
+        answers = lines(f"{tmp_path / 'w.yml'} --data {tmp_path / 'dump'} {flags}")
+        return [[series["value"][1] for series in answer["result"]] for answer in answers]
+
+    assert values("n") == [["1"], ["1"]]
+    assert values("m", "--nan stale") == [["1"], []]
+    assert values("m", "--nan value") == [["1"], ["NaN"]]
+    with pytest.raises(InputError, match=r'dump: \{__name__="m"\} has NaN.*--nan stale'):
+        values("m")
+
+
 def test_a_file_may_have_no_samples(read):
     assert read("# EOF\n").labels == ()
 
@@ -77,7 +129,9 @@ def test_a_file_may_have_no_samples(read):
         ("m 1,5 20", "value '1,5' is not a number"),
         ("m 1_0 20", "not a number"),
         ("m 1 2024-01-01T00:00:00Z", "write Unix seconds"),
-        ("m 1 1700000000000", "not milliseconds"),
+        ("m 1 1700000000000", "in milliseconds, not seconds as on line 1"),
+        ("m 1 17000000000", "too large for Unix seconds and too small for milliseconds"),
+        ("m 1 1700000000000000", "not micro- or nanoseconds"),
         ("m 1 NaN", "out of range"),
         ("m 1 20 30", "cannot read"),
         ("m 1 20 # a note", "cannot read"),
@@ -103,8 +157,15 @@ def test_a_bad_line_is_named(read, line, cause):
         (CLEAN.replace("\n", "\r"), "om:1: lines end in a bare carriage return"),
         ("", "om: .*cut short"),
         ("# EOF\nm 1 10\n# EOF\n", "om:2: there is more after"),
+        ("m 1 1700000000000\nm 2 1700000015\n", "om:2: .*seconds or milliseconds, not both"),
+        ("m 1 1700000000000\nn 2 17000", "om:2: .*in seconds, not milliseconds"),
+        ('{__name__="m"} 1 10.5\n', "om:1: .*not in whole milliseconds"),
+        ('{__name__="m"} {count:1, sum:2, (0.5,1]:1} 1700000000000\n', "om:1: native histograms"),
+        (gzip.compress(CLEAN.encode())[:-20], "om: its gzip data is damaged or cut short"),
+        (gzip.compress(b"m" * 2**21), "om:1: the line is over the limit"),
         (CLEAN.encode("utf-16"), "om:1: this is not UTF-8"),
     ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
 def test_a_bad_file_is_named(read, text, cause):
     with pytest.raises(InputError, match=cause):

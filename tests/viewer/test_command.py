@@ -105,7 +105,8 @@ def test_an_edge_of_a_cycle_runs_from_its_reader_to_its_input():
 
 
 def test_the_report_says_what_a_guarantee_bounds_or_that_there_is_none(tmp_path):
-    top = {"promql": "topk(3, sum_over_time(x_total[10m]))", "accuracy": {"max_error": 0.01}}
+    target = {"max_error": 0.01, "metric": "frequency"}
+    top = {"promql": "topk(3, sum_over_time(x_total[10m]))", "accuracy": target}
     workload = case(queries=[top], source_defaults={"series": 1_000_000})
     summary = planned(tmp_path, workload)["summary"]
     assert "not which series" in summary["queries"][0]["accepted"]["bounds"][0]

@@ -65,7 +65,7 @@ function whyOutbid(ids) {
   const [ours, theirs] = [loser, winner].map((id) => costsOf(id).unshared);
   const worse = ours > theirs * (1 + 1e-9), better = ours * (1 + 1e-9) < theirs;
   const chosen = data.stage3.search.status === "optimal"
-    ? "No plan with it is cheaper and within every target."
+    ? "Of the plans that the rules offered, none with it is cheaper and within every target."
     : "Time ran out, so a cheaper plan with it may exist.";
   return [
     path.length > 1 && say("No selected node may read it. Its shortest way into the plan is ", joined(path.map(nodeLink), " → "), "."),
