@@ -18,12 +18,15 @@ class InputError(ValueError):
 class InfeasibleError(Exception):
     """Some queries have no plan. `reasons` says why, by id, and what would give them one."""
 
-    def __init__(self, reasons: Mapping[str, str]) -> None:
-        super().__init__(reasons)
-        self.reasons = reasons
+    def __init__(self, reasons: Mapping[str, str], names: Mapping[str, str] | None = None) -> None:
+        super().__init__(reasons, names)
+        self.reasons, self._names = reasons, names or {}
 
     def __str__(self) -> str:
-        return "\n".join(f"no plan for {query}: {why}" for query, why in self.reasons.items())
+        return "\n".join(
+            f"no plan for {self._names.get(query, query)}: {why}"
+            for query, why in self.reasons.items()
+        )
 
 
 class InvariantError(Exception):

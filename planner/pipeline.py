@@ -35,7 +35,8 @@ class Planning:
 
     def require_feasible(self) -> None:
         if self.outcome and (stuck := self.outcome.infeasible):
-            raise InfeasibleError({query: why.reason for query, why in stuck.items()})
+            reasons = {query: why.reason for query, why in stuck.items()}
+            raise InfeasibleError(reasons, self.workload.names)
 
     @property
     def plan(self) -> Plan:

@@ -76,8 +76,9 @@ def compile(
         ignore_accuracy_guarantees=ignore_accuracy_guarantees,
     )
     loaded = workloads.read_workload(paths, example, strict, out, dialect=dialect)
+    names = loaded.names
     for query in loaded.provenance.skipped:
-        tell(f"warning: {one_line(query.id)} is not in the plan: {one_line(query.reason)}")
+        tell(f"warning: {one_line(names[query.id])} is not in the plan: {one_line(query.reason)}")
     workloads.require_queries(loaded)
 
     run = workloads.planned(loaded, options)
@@ -94,9 +95,10 @@ def _warn_of_shortfalls(run: "Planning") -> None:
     assert run.outcome.selected
     if not run.outcome.selected.found.optimal:
         tell("warning: time ran out, so a cheaper plan may exist. Raise --time-limit")
+    names = run.workload.names
     for query, verdict in run.outcome.selected.accuracy.items():
         if verdict.problem:
-            tell(f"warning: {one_line(query)} misses its target: {verdict.problem}")
+            tell(f"warning: {one_line(names[query])} misses its target: {verdict.problem}")
 
 
 def _frontiers(run: "Planning", limit: int, output: Format | None) -> str:

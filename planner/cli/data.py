@@ -9,7 +9,7 @@ from pathlib import Path
 from planner.cli.running import tell
 from planner.errors import InputError
 from planner.frontend.sql.tokens import unquoted
-from planner.ir.expr import selections_in
+from planner.ir.expr import ValueType, selections_in
 from planner.ir.selection import Selection
 from planner.ir.time import SECOND
 from planner.ir.workload import Workload
@@ -17,7 +17,8 @@ from planner.runtime.labels import Labels, format_labels, selects
 from planner.runtime.openmetrics import read_files
 from planner.runtime.samples import Samples
 from planner.runtime.tables.database import Database
-from planner.runtime.tables.loading import read_tables
+from planner.runtime.tables.limits import SqlLimits
+from planner.runtime.tables.loading import make_tables, read_tables
 from planner.runtime.tables.streams import Streams
 
 _TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".parquet"})
@@ -27,6 +28,14 @@ _TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".parquet"})
 class Data:
     samples: Samples
     tables: Database | None
+
+    def limited(self, workload: Workload, limits: SqlLimits) -> "Data":
+        """SQL that reads no table needs a database too."""
+        if not any(query.expr.type is ValueType.TABLE for query in workload.queries):
+            return self
+        tables = self.tables or make_tables({}, {})
+        tables.limit(limits)
+        return Data(self.samples, tables)
 
     def period(self, workload: Workload) -> tuple[int, int] | None:
         """From the oldest sample or row to the newest. Those of tables go up to a whole second."""

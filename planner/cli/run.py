@@ -2,8 +2,9 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
@@ -14,7 +15,9 @@ import typer
 from planner.cli import workloads
 from planner.cli.running import Exit, emit, progress, protect, tell
 from planner.errors import InputError
+from planner.ir.time import format_duration
 from planner.report.plain import one_line
+from planner.runtime.tables.limits import GIGABYTE, SqlLimits
 
 if TYPE_CHECKING:
     from planner.cli.data import Data
@@ -26,6 +29,9 @@ if TYPE_CHECKING:
 class Nan(StrEnum):
     STALE = "stale"
     VALUE = "value"
+
+
+_SQL_TIME, _SQL_MEMORY = format_duration(SqlLimits().milliseconds), SqlLimits().memory / GIGABYTE
 
 
 def run(
@@ -62,6 +68,15 @@ def run(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Of the generated data.")] = 0,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result here.")] = None,
+    sql_time: Annotated[
+        str, typer.Option(metavar="DURATION", help="The longest that one SQL statement may take.")
+    ] = _SQL_TIME,
+    sql_memory: Annotated[
+        float,
+        typer.Option(
+            min=0.05, max=1e6, metavar="GB", help="The most that it may take, besides the tables."
+        ),
+    ] = _SQL_MEMORY,
     strict: workloads.Strict = False,
     dialect: workloads.SqlDialect = None,
     time_limit: workloads.TimeLimit = workloads.TIME_LIMIT,
@@ -72,7 +87,7 @@ def run(
     from planner.cli.data import data_files
     from planner.compile.split import compile_plan, require_bundled
     from planner.runtime import engine
-    from planner.runtime.limits import check_evaluations, check_limits
+    from planner.runtime.limits import check_evaluations, check_limits, naming_the_query
     from planner.runtime.parameters import require_bound
     from planner.runtime.responses import spell_answers
 
@@ -80,6 +95,9 @@ def run(
         raise InputError("--check runs the baseline already. Drop --baseline")
     options = workloads.planning_options(only_rules, disable_rule, time_limit)
     first, last = read_time_option("--start", start), read_time_option("--end", end)
+    if not (milliseconds := round(workloads.seconds("--sql-time", sql_time) * 1000)):
+        raise InputError("--sql-time must be more than zero")
+    limits = SqlLimits(milliseconds, round(sql_memory * GIGABYTE))
     paths = [*(files or ()), *(workload or ())]
     protect(paths, out)
     compiled = _stored(paths, example)
@@ -93,8 +111,9 @@ def run(
         else workloads.read_workload(paths, example, strict, out, dialect=dialect)
     )
     require_bundled(loaded)
+    names = loaded.names
     for skipped in loaded.provenance.skipped:
-        tell(f"warning: {one_line(skipped.id)} is skipped: {one_line(skipped.reason)}")
+        tell(f"warning: {one_line(names[skipped.id])} is skipped: {one_line(skipped.reason)}")
     workloads.require_queries(loaded)
     if compiled and compiled.accuracy_ignored:
         tell("warning: this plan was chosen with its accuracy targets ignored")
@@ -118,11 +137,13 @@ def run(
     if read is None:
         read = given.read(loaded, stale) if given else _generated(loaded, first, last, seed)
 
-    if check:
-        _check(compiled, read, first, last, out)
-    else:
-        answers = engine.run(compiled, read.samples, first, last, read.tables)
-        emit(spell_answers(loaded, _watched(answers, first, last, out)), out)
+    read = read.limited(loaded, limits)
+    with naming_the_query(loaded):
+        if check:
+            _check(compiled, read, first, last, out)
+        else:
+            answers = engine.run(compiled, read.samples, first, last, read.tables)
+            emit(spell_answers(loaded, _watched(answers, names, first, last, out)), out)
 
 
 def read_time_option(flag: str, text: str | None) -> int | None:
@@ -196,6 +217,8 @@ def _check(compiled: "CompiledPlan", data: "Data", start: int, end: int, out: Pa
 
     with progress("Checking"):
         checks = check(compiled, data.samples, start, end, data.tables)
+    names = compiled.plan.workload.names
+    checks = [replace(outcome, query=names[outcome.query]) for outcome in checks]
     emit([spell_checks(checks), "\n"], out)
     if any(each.breached for each in checks):
         raise typer.Exit(Exit.CHECK_FAILED)
@@ -207,7 +230,7 @@ def _check(compiled: "CompiledPlan", data: "Data", start: int, end: int, out: Pa
 
 
 def _watched(
-    answers: Iterable["Answer"], start: int, end: int, out: Path | None
+    answers: Iterable["Answer"], names: Mapping[str, str], start: int, end: int, out: Path | None
 ) -> Iterator["Answer"]:
     """Show progress, and end with a count of the errors, which are easy to miss in many lines."""
     from planner.runtime.errors import EvaluationError
@@ -219,7 +242,7 @@ def _watched(
             if advance:
                 advance(answer.time - start, end - start + 1)
             if isinstance(answer.result, EvaluationError):
-                failed[answer.query] += 1
+                failed[names[answer.query]] += 1
             yield answer
     for query, count in failed.items():
         tell(f"warning: {one_line(query)} gave an error in {count:,} of its evaluations")

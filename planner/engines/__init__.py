@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager, contextmanager
 from planner.engines import clickhouse, duckdb, postgres
 from planner.engines.engine import Engine, EngineError, EngineUnavailableError, Result
 from planner.frontend.sql.dialects import Dialect
+from planner.runtime.tables.limits import SqlLimits
 
 __all__ = ["Engine", "EngineError", "EngineUnavailableError", "Result", "missing", "open_engine"]
 
@@ -35,6 +36,7 @@ def open_engine(dialect: Dialect) -> Iterator[Engine]:
     if lacking := missing(dialect):
         raise EngineUnavailableError(f"{lacking} is not installed")
     with _opener(dialect) as engine:
+        engine.limit(SqlLimits())
         yield engine
 
 

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
 
-from planner.engines.engine import Engine, EngineError, EngineUnavailableError, Result, in_utc
+from planner.engines.engine import Engine, EngineError, EngineUnavailableError, Result, cell_text
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.tokens import TokenKind, tokens, unquoted
-from planner.runtime.tables.database import MEMORY_LIMIT, TIME_LIMIT
+from planner.runtime.tables.limits import SqlLimits
 
 # Without a grant on a source, ClickHouse opens no file, URL, program or other server.
 _CONFIGURATION = """\
@@ -41,8 +41,6 @@ _CONFIGURATION = """\
 _TABLE_ENGINES = ("Memory", "MergeTree", "AggregatingMergeTree", "SummingMergeTree", "Null")
 _SETTINGS = {
     "session_timezone": "'UTC'",
-    "max_execution_time": TIME_LIMIT,
-    "max_memory_usage": MEMORY_LIMIT,
     # With more, the order of rows and of additions would differ from run to run.
     "max_threads": 1,
     "date_time_input_format": "'best_effort'",
@@ -106,10 +104,14 @@ class _ClickHouse(Engine):
         self._run(_without_files(ddl))
 
     def load(self, table: str, rows: Iterable[Sequence[object]]) -> None:
-        lines = "\n".join(json.dumps(list(row), default=_text) for row in rows)
+        lines = "\n".join(json.dumps(list(row), default=cell_text) for row in rows)
         if lines:
             name = re.sub(r"[\\`]", r"\\\g<0>", table)
             self._run(f"INSERT INTO `{name}` FORMAT JSONCompactEachRow\n{lines}")
+
+    def limit(self, limits: SqlLimits) -> None:
+        seconds = limits.milliseconds / 1000
+        self._run(f"SET max_execution_time = {seconds}, max_memory_usage = {limits.memory}")
 
     def clear(self) -> None:
         self._run(f"DROP DATABASE IF EXISTS {self._database} SYNC")
@@ -152,10 +154,6 @@ def _without_files(sql: str) -> str:
     if pairs & {("file", "("), ("into", "outfile"), ("from", "infile")}:
         raise EngineError("files are out of reach")
     return sql
-
-
-def _text(cell: object) -> str:
-    return f"{in_utc(cell).isoformat()}Z" if isinstance(cell, datetime) else str(cell)
 
 
 def _typed(cell: Any, type_name: str) -> Any:

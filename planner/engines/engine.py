@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from planner.engines.clock import at_time
 from planner.frontend.sql.dialects import Dialect
+from planner.runtime.tables.limits import SqlLimits
 
 
 class EngineError(Exception):
@@ -45,6 +46,10 @@ class Engine(ABC):
         """Add rows, with a cell for each column: a value as in a `Result`, or its text."""
 
     @abstractmethod
+    def limit(self, limits: SqlLimits) -> None:
+        """A statement that passes these fails."""
+
+    @abstractmethod
     def clear(self) -> None:
         """Drop all that was created."""
 
@@ -68,3 +73,8 @@ def in_utc(cell: Any) -> Any:
             return {in_utc(key): in_utc(value) for key, value in cell.items()}
         case _:
             return cell
+
+
+def cell_text(cell: object) -> str:
+    """Of a value that JSON has no type for."""
+    return f"{in_utc(cell).isoformat()}Z" if isinstance(cell, datetime) else str(cell)

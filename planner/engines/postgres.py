@@ -12,14 +12,15 @@ from planner.engines.clock import STANDARD_CLOCKS
 from planner.engines.engine import Engine, EngineError, EngineUnavailableError, Result
 from planner.engines.postgres_server import ADMINISTRATOR, programs, running_server
 from planner.frontend.sql.dialects import Dialect
-from planner.runtime.tables.database import MEMORY_LIMIT, TIME_LIMIT, quoted
+from planner.runtime.tables.database import quoted
+from planner.runtime.tables.limits import SqlLimits
 
 if TYPE_CHECKING:
     from psycopg import Connection
 
 _PREPARATION = f"""
     CREATE ROLE asker LOGIN;
-    ALTER ROLE asker SET temp_file_limit = {MEMORY_LIMIT // 1024};
+    ALTER ROLE asker SET temp_file_limit = {SqlLimits().memory // 1024};
     GRANT CREATE ON DATABASE postgres TO asker;
     DROP SCHEMA public;
     CREATE SCHEMA clock;
@@ -29,11 +30,7 @@ _PREPARATION = f"""
     for name, kind in STANDARD_CLOCKS.items()
 )
 # These also override what the user's PGTZ, PGDATESTYLE and PGOPTIONS would set.
-_SESSION = f"""
-    SET TimeZone = 'UTC';
-    SET DateStyle = 'ISO, MDY';
-    SET statement_timeout = '{TIME_LIMIT}s';
-"""
+_SESSION = "SET TimeZone = 'UTC'; SET DateStyle = 'ISO, MDY'"
 
 
 def missing() -> str | None:
@@ -95,6 +92,10 @@ class _Postgres(Engine):
         with _failing(), self._connection.cursor() as cursor, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
+
+    def limit(self, limits: SqlLimits) -> None:
+        """It needs little memory, since it spills to files, whose size has a limit of its own."""
+        self.create(f"SET statement_timeout = {limits.milliseconds}")
 
     def clear(self) -> None:
         self.create("DROP SCHEMA IF EXISTS public CASCADE; CREATE SCHEMA public")

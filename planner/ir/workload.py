@@ -1,5 +1,6 @@
 """A workload, as the planner takes it: lowered queries, resolved facts and a deployment."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
@@ -17,6 +18,25 @@ from planner.ir.target import Target
 class Origin:
     file: str
     line: int | None = None
+
+
+UNNAMED = "query"
+"""The name of a statement of a SQL file that gives it none. A hash tells several apart."""
+
+
+def is_unnamed(query_id: str) -> bool:
+    return re.search(rf"#{UNNAMED}(~|$)", query_id) is not None
+
+
+def placed(query_id: str, origin: Origin | None) -> str:
+    """An id for a person to read, with its file and line if it has no name to be found by.
+
+    >>> placed("a.sql#query~6978d2b0", Origin("sql/a.sql", 7)), placed("p99", Origin("w.yaml", 7))
+    ('a.sql#query~6978d2b0 (sql/a.sql:7)', 'p99')
+    """
+    if origin and origin.line and is_unnamed(query_id):
+        return f"{query_id} ({origin.file}:{origin.line})"
+    return query_id
 
 
 class Role(StrEnum):
@@ -165,3 +185,8 @@ class Workload:
     def written(self) -> list[Query | SkippedQuery]:
         """Every query that the files hold, planned or not."""
         return [*self.queries, *self.provenance.skipped]
+
+    @property
+    def names(self) -> dict[str, str]:
+        """What a message calls each query, by its id."""
+        return {query.id: placed(query.id, query.origin) for query in self.written}

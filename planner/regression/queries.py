@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
 
+from planner.ir.workload import is_unnamed
 from planner.regression.difference import same
 from planner.regression.entries import Entry
 from planner.regression.pairing import Pair, asks
@@ -36,6 +37,8 @@ class QueryChange:
     previous_snapshot: str | None = None
     comparable_before: float | None = None
     """`before`, at the head's prices and with the same guesses, where that is another figure."""
+    unnamed_sql: str | None = None
+    """The text of a SQL query that has no name to be known by."""
 
     @property
     def lost(self) -> bool:
@@ -75,6 +78,7 @@ def query_changes(
                     latest.file,
                     old.case if old and old.case != former_case else None,
                     comparable.get(old) if old else None,
+                    latest.query["text"] if is_unnamed(latest.id) else None,
                 )
             )
     return sorted(changes, key=lambda c: (not c.lost, -abs((c.after or 0) - (c.before or 0)), c.id))

@@ -1,11 +1,13 @@
 """The cost-change table, as text, Markdown and JSON."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from math import isinf
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from planner.regression.changes import Cause, Change, Kind
 from planner.regression.gate import Metric
@@ -63,7 +65,8 @@ def _problem(problem: Problem) -> dict[str, object]:
 
 def _query(query: QueryChange) -> dict[str, object]:
     optional = ("previous_snapshot", "comparable_before")
-    return {k: v for k, v in asdict(query).items() if v is not None or k not in optional}
+    fields = {k: v for k, v in asdict(query).items() if k != "unnamed_sql"}
+    return {k: v for k, v in fields.items() if v is not None or k not in optional}
 
 
 def as_text(comparison: Comparison) -> str:
@@ -258,6 +261,7 @@ def _shown(change: Change) -> tuple[QueryChange, ...]:
 def query_rows(change: Change, quote: Quote) -> Iterator[tuple[str, str, str, str]]:
     for query in _shown(change):
         notes = [quote(query.title)] if query.title else []
+        notes += [quote(one_line(query.unnamed_sql, 60))] if query.unnamed_sql else []
         notes += [] if query.previous_id is None else [f"was {quote(query.previous_id)}"]
         notes += [f"from {quote(query.previous_snapshot)}"] if query.previous_snapshot else []
         if query.comparable_before is not None and change.cause is not Cause.PLANNER:
@@ -278,8 +282,19 @@ def _place(query: QueryChange) -> str:
     """The id after its file's path, which replaces the one from the case in a rule's id."""
     if query.file is None:
         return query.id
+    if query.unnamed_sql and (line := _line_of(query.unnamed_sql, Path(query.file))):
+        return f"{query.file}:{line}"
     _, found, within = query.id.partition(f"{PurePosixPath(query.file).name}#")
     return f"{query.file}#{within if found else query.id}"
+
+
+def _line_of(sql: str, file: Path) -> int | None:
+    """In the working tree. A snapshot holds no line, or each edit above a query would change it."""
+    with suppress(OSError, ValueError):
+        text = file.read_text("utf-8") if file.suffix.lower() == ".sql" and file.is_file() else ""
+        if found := re.search(re.escape(sql) + r"\s*(;|--|/\*|\Z)", text):
+            return text.count("\n", 0, found.start()) + 1
+    return None
 
 
 def left_out(change: Change) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from planner.documents.schema import Accepted, QuerySummary, Summary
 from planner.ir.plan import Timing
 from planner.ir.time import format_duration
+from planner.ir.workload import Origin, is_unnamed, placed
 from planner.report.plain import byte_size, columns, counted, figure, one_line, some
 from planner.rules import bounded_rules
 
@@ -100,8 +101,18 @@ def where(query: QuerySummary) -> str:
     return one_line(origin["file"] + (f":{origin['line']}" if origin["line"] else ""))
 
 
+def placed_names(summary: Summary) -> dict[str, str]:
+    """By id, for where no file and line stand beside."""
+    return {
+        query["id"]: placed(query["id"], Origin(**query["origin"]) if query["origin"] else None)
+        for query in summary["queries"]
+    }
+
+
 def _short(query_id: str) -> str:
     """A rule's id without its file, group and labels, for where its file and line stand beside."""
+    if is_unnamed(query_id):
+        return one_line(query_id)
     rule = re.fullmatch(r"[^#]+#[^{]*/([^/{]+)(\{.*)?", query_id, re.DOTALL)
     return one_line(rule[1] if rule else query_id, WIDTH)
 
@@ -138,10 +149,11 @@ def _dearest(summary: Summary) -> Iterator[str]:
 
 def _shared(summary: Summary) -> Iterator[str]:
     if shared := summary["shared"]:
+        names = placed_names(summary)
         yield "Shared"
         for each in shared[:ROWS]:
             yield f"  {one_line(each['result'], WIDTH + 24)}"
-            yield f"    by {_readers(each['queries'])}"
+            yield f"    by {_readers([names[query] for query in each['queries']])}"
         yield from _more(len(shared))
 
 
@@ -171,7 +183,11 @@ def _accuracy(summary: Summary) -> Iterator[str]:
     ]
     if estimated:
         estimated.sort(key=lambda each: each[1]["problem"] is None)
-        rows = [(one_line(query, WIDTH), spell_accepted(each)) for query, each in estimated[:ROWS]]
+        names = placed_names(summary)
+        rows = [
+            (one_line(names[query], WIDTH), spell_accepted(each))
+            for query, each in estimated[:ROWS]
+        ]
         yield f"Estimated with {', '.join(summary['sketches'])}. All else is exact."
         yield from _indented(columns(rows))
         yield from _more(len(estimated))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from planner.documents import schema
 from planner.ir.time import format_duration
-from planner.report.overview import overview, spell_accepted
+from planner.report.overview import overview, placed_names, spell_accepted
 from planner.report.plain import counted, figure, printable
 
 
@@ -21,10 +21,18 @@ def stages(document: schema.StageDocument) -> str:
     if "stage3_plan_selection" in document:
         bounded = bool(document["stage1_logical_asap_optimization"]["bounds_hit"])
         sections.append(_stage3(document["stage3_plan_selection"], bounded))
+    if "summary" in document:
+        sections.append(_unnamed(document["summary"]))
     texts = ["\n".join(map(printable, section)) for section in sections]
     if "summary" in document:
         texts.append("== Summary ==\n" + overview(document["summary"]))
     return "\n\n".join(filter(None, texts))
+
+
+def _unnamed(summary: schema.Summary) -> Iterator[str]:
+    if names := [name for query, name in placed_names(summary).items() if name != query]:
+        yield "== Queries with no name =="
+        yield from names
 
 
 def _over(operator: str, children: Sequence[str]) -> str:

@@ -1,11 +1,18 @@
 """Runs that are too large are refused before they start."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import itemgetter
+
 from planner.compile.split import CompiledPlan
 from planner.errors import InputError
-from planner.ir.expr import ValueType
+from planner.ir import operators as op
+from planner.ir.expr import ValueType, walk
 from planner.ir.time import format_duration
 from planner.ir.workload import Workload
 from planner.runtime.labels import format_time
+from planner.runtime.tables.limits import OverLimitError
+from planner.runtime.tables.streams import matchers_of, named_by
 from planner.runtime.timeline import evaluation_count
 
 MAX_EVALUATIONS = 10_000_000
@@ -59,3 +66,32 @@ def check_limits(compiled: CompiledPlan, start: int, end: int) -> None:
                 f"keeps {steps:,} steps of {step} over the run, and the limit is "
                 f"{MAX_UPKEEP_STEPS:,}; run a shorter period",
             )
+
+
+@contextmanager
+def naming_the_query(workload: Workload) -> Iterator[None]:
+    """Says whose statement passed a limit: the query with the longest piece of SQL in it."""
+    try:
+        yield
+    except OverLimitError as error:
+        pieces = (
+            (len(piece), query)
+            for query in workload.queries
+            for expr in walk(query.expr)
+            for piece in _sql_of(expr.operator)
+            if piece in error.sql
+        )
+        _, query = max(pieces, key=itemgetter(0), default=(0, None))
+        place = (query.origin.file, query.origin.line) if query and query.origin else ()
+        raise InputError(
+            f"{f'query {query.id}' if query else 'SQL'} {error.cause}", *place
+        ) from None
+
+
+def _sql_of(operator: op.Operator) -> Iterator[str]:
+    yield from named_by(operator)
+    if isinstance(operator, op.Remainder):
+        yield operator.sql
+    elif isinstance(operator, op.Scan) and operator.selection.rows:
+        yield operator.selection.rows.value
+        yield from (matcher.label for matcher in matchers_of(operator.selection))

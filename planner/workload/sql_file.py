@@ -8,7 +8,7 @@ from planner.errors import InputError
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.script import NewTable, NewView, Other, Question, read_script
 from planner.ir.facts import Column
-from planner.ir.workload import Origin
+from planner.ir.workload import UNNAMED, Origin
 from planner.workload.contents import SqlText
 from planner.workload.drafts import Draft
 from planner.workload.files import File
@@ -86,7 +86,7 @@ class _Reader:
     def _ask(self, question: Question, file: File, options: QueryOptions, dialect: Dialect) -> None:
         schedule = replace(options.schedule, range=None)
         draft = Draft(
-            question.name or "query",
+            question.name or UNNAMED,
             question.text,
             Origin(file.shown, question.line),
             schedule,

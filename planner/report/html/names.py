@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from planner.report.overview import query_name
+from planner.documents.schema import Summary
+from planner.ir.workload import is_unnamed
+from planner.report.overview import query_name, where
 from planner.report.plain import one_line
 
 
@@ -24,3 +26,17 @@ def distinct_names(titles: Mapping[str, str | None]) -> dict[str, str]:
         uses = Counter(names.values())
         names = {query: longer(query) if uses[name] > 1 else name for query, name in names.items()}
     return names
+
+
+def unnamed_names(summary: Summary) -> dict[str, str]:
+    """A SQL query with no name goes by its file and line, unless another is on that line."""
+    places = {
+        query["id"]: where(query) + (f' "{one_line(query["title"], 40)}"' if query["title"] else "")
+        for query in summary["queries"]
+        if is_unnamed(query["id"]) and query["origin"]
+    }
+    uses = Counter(places.values())
+    return {
+        query: place if uses[place] == 1 else f"{place} {one_line(query)}"
+        for query, place in places.items()
+    }

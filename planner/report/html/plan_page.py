@@ -11,7 +11,7 @@ from planner.report.html.cards import card_height, drawn_plan, split_operator, w
 from planner.report.html.costs import by_query
 from planner.report.html.graph import READABLE, Graph, below, components, merged, with_queries
 from planner.report.html.layout import Drawing, lay_out
-from planner.report.html.names import distinct_names
+from planner.report.html.names import distinct_names, unnamed_names
 from planner.report.html.page import render
 from planner.report.overview import spell_accepted, spell_bounds, where
 
@@ -33,6 +33,8 @@ def plan_page(document: schema.StageDocument, title: str) -> str:
 
     titles = {query["id"]: query["title"] for query in summary["queries"]} if summary else {}
     names = distinct_names(dict.fromkeys(stage0["roots"]) | titles)
+    if summary:
+        names |= unnamed_names(summary)
 
     groups = merged(with_queries(_groups(step), stage0["roots"]) for step in steps)
     plan = drawn_plan(outline) if (outline := selected_outline(document)) else None

@@ -11,15 +11,11 @@ from typing import TYPE_CHECKING, Any
 from planner.errors import InputError
 from planner.frontend.sql.table_functions import TABLE_FUNCTIONS
 from planner.runtime.errors import EvaluationError
+from planner.runtime.tables.limits import MAX_CELLS, OverLimitError, SqlLimits
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
     from duckdb.sqltypes import DuckDBPyType
-
-TIME_LIMIT = 60
-"""The seconds that one statement may take."""
-MEMORY_LIMIT = 4 * 2**30
-"""The bytes that the tables and one statement may take together."""
 
 _ADVICE = re.compile(r"\n\s*(?:LINE \d|Possible (?:fixes|Solution)|The search space used)")
 # These read DuckDB's syntax tree as JSON, which may be too deep for Python's parser. A quote inside
@@ -49,7 +45,17 @@ def connect() -> DuckDBPyConnection:
 
 def lock(connection: DuckDBPyConnection) -> DuckDBPyConnection:
     """Switch off files, the network and the loading of extensions, for good."""
+    connection.execute("SET allowed_configs = ['max_execution_time', 'memory_limit']")
     return connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+
+def apply_limits(connection: DuckDBPyConnection, limits: SqlLimits) -> None:
+    """What the tables take already does not count."""
+    ((held,),) = connection.execute(
+        "SELECT sum(memory_usage_bytes) FROM duckdb_memory()"
+    ).fetchall()
+    connection.execute(f"SET max_execution_time = {limits.milliseconds}")
+    connection.execute(f"SET memory_limit = '{held + limits.memory}B'")
 
 
 def quoted(name: str) -> str:
@@ -72,10 +78,11 @@ def account(error: Exception) -> str:
 
 class Database:
     """Its methods raise `EvaluationError` where DuckDB fails, and `InputError` for SQL that is
-    not one query."""
+    not one query, or that passes a limit."""
 
     def __init__(self, connection: DuckDBPyConnection) -> None:
         self._connection = lock(connection)
+        self.limit(SqlLimits())
         self.require_query = lru_cache(maxsize=1024)(self._require_query)
         names = connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()
         self.sizes: Mapping[str, int] = {
@@ -83,23 +90,31 @@ class Database:
         }
         """How many rows each table has."""
 
+    def limit(self, limits: SqlLimits) -> None:
+        self.limits = limits
+        apply_limits(self._connection, limits)
+
     def rows(self, sql: str, **parameters: object) -> tuple[tuple[str, ...], list[tuple[Any, ...]]]:
         """A query's column names and rows. It need not use every parameter."""
         used = {name: parameters[name] for name in self.require_query(sql) & parameters.keys()}
-        with self._reading() as connection:
+        with self._reading(sql) as connection:
             found = connection.execute(sql, used)
-            return tuple(column[0] for column in found.description), found.fetchall()
+            names = tuple(column[0] for column in found.description)
+            rows = found.fetchmany(MAX_CELLS // len(names) + 1)
+        if len(rows) * len(names) > MAX_CELLS:
+            raise OverLimitError.of_cells(sql)
+        return names, rows
 
     def arrays(self, sql: str) -> list[Any]:
         """A query's columns. One that has a NULL is a masked array."""
         self.require_query(sql)
-        with self._reading() as connection:
+        with self._reading(sql) as connection:
             return list(connection.execute(sql).fetchnumpy().values())
 
     def types(self, sql: str) -> list[DuckDBPyType]:
         """Of a query's columns. The query does not run."""
         self.require_query(sql)
-        with self._reading() as connection:
+        with self._reading(sql) as connection:
             return list(connection.sql(sql).types)
 
     @contextmanager
@@ -135,10 +150,10 @@ class Database:
         return frozenset(statements[0].named_parameters)
 
     @contextmanager
-    def _reading(self) -> Iterator[DuckDBPyConnection]:
+    def _reading(self, sql: str) -> Iterator[DuckDBPyConnection]:
         self._connection.execute("BEGIN TRANSACTION READ ONLY")
         try:
-            with _failing():
+            with _failing(), self.limits.held_to(sql):
                 yield self._connection
         finally:
             self._connection.execute("ROLLBACK")
