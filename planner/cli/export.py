@@ -9,6 +9,7 @@ import typer
 
 from planner.cli import workloads
 from planner.cli.running import Exit, emit, progress
+from planner.cli.signals import stopping_at_once
 from planner.cli.stats import duration_option, end_option
 from planner.ir.deployment import Engine
 from planner.ir.time import MINUTE
@@ -92,10 +93,11 @@ def export(
     loaded = workloads.read_workload(
         paths, example, strict, out, dialect=dialect, engine=Engine.PROMETHEUS
     )
+    workloads.require_queries(loaded)
     deployment = replace(
         loaded.deployment, rewrite_alerts=rewrite_alerts or loaded.deployment.rewrite_alerts
     )
-    with progress("Planning") as advance:
+    with progress("Planning") as advance, stopping_at_once():
         choice = choose(replace(loaded, deployment=deployment), options, limits, advance)
     written = export_of(choice.workload, choice.rewriting)
     found = None
@@ -107,9 +109,9 @@ def export(
                 )
             )
     write_export(written, out)
-    result, *rest = report(choice, written, out, verified=found is not None)
-    emit(
-        ["\n\n".join([result, *([verification_report(found)] if found else []), *rest]), "\n"], None
-    )
-    if (found and not found.passed) or not loaded.queries:
+    sections = report(choice, written, out, verified=found is not None)
+    if found:
+        sections.insert(1, verification_report(found))
+    emit(["\n\n".join(sections), "\n"], None)
+    if found and not found.passed:
         raise typer.Exit(Exit.CHECK_FAILED)

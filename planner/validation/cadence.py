@@ -29,7 +29,7 @@ class Sampled(NamedTuple):
 
 def sample_intervals(root: Expr, facts: Facts) -> SampleIntervals:
     sources = [source for read in selections_in(root) for source in facts.sources(read)]
-    intervals = [source.sample_interval for source in sources or [facts.default]]
+    intervals = [gap for source in sources or [facts.default] for gap in source.sample_intervals]
     return SampleIntervals(min(intervals), max(intervals))
 
 

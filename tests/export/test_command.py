@@ -255,7 +255,7 @@ def test_new_rules_are_a_resource_that_the_operator_selects_like_the_users(write
 
 
 def test_an_export_that_could_read_no_query_fails(write):
-    assert call("export", write("d.json", dashboard("sum(")), "--out", "out").returncode == 1
+    assert call("export", write("d.json", dashboard("sum(")), "--out", "out").returncode == 2
 
 
 @pytest.mark.parametrize("saving", ["much", "-1", "nan", ""])

@@ -80,6 +80,11 @@ def test_no_window_is_shorter_than_two_samples(write, panel):
     assert rewriting(*paths).rules == []
 
 
+def test_the_slowest_job_decides_whether_a_window_is_too_short(write):
+    source = facts(write, sample_interval="16s", longest_sample_interval="1m")
+    assert held(write("d.json", dashboard(f"sum({ZOOMED})")), source) == {"d/1/A": Cause.SPARSE}
+
+
 @pytest.mark.parametrize(("sample_interval", "window"), [("15s", "1m15s"), ("2m", "8m")])
 def test_a_wide_saved_range_records_a_window_that_suits_the_samples(write, sample_interval, window):
     board = write("d.json", dashboard(f"sum({ZOOMED})", span="30d"))
@@ -212,6 +217,7 @@ def test_no_value_passes_through_two_more_rules(write):
         ({"alert": "A", "expr": 'count({job="api"}) > 1000'}, False),
         ({"alert": "A", "expr": 'sum({__name__=~".*:rate5m"}) > 1'}, False),
         ({"alert": "A", "expr": 'sum({__name__=~"node_.*"}) > 1'}, True),
+        ({"alert": "A", "expr": 'count by (__name__) ({__name__=~".+"}) > 10000'}, True),
         ({"alert": "A", "expr": 'count({instance="a"}) > 1000'}, True),
     ],
 )

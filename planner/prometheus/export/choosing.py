@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from math import fsum
 from time import monotonic
 
@@ -100,18 +101,18 @@ def _reading(space: Space) -> frozenset[Context]:
 
 
 def _nameless(workload: Workload) -> Iterator[Selection]:
-    """The selectors that name no metric, but for a panel's count of the series that are stored."""
+    """The selectors that name no metric, but for those that take stock of the stored series."""
     for query in workload.queries:
-        counts_stored = not (query.usage.alerts or query.usage.recording)
-        for expr in postorder([query.expr], _uncounted if counts_stored else lambda e: e.inputs):
+        only_shown = not (query.usage.alerts or query.usage.recording)
+        for expr in postorder([query.expr], partial(_unless_counted, only_shown=only_shown)):
             if isinstance(expr.operator, op.Scan) and expr.operator.selection.metric is None:
                 yield expr.operator.selection
 
 
-def _uncounted(expr: Expr) -> tuple[Expr, ...]:
+def _unless_counted(expr: Expr, *, only_shown: bool) -> tuple[Expr, ...]:
     match expr:
-        case Expr(op.Aggregate("count"), (Expr(op.Latest()),)):
-            return ()
+        case Expr(op.Aggregate("count", grouping), (Expr(op.Latest()),)):
+            return () if only_shown or grouping.keeps(NAME_LABEL) else expr.inputs
         case _:
             return expr.inputs
 
