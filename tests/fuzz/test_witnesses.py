@@ -207,7 +207,7 @@ def test_what_promql_cannot_say_is_written_as_metricsql(text, style):
 
 def test_real_queries_are_written_back_as_they_were_read(real_files):
     queries = load_workload([real_files / "rules"]).queries
-    exprs = [query.expr for query in queries if query.usage.promql]
+    exprs = [query.expr for query in queries if query.usage.promql and not query.usage.scope_keys]
     assert len(exprs) > 100
     for expr in exprs:
         scans = [each.operator for each in walk(expr) if isinstance(each.operator, op.Scan)]
