@@ -95,7 +95,7 @@ def run(
     from fuzz.campaign.settings import Settings, installed_versions
     from fuzz.campaign.summary import Ending
     from fuzz.findings.finding import Conditions
-    from planner.rules import choose_rules
+    from planner.optimizer.rules import choose_rules
 
     disabled = tuple(sorted(set(workloads.names(disable_rule or ()))))
     choose_rules(None, disabled)

@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from planner.accuracy.check import check_accuracy
-    from planner.cost.plan_cost import plan_cost
     from planner.errors import InfeasibleError, InputError, InvariantError
-    from planner.pipeline import select_plan
-    from planner.validation.plan import validate_plan
-    from planner.workload import load_workload
+    from planner.importers import load_workload
+    from planner.optimizer.accuracy.check import check_accuracy
+    from planner.optimizer.cost.plan_cost import plan_cost
+    from planner.optimizer.pipeline import select_plan
+    from planner.optimizer.validation.plan import validate_plan
 
 __all__ = [
     "InfeasibleError",

@@ -24,8 +24,8 @@ from pathlib import Path
 
 import duckdb
 
+from planner.checking.engines.comparing import difference
 from planner.cli.application import application
-from planner.engines.comparing import difference
 from planner.errors import InfeasibleError, InputError
 
 PLUGINS = {

@@ -9,9 +9,9 @@ from pathlib import Path
 import yaml
 
 from planner.documents.summary import summarize
+from planner.importers import load_workload
 from planner.ir.options import Options
-from planner.pipeline import run_stages
-from planner.workload import load_workload
+from planner.optimizer.pipeline import run_stages
 
 ROOT = Path(__file__).parent.parent
 CORPUS = sorted((ROOT / "corpus").rglob("[!_]*.yaml"))

@@ -26,7 +26,7 @@ def real_files():
 @pytest.fixture(scope="session")
 def real_engine():
     """Gives a dialect's real engine, emptied. Each is started once, when it is first asked for."""
-    from planner.engines import missing, open_engine
+    from planner.checking.engines import missing, open_engine
 
     started = {}
     with ExitStack() as stack:

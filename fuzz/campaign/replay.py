@@ -10,7 +10,7 @@ from fuzz.findings.finding import Finding
 from fuzz.findings.folder import CASE, FINDING
 from fuzz.relations import RELATIONS
 from planner.errors import InputError
-from planner.rules import choose_rules
+from planner.optimizer.rules import choose_rules
 
 
 def replay_finding(

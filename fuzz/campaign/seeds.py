@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from fuzz.case import Document, text_of
+from planner.checking.answers.oracle import duckdb_answer
 from planner.frontend import QueryError
 from planner.frontend.promql import is_promql
 from planner.frontend.sql.dialects import Dialect
@@ -14,7 +15,6 @@ from planner.ir.chains import LE_BUCKETS
 from planner.ir.expr import ValueType, selections_in, walk
 from planner.ir.facts import Table
 from planner.ir.workload import Query, Workload
-from planner.runtime.checking.oracle import duckdb_answer
 from planner.runtime.errors import EvaluationError
 from planner.runtime.tables.loading import make_tables
 

@@ -14,7 +14,7 @@ from fuzz.campaign.tally import Tally
 from fuzz.case import Language
 from fuzz.findings.finding import Conditions, Finding, Kind, RelationName
 from fuzz.findings.record import Record
-from planner.rules import RULES
+from planner.optimizer.rules import RULES
 
 
 class Ending(StrEnum):

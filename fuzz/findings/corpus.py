@@ -6,8 +6,8 @@ from math import fsum, inf
 from fuzz.case import Document
 from fuzz.relations import Outcome, Trial
 from planner.documents.summary import summarize
+from planner.importers import Expectation
 from planner.regression.expectations import unmet
-from planner.workload import Expectation
 
 _WITNESS, _DOUBLED = "witness", "doubled"
 

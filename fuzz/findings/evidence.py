@@ -14,8 +14,8 @@ from fuzz.findings.page import PAGE, plans_page
 from fuzz.relations import Outcome, Trial
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled
-from planner.cost.plan_cost import plan_cost
 from planner.documents.outline import plan_outline
+from planner.optimizer.cost.plan_cost import plan_cost
 
 _PACKAGES = Path(__file__).parents[2]
 

@@ -5,7 +5,7 @@ from fuzz.relations.offered import offered_plans
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.running import Rehearsal
 from fuzz.relations.trial import Trial
-from planner.validation.plan import validate_plan
+from planner.optimizer.validation.plan import validate_plan
 
 MOST_WORK = 160
 """Nodes times evaluations, over all the plans of one check."""

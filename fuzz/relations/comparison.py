@@ -8,7 +8,7 @@ from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Verdict
 from fuzz.relations.trial import Run, Trial
 from planner.ir import operators as op
 from planner.ir.plan import Plan
-from planner.rules import bounded_rules
+from planner.optimizer.rules import bounded_rules
 
 BOUNDED = Outcome(Verdict.INCONCLUSIVE, "a stated bound left out a shared candidate")
 

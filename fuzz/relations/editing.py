@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fuzz.case import Document
 from planner.ir.deployment import UnitCosts
-from planner.physical.space import Space
+from planner.optimizer.physical.space import Space
 
 
 def with_queries(document: Document, queries: Iterable[Document]) -> Document:

@@ -7,7 +7,7 @@ from fuzz.relations.comparison import differs, violation
 from fuzz.relations.editing import with_queries
 from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Relation, Verdict
 from fuzz.relations.trial import Run, Trial
-from planner.selection.exhaustive import TooLargeError, exhaustive
+from planner.optimizer.selection.exhaustive import TooLargeError, exhaustive
 
 MAX_SIZE = 240
 """Physical candidates times queries."""

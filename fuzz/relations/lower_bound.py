@@ -3,7 +3,7 @@
 from fuzz.relations.comparison import violation
 from fuzz.relations.relation import HOLDS, Outcome, Relation, Verdict
 from fuzz.relations.trial import Trial
-from planner.selection.lower_bound import lower_bound
+from planner.optimizer.selection.lower_bound import lower_bound
 
 
 def _check(trial: Trial) -> Outcome | None:

@@ -5,8 +5,8 @@ from math import isclose
 from fuzz.relations.comparison import violation
 from fuzz.relations.relation import HOLDS, Outcome, Relation, Verdict
 from fuzz.relations.trial import Trial
-from planner.cost.plan_cost import plan_cost
 from planner.errors import InvariantError
+from planner.optimizer.cost.plan_cost import plan_cost
 
 _REASON = "the objective is not plan_cost"
 

@@ -8,11 +8,11 @@ from random import Random
 
 from fuzz.relations.trial import Trial
 from planner.ir.plan import Plan
-from planner.memo.memo import AS_WRITTEN
-from planner.physical.space import PhysicalCandidate, Selection, Space
-from planner.selection.prices import Prices
-from planner.selection.trees import cheapest_trees
-from planner.summaries import size_rank
+from planner.optimizer.memo.memo import AS_WRITTEN
+from planner.optimizer.physical.space import PhysicalCandidate, Selection, Space
+from planner.optimizer.selection.prices import Prices
+from planner.optimizer.selection.trees import cheapest_trees
+from planner.sketches import size_rank
 
 _Reader = tuple[int, int] | str
 """A candidate and the position of its input, or a query."""

@@ -5,10 +5,10 @@ from itertools import islice
 from fuzz.case import Recipe
 from fuzz.relations.rows import tables_for
 from fuzz.relations.samples import samples_for
+from planner.checking.answers import QueryCheck, check
 from planner.compile.split import compile_plan
 from planner.ir.plan import Plan
 from planner.ir.workload import Workload
-from planner.runtime.checking import QueryCheck, check
 from planner.runtime.timeline import evaluation_times
 
 _EVALUATIONS = 6

@@ -12,7 +12,7 @@ from planner.ir.expr import walk
 from planner.ir.selection import NAME_LABEL, MatchOp, Selection
 from planner.ir.time import ALL_TIME, MINUTE, SECOND, Window
 from planner.ir.workload import Workload
-from planner.physical.baseline import baseline_plan
+from planner.optimizer.physical.baseline import baseline_plan
 from planner.runtime.labels import Labels, label_set
 from planner.runtime.samples import Samples
 from planner.runtime.timeline import evaluation_frame, evaluation_times

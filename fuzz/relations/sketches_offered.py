@@ -6,13 +6,13 @@ from dataclasses import replace
 from fuzz.relations.comparison import refuted
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.trial import Trial
-from planner.accuracy.check import check_accuracy
 from planner.ir import operators as op
 from planner.ir.plan import Computation, Plan, Size, assemble
-from planner.physical.baseline import baseline_plan
-from planner.physical.space import Space
-from planner.summaries import FAMILIES, spell_size
-from planner.summaries.family import Family
+from planner.optimizer.accuracy.check import check_accuracy
+from planner.optimizer.physical.baseline import baseline_plan
+from planner.optimizer.physical.space import Space
+from planner.sketches import FAMILIES, spell_size
+from planner.sketches.family import Family
 
 
 def _check(trial: Trial) -> Outcome | None:

@@ -5,8 +5,8 @@ from fuzz.relations.editing import with_queries
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.respelled import respelled
 from fuzz.relations.trial import Trial
+from planner.importers import load_document
 from planner.ir.expr import Expr, ValueType
-from planner.workload import load_document
 
 
 def _check(trial: Trial) -> Outcome | None:

@@ -14,12 +14,12 @@ from fuzz.relations.comparison import refuted
 from fuzz.relations.offered import offered_plans
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.trial import Trial
-from planner.accuracy.check import check_accuracy
 from planner.cardinality import Estimator
 from planner.ir import operators as op
 from planner.ir.plan import Plan
 from planner.ir.target import Scope, Target
-from planner.summaries import FAMILIES
+from planner.optimizer.accuracy.check import check_accuracy
+from planner.sketches import FAMILIES
 
 _MOST_PLANS = 12
 _USUAL, _TINY = 0.01, 1e-8

@@ -7,7 +7,7 @@ from fuzz.relations.editing import with_queries
 from fuzz.relations.relation import Outcome, Relation
 from fuzz.relations.trial import Run, Trial
 from fuzz.witnesses.writing import query_keys
-from planner.ir.target import Metric, Scope, Target
+from planner.ir.target import ErrorKind, Scope, Target
 
 
 def _check(trial: Trial) -> Outcome | None:
@@ -22,7 +22,7 @@ def _check(trial: Trial) -> Outcome | None:
         return trial.run(with_queries(original.document, queries))
 
     if (target := query.target) is None:
-        looser = asking(Target(choose((0.01, 0.1)), metric=choose((None, Metric.FREQUENCY))))
+        looser = asking(Target(choose((0.01, 0.1)), metric=choose((None, ErrorKind.FREQUENCY))))
         return no_dearer(trial, "looser", looser, {"tighter": original})
     tighter = (
         replace(target, max_error=target.max_error / 2),
@@ -30,7 +30,8 @@ def _check(trial: Trial) -> Outcome | None:
         replace(target, failure_probability=target.failure_probability / 100),
         replace(target, scope=Scope.WHOLE_RESULT),
         replace(
-            target, metric=target.metric or choose([m for m in Metric if m is not Metric.FREQUENCY])
+            target,
+            metric=target.metric or choose([m for m in ErrorKind if m is not ErrorKind.FREQUENCY]),
         ),
     )
     return no_dearer(trial, "looser", original, {"tighter": asking(choose(tighter))})

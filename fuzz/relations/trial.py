@@ -7,14 +7,14 @@ from functools import cached_property
 from math import inf
 
 from fuzz.case import Case, Chooser, Document
+from planner.importers import load_document
 from planner.ir.options import Options, Stage
 from planner.ir.plan import Plan
 from planner.ir.workload import Workload
-from planner.memo.memo import AS_WRITTEN
-from planner.physical.space import Space
-from planner.pipeline import Planning, run_stages
-from planner.selection.select import Selected
-from planner.workload import load_document
+from planner.optimizer.memo.memo import AS_WRITTEN
+from planner.optimizer.physical.space import Space
+from planner.optimizer.pipeline import Planning, run_stages
+from planner.optimizer.selection.select import Selected
 
 TIME_LIMIT = 5.0
 """For one solve, in seconds. A case that needs more is inconclusive, and does not hang."""

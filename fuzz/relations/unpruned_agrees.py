@@ -8,13 +8,13 @@ from fuzz.relations.editing import repriced, with_deployment
 from fuzz.relations.perturbed_costs import odd_prices
 from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Relation, Verdict
 from fuzz.relations.trial import TIME_LIMIT, Trial
-from planner.accuracy.check import check_accuracy
-from planner.cost.plan_cost import plan_cost
 from planner.ir import operators as op
 from planner.ir.deployment import UnitCosts
 from planner.ir.options import Search
-from planner.selection.one_program import OneProgram
-from planner.selection.select import select
+from planner.optimizer.accuracy.check import check_accuracy
+from planner.optimizer.cost.plan_cost import plan_cost
+from planner.optimizer.selection.one_program import OneProgram
+from planner.optimizer.selection.select import select
 
 MAX_SIZE = 1_500
 """Physical candidates times queries, and again for each union, since unions nest."""

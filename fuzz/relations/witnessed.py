@@ -13,9 +13,9 @@ from fuzz.relations.trial import Trial
 from fuzz.witnesses.site import reached_plan
 from fuzz.witnesses.witness import DERIVED, InvalidWitnessError, Witness, build
 from fuzz.witnesses.writing import UnwritableError, query_keys, text_keys
-from planner.cost.plan_cost import plan_cost
 from planner.ir.expr import ValueType
 from planner.ir.plan import Plan
+from planner.optimizer.cost.plan_cost import plan_cost
 
 
 def witnessed(witness: Witness) -> Relation:

@@ -17,12 +17,12 @@ from planner.ir import operators as op
 from planner.ir.deployment import UnitCosts
 from planner.ir.expr import Expr, ValueType
 from planner.ir.plan import input_demand
-from planner.ir.schedule import Context, Upkeep
+from planner.ir.schedule import Context, Maintenance
 from planner.ir.spelling import describe
 from planner.ir.time import HOUR, SECOND
-from planner.physical.space import PhysicalCandidate, Space
+from planner.optimizer.physical.space import PhysicalCandidate, Space
+from planner.optimizer.selection.prices import price
 from planner.runtime.timeline import is_once
-from planner.selection.prices import price
 
 _ALL_ONE = UnitCosts(**{field.name: 1.0 for field in fields(UnitCosts)})
 _LEAST, _MOST = 0.4, 200
@@ -68,7 +68,7 @@ def _charges(space: Space) -> Iterator[tuple[PhysicalCandidate, str, float, floa
 
 
 def _runs(context: Context) -> float:
-    if isinstance(context, Upkeep):
+    if isinstance(context, Maintenance):
         return SECOND / context.grid.step
     interval = HOUR if is_once(context) else context.every or SECOND / context.rate
     return context.activity * SECOND / interval

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from hypothesis import strategies as st
 
 from fuzz.case import Case, Document, Language
-from fuzz.strategies.crowds import crowds
 from fuzz.strategies.data import CHOICES, TODAY, recipes
+from fuzz.strategies.near_misses import crowds
 from fuzz.strategies.workloads import promql_workloads, sql_workloads
 
 __all__ = ["cases", "crowds"]

@@ -8,7 +8,7 @@ from fuzz.witnesses.panes import merge, merged_at
 from fuzz.witnesses.site import Site, running_in
 from fuzz.witnesses.witness import Derived, Witness
 from planner.ir import operators as op
-from planner.ir.schedule import Schedule, Upkeep
+from planner.ir.schedule import Maintenance, Schedule
 from planner.ir.time import Grid, Window
 
 
@@ -19,7 +19,7 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     if layout.anchor:
         return None
     width, kept = layout.step * choose((5, 2, 30)), site.nodes[narrow]
-    upkeep = running_in(Upkeep(Grid(width, layout.offset)), kept.placement.timing)
+    upkeep = running_in(Maintenance(Grid(width, layout.offset)), kept.placement.timing)
     newest = merge(site, windowed.over(Window(width)), narrow, upkeep)
     wide = site.store(windowed.panes, op.PanesFromStates(), newest, kept.computation.size)
     longer = windowed.over(Window(width * choose((12, 2, 48))))

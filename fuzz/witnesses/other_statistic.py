@@ -10,7 +10,7 @@ from planner.ir import operators as op
 from planner.ir.chains import rows_of
 from planner.ir.expr import Expr
 from planner.ir.statistics import Frequency, quantile_of, state_of
-from planner.summaries import FAMILIES
+from planner.sketches import FAMILIES
 
 _OVER_TIME = (
     ("stddev_over_time", "stdvar_over_time"),

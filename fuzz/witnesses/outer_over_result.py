@@ -6,7 +6,7 @@ from fuzz.witnesses.witness import Derived, Witness
 from planner.ir import operators as op
 from planner.ir.expr import ValueType
 from planner.ir.selection import ONE_GROUP, Grouping
-from planner.ir.target import Metric
+from planner.ir.target import ErrorKind
 
 _FOR_ANY_ERROR = (op.Function("label_replace", (None, "copy", "$1", "job", "(.*)")),)
 _FOR_RELATIVE_ERROR = (op.Binary("*", (None, 8.0)), op.Function("abs"), op.Aggregate("max"))
@@ -24,7 +24,7 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     metric = site.metric(site.index)
     options = [
         *(_FOR_EXACT if metric is None else ()),
-        *(_FOR_RELATIVE_ERROR if metric in (None, Metric.RELATIVE) else ()),
+        *(_FOR_RELATIVE_ERROR if metric in (None, ErrorKind.RELATIVE) else ()),
         *_FOR_ANY_ERROR,
     ]
     return Derived(site.apply(choose(options), site.index))

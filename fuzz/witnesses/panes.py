@@ -7,7 +7,7 @@ from fuzz.witnesses.writing import rewritten
 from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Placement, Timing, input_demand
-from planner.ir.schedule import Upkeep
+from planner.ir.schedule import Maintenance
 from planner.ir.statistics import accumulator_for, state_of
 from planner.ir.time import ANY_TIME, Grid, Window
 
@@ -82,7 +82,7 @@ def new_panes(site: Site, windowed: Windowed, layout: Grid) -> int | None:
             return index
     if layout == ANY_TIME or not (deployment.ingestion or deployment.keep_results):
         return None
-    at = running_in(Upkeep(layout), Timing.INGESTION if deployment.ingestion else Timing.QUERY)
+    at = running_in(Maintenance(layout), Timing.INGESTION if deployment.ingestion else Timing.QUERY)
     one_pane = input_demand(Computation.direct(panes), at.demand)
     scan = site.as_written(panes.inputs[0], replace(at, demand=one_pane))
     assert isinstance(panes.operator, op.Panes)

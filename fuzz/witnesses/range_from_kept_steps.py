@@ -7,7 +7,7 @@ from fuzz.case import Chooser
 from fuzz.witnesses.site import Site, running_in
 from fuzz.witnesses.witness import Derived, Witness
 from planner.ir.expr import ValueType
-from planner.ir.schedule import RangeEvaluation, Schedule, Upkeep
+from planner.ir.schedule import Maintenance, RangeEvaluation, Schedule
 from planner.ir.time import MINUTE, SECOND, Grid
 
 
@@ -18,7 +18,9 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
         return None
     step = choose((MINUTE, 30 * SECOND, 5 * MINUTE))
     graph = Schedule(every=step, range=RangeEvaluation(step * choose((60, 10)), step))
-    return Derived(site.kept_for(graph, site.as_written(result, running_in(Upkeep(Grid(step))))))
+    return Derived(
+        site.kept_for(graph, site.as_written(result, running_in(Maintenance(Grid(step)))))
+    )
 
 
 RANGE_FROM_KEPT_STEPS = Witness(

@@ -6,13 +6,13 @@ from fuzz.witnesses.witness import Derived, Witness
 from planner.ir import operators as op
 from planner.ir.expr import ValueType
 from planner.ir.selection import ONE_GROUP, Many, Matching
-from planner.ir.target import Metric
+from planner.ir.target import ErrorKind
 
 
 def _derive(site: Site, choose: Chooser) -> Derived | None:
     def divisible(index: int) -> bool:
         vector = site.result_of(index).type is ValueType.VECTOR
-        return vector and site.metric(index) in (None, Metric.RELATIVE)
+        return vector and site.metric(index) in (None, ErrorKind.RELATIVE)
 
     if not divisible(site.index):
         return None

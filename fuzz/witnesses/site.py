@@ -18,12 +18,12 @@ from planner.ir.plan import (
     input_demand,
 )
 from planner.ir.reads import Read
-from planner.ir.schedule import Context, Schedule, Upkeep
+from planner.ir.schedule import Context, Maintenance, Schedule
 from planner.ir.statistics import window_of
-from planner.ir.target import Metric
+from planner.ir.target import ErrorKind
 from planner.ir.time import Demand, Grid
 from planner.ir.workload import Query, Workload
-from planner.summaries import FAMILIES
+from planner.sketches import FAMILIES
 
 
 def running_in(context: Context, timing: Timing = Timing.QUERY) -> Placement:
@@ -55,7 +55,7 @@ class Site:
     def result_of(self, index: int) -> Expr:
         return self.nodes[index].computation.result
 
-    def metric(self, index: int) -> Metric | None:
+    def metric(self, index: int) -> ErrorKind | None:
         """The kind of error that a node's result has, or None if it is exact."""
         below = postorder([index], lambda each: self.nodes[each].inputs)
         sizes = (self.nodes[each].computation.size for each in below)
@@ -136,7 +136,7 @@ class Site:
     def store(self, result: Expr, operator: op.Store, source: int, size: Size | None = None) -> int:
         """A store filled from `source`, which runs in the upkeep of the store's layout."""
         filling = self.nodes[source].placement
-        assert isinstance(filling.context, Upkeep)
+        assert isinstance(filling.context, Maintenance)
         at = replace(filling, lifetime=Lifetime.ACROSS_EVALUATIONS, demand=filling.context.demand)
         return self.add(result, operator, source, at=at, size=size, layout=filling.context.grid)
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from fuzz.case import Chooser, Document
 from fuzz.witnesses.site import Site, running_in
 from fuzz.witnesses.writing import UnwritableError, query_keys, text_keys
-from planner.accuracy.check import check_accuracy
+from planner.importers import load_document
 from planner.ir.chains import rows_of
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.plan import Plan
-from planner.ir.schedule import Schedule, Upkeep
+from planner.ir.schedule import Maintenance, Schedule
 from planner.ir.target import Target
 from planner.ir.workload import Query
-from planner.validation.plan import validate_plan
-from planner.workload import load_document
+from planner.optimizer.accuracy.check import check_accuracy
+from planner.optimizer.validation.plan import validate_plan
 
 DERIVED = "derived"
 """The id of the query that a witness adds."""
@@ -104,7 +104,7 @@ def _root(site: Site, derived: int, query: Query) -> int:
     """The node that answers the query. In SQL, that is a remainder over the derived vectors."""
 
     def on_schedule(index: int) -> int:
-        kept = isinstance(site.nodes[index].placement.context, Upkeep)
+        kept = isinstance(site.nodes[index].placement.context, Maintenance)
         return site.kept_for(query.schedule, index) if kept else index
 
     result, wanted, placed = (

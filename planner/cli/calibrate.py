@@ -13,7 +13,7 @@ from planner.ir.deployment import UnitCosts
 from planner.report.plain import columns
 
 if TYPE_CHECKING:
-    from planner.runtime.calibration.fit import Fit
+    from planner.checking.calibration.fit import Fit
 
 _NANOSECONDS = 1e6
 """In a millisecond."""
@@ -29,8 +29,8 @@ def calibrate(
     The result is a workload file with only `deployment.unit_costs`. Give it to `planner plan`
     beside the other FILEs. It takes under a minute.
     """
-    from planner.runtime.calibration.fit import fit
-    from planner.runtime.calibration.probes import PROBES, time_probes
+    from planner.checking.calibration.fit import fit
+    from planner.checking.calibration.probes import PROBES, time_probes
 
     if out and (os.path.isdir(out) or not os.path.isdir(out.parent)):  # noqa: PTH112 (pathlib's raises for some names)
         raise InputError("--out must name a file in a folder that exists", str(out))

@@ -14,7 +14,7 @@ from planner.errors import InputError
 from planner.report.plain import one_line
 
 if TYPE_CHECKING:
-    from planner.pipeline import Planning
+    from planner.optimizer.pipeline import Planning
 
 MAX_FRONTIERS = 12
 

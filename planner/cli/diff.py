@@ -10,7 +10,7 @@ import typer
 
 from planner.cli.running import Exit, emit, protect, tell
 from planner.errors import InputError
-from planner.regression.gate import IGNORE_BELOW, Gate, Metric
+from planner.regression.gate import IGNORE_BELOW, CostBasis, Gate
 
 
 class Format(StrEnum):
@@ -36,9 +36,9 @@ def diff(
         typer.Option("--format", help="Markdown is for a pull request. HTML draws the plans."),
     ] = Format.TEXT,
     metric: Annotated[
-        Metric,
+        CostBasis,
         typer.Option(help="The cost that --fail-above judges. Prometheus pays the baseline's."),
-    ] = Metric.PLAN,
+    ] = CostBasis.PLAN,
     fail_above: Annotated[
         str,
         typer.Option(metavar="PERCENT|off", help="Fail if a snapshot's cost rises by more."),

@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
+from planner.backends.prometheus.export.limits import Limits
 from planner.cli import workloads
 from planner.cli.running import Exit, emit, progress
 from planner.cli.signals import stopping_at_once
 from planner.cli.stats import duration_option, end_option
 from planner.ir.deployment import Engine
 from planner.ir.time import MINUTE
-from planner.prometheus.export.limits import Limits
 
 _DEFAULTS = Limits()
 _SETTLING = MINUTE
@@ -75,13 +75,13 @@ def export(
     """Write recording rules that save a stock Prometheus work, and copies that read them."""
     import asyncio
 
-    from planner.prometheus.export.choosing import choose
-    from planner.prometheus.export.files import export_of
-    from planner.prometheus.export.folder import write_export
-    from planner.prometheus.export.report import report
-    from planner.prometheus.stats.access import access_to
-    from planner.prometheus.verify import checking
-    from planner.prometheus.verify.report import report as verification_report
+    from planner.backends.prometheus.export.choosing import choose
+    from planner.backends.prometheus.export.files import export_of
+    from planner.backends.prometheus.export.folder import write_export
+    from planner.backends.prometheus.export.report import report
+    from planner.backends.prometheus.stats.access import access_to
+    from planner.backends.prometheus.verify import checking
+    from planner.backends.prometheus.verify.report import report as verification_report
 
     limits = Limits(max_series, min_saving)
     options = workloads.planning_options(None, disable_rule, time_limit)

@@ -6,7 +6,7 @@ from planner.report.plain import columns
 
 def rules() -> None:
     """List the rules, in the order that they run. Any can be switched off."""
-    from planner.rules import RULES
+    from planner.optimizer.rules import RULES
 
     rows = [(rule.name, rule.stage, rule.summary) for rule in RULES]
     emit((f"{line}\n" for line in columns(rows)), None)

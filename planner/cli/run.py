@@ -193,7 +193,7 @@ def _period(
     elif data and not data.tables:
         raise InputError("the data has no samples to take a period from. Give --start and --end")
     else:
-        from planner.runtime.generate import default_period
+        from planner.checking.generated import default_period
 
         oldest, newest = default_period(workload)
         if start is not None:
@@ -204,8 +204,8 @@ def _period(
 
 
 def _generated(workload: "Workload", start: int, end: int, seed: int) -> "Data":
+    from planner.checking.generated import generate
     from planner.cli.data import Data
-    from planner.runtime.generate import generate
 
     generated = generate(workload, start, end, seed)
     tell(generated.note)
@@ -213,7 +213,7 @@ def _generated(workload: "Workload", start: int, end: int, seed: int) -> "Data":
 
 
 def _check(compiled: "CompiledPlan", data: "Data", start: int, end: int, out: Path | None) -> None:
-    from planner.runtime.checking import check, spell_checks
+    from planner.checking.answers import check, spell_checks
 
     with progress("Checking"):
         checks = check(compiled, data.samples, start, end, data.tables)

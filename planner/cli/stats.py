@@ -59,10 +59,10 @@ def stats(
     """
     import asyncio
 
-    from planner.prometheus.stats.access import access_to
-    from planner.prometheus.stats.facts_file import facts_file, is_earlier_output
-    from planner.prometheus.stats.measuring import Period, survey
-    from planner.prometheus.stats.wanted import wanted_of
+    from planner.backends.prometheus.stats.access import access_to
+    from planner.backends.prometheus.stats.facts_file import facts_file, is_earlier_output
+    from planner.backends.prometheus.stats.measuring import Period, survey
+    from planner.backends.prometheus.stats.wanted import wanted_of
 
     access = access_to(prometheus, os.environ, tenant_header)
     period, limit = (

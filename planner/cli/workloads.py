@@ -15,7 +15,7 @@ from planner.report.plain import one_line
 if TYPE_CHECKING:
     from planner.ir.deployment import Engine
     from planner.ir.workload import Workload
-    from planner.pipeline import Planning
+    from planner.optimizer.pipeline import Planning
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TIME_LIMIT = f"{Options.time_limit:g}s"
@@ -69,7 +69,7 @@ def read_workload(
     without: Path | None = None,
     engine: "Engine | None" = None,
 ) -> "Workload":
-    from planner.workload.loader import load_with_files
+    from planner.importers.loader import load_with_files
 
     paths = list(files)
     if example is not None:
@@ -103,7 +103,7 @@ def require_queries(workload: "Workload") -> None:
 
 def planned(workload: "Workload", options: Options) -> "Planning":
     """For a command that has no temporary file yet."""
-    from planner.pipeline import run_stages
+    from planner.optimizer.pipeline import run_stages
 
     with progress("Planning") as advance, stopping_at_once():
         return run_stages(workload, options, advance)
@@ -123,7 +123,7 @@ def names(lists: Iterable[str]) -> list[str]:
 
 
 def seconds(flag: str, duration: str) -> float:
-    from planner.workload import parse_duration
+    from planner.importers import parse_duration
 
     try:
         return parse_duration(duration) / 1000

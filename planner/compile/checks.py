@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from planner.accuracy.check import check_accuracy
 from planner.compile import records
 from planner.compile.codec import encode
 from planner.compile.split import CompiledPlan
@@ -14,9 +13,10 @@ from planner.ir.expr import Expr, ValueType
 from planner.ir.plan import Node, Plan, Size
 from planner.ir.statistics import accumulator_for
 from planner.ir.time import format_duration
-from planner.physical.baseline import baseline_plan
-from planner.summaries import FAMILIES, spell_size
-from planner.validation.plan import validate_plan
+from planner.optimizer.accuracy.check import check_accuracy
+from planner.optimizer.physical.baseline import baseline_plan
+from planner.optimizer.validation.plan import validate_plan
+from planner.sketches import FAMILIES, spell_size
 
 _STATE_TYPE = "mismatched state type"
 _PARAMETERS = "relabelled sketch parameters"

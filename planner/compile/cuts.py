@@ -11,9 +11,9 @@ from planner.ir.expr import postorder
 from planner.ir.plan import Computation
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Schedule
-from planner.physical.space import Pruned, Space
-from planner.selection.prices import Prices
-from planner.selection.trees import cheapest_trees
+from planner.optimizer.physical.space import Pruned, Space
+from planner.optimizer.selection.prices import Prices
+from planner.optimizer.selection.trees import cheapest_trees
 
 Cut: TypeAlias = int
 """A set of stores, one bit for each. When a store is filled does not make it another store."""

@@ -11,15 +11,15 @@ from time import monotonic
 
 from planner.compile.cuts import Cuts, Ways, for_queries
 from planner.compile.split import CompiledPlan, compile_plan
-from planner.cost.plan_cost import node_costs, plan_cost
 from planner.ir import operators as op
 from planner.ir.options import Options, Search
 from planner.ir.plan import Computation, Plan
-from planner.physical.space import Selection, Space
-from planner.selection.components import Component, components
-from planner.selection.feasibility import safest
-from planner.selection.prices import Prices, price
-from planner.selection.select import select
+from planner.optimizer.cost.plan_cost import node_costs, plan_cost
+from planner.optimizer.physical.space import Selection, Space
+from planner.optimizer.selection.components import Component, components
+from planner.optimizer.selection.feasibility import safest
+from planner.optimizer.selection.prices import Prices, price
+from planner.optimizer.selection.select import select
 
 _RESERVED = 3
 """The selected frontier and the two extremes."""

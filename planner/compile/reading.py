@@ -11,11 +11,11 @@ from planner.errors import InputError
 from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Node, Placement, Plan, Size
-from planner.ir.schedule import Context, Schedule, Upkeep
-from planner.ir.target import Metric, Target
+from planner.ir.schedule import Context, Maintenance, Schedule
+from planner.ir.target import ErrorKind, Target
 from planner.ir.time import Demand, Grid
 from planner.ir.workload import Query, Role, Usage, Workload
-from planner.summaries import FAMILIES, size_rank
+from planner.sketches import FAMILIES, size_rank
 
 _MAX_EXPANSION = 500
 """Characters of expression text for each byte of the file. A table can double its text with each
@@ -126,7 +126,7 @@ def read_plan(record: records.PlanRecord, exprs: Sequence[Expr]) -> Plan:
 def _target(query: records.QueryRecord, record: records.PlanRecord) -> Target | None:
     """A target with no metric once took `frequency` too, and the plans of that time still run."""
     stated = record.guarantees.get(query.id)
-    if query.target and not query.target.metric and stated and stated.metric is Metric.FREQUENCY:
+    if query.target and not query.target.metric and stated and stated.metric is ErrorKind.FREQUENCY:
         return (
             query.target if record.accuracy_ignored else replace(query.target, metric=stated.metric)
         )
@@ -135,7 +135,7 @@ def _target(query: records.QueryRecord, record: records.PlanRecord) -> Target | 
 
 def _context(row: records.NodeRecord, schedules: Sequence[Schedule], owner: str) -> Context:
     if row.upkeep and row.context is None:
-        return Upkeep(_grid(row.upkeep, schedules, owner))
+        return Maintenance(_grid(row.upkeep, schedules, owner))
     if row.upkeep or row.context is None:
         raise InputError(f"{owner} must have either `context` or `upkeep`")
     return _at(schedules, row.context, owner, "context")

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
-from planner.accuracy.check import Verdict
 from planner.ir import operators as op
 from planner.ir.deployment import Deployment
 from planner.ir.expr import postorder
 from planner.ir.facts import Facts
 from planner.ir.plan import Lifetime, Plan, Size, Timing
 from planner.ir.schedule import Schedule
-from planner.ir.target import Metric, Target
+from planner.ir.target import ErrorKind, Target
 from planner.ir.time import Bound
 from planner.ir.workload import Recording
+from planner.optimizer.accuracy.check import Verdict
 
 FAMILY = "planner-plan/"
 FORMAT = f"{FAMILY}v1"
@@ -107,7 +107,7 @@ class GuaranteeRecord:
     """What the sketches beneath a query promise. With no `metric`, they promise nothing."""
 
     sketches: tuple[Size, ...]
-    metric: Metric | None = None
+    metric: ErrorKind | None = None
     max_error: float = 0.0
     failure_probability: float = 0.0
 

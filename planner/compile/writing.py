@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from planner.accuracy.check import check_accuracy
 from planner.compile import records
 from planner.compile.split import CompiledPlan, ContextPlan, Materialization
 from planner.ir.expr import Expr, selections_in, walk
 from planner.ir.plan import Node
-from planner.ir.schedule import Schedule, Upkeep
+from planner.ir.schedule import Maintenance, Schedule
 from planner.ir.time import Grid
+from planner.optimizer.accuracy.check import check_accuracy
 
 _COMMENT_LENGTH = 100
 
@@ -97,8 +97,8 @@ class Places:
             layout=self._grid(computation.layout) if computation.layout else None,
             timing=placement.timing,
             lifetime=placement.lifetime,
-            context=None if isinstance(context, Upkeep) else self.contexts[context],
-            upkeep=self._grid(context.grid) if isinstance(context, Upkeep) else None,
+            context=None if isinstance(context, Maintenance) else self.contexts[context],
+            upkeep=self._grid(context.grid) if isinstance(context, Maintenance) else None,
             demand=records.DemandRecord(
                 self._grid(demand.grid), demand.near, demand.far, demand.at
             ),

@@ -6,8 +6,8 @@ from math import fsum
 from typing_extensions import TypedDict
 
 from planner.compile.frontiers import Frontier, Listing
-from planner.cost.plan_cost import node_costs
-from planner.summaries import spell_size
+from planner.optimizer.cost.plan_cost import node_costs
+from planner.sketches import spell_size
 
 FRONTIERS_FORMAT = "planner-frontiers/v1"
 

@@ -11,10 +11,10 @@ from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
 from planner.ir.spelling import describe
-from planner.memo.enumeration import choices, count_choices, whole_workload
-from planner.memo.memo import Memo
-from planner.pipeline import Planning
-from planner.summaries import spell_size
+from planner.optimizer.memo.enumeration import choices, count_choices, whole_workload
+from planner.optimizer.memo.memo import Memo
+from planner.optimizer.pipeline import Planning
+from planner.sketches import spell_size
 
 _STEPS: tuple[Literal["stage0", "pass1", "pass2"], ...] = ("stage0", "pass1", "pass2")
 _LONGEST_RESULT = 400

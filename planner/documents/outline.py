@@ -5,12 +5,12 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from planner.cost.plan_cost import node_costs
 from planner.documents.logical import logical_properties, result_text
 from planner.documents.physical import spell_demand
 from planner.documents.schema import StageDocument
 from planner.ir.plan import Plan
 from planner.ir.spelling import describe
+from planner.optimizer.cost.plan_cost import node_costs
 
 
 class OutlineNode(TypedDict):

@@ -4,19 +4,24 @@ from collections import defaultdict
 from functools import cache
 from math import fsum, isfinite
 
-from planner.cost.plan_cost import node_costs
 from planner.documents import schema
 from planner.documents.logical import group_id, logical_properties
 from planner.documents.summary import accepted, status_of
 from planner.ir.expr import Expr
 from planner.ir.plan import Placement, input_demand
 from planner.ir.spelling import describe
-from planner.physical.space import Selection, Space, logical_rejection, placement_rejection
-from planner.selection.prices import price
-from planner.selection.select import Outcome, Selected
-from planner.selection.trees import cheapest_trees
-from planner.summaries import spell_size
-from planner.validation.edges import Rejection
+from planner.optimizer.cost.plan_cost import node_costs
+from planner.optimizer.physical.space import (
+    Selection,
+    Space,
+    logical_rejection,
+    placement_rejection,
+)
+from planner.optimizer.selection.prices import price
+from planner.optimizer.selection.select import Outcome, Selected
+from planner.optimizer.selection.trees import cheapest_trees
+from planner.optimizer.validation.edges import Rejection
+from planner.sketches import spell_size
 
 
 def _id(number: int) -> str:

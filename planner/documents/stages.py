@@ -4,7 +4,7 @@ from planner.documents import logical, physical
 from planner.documents.schema import STAGES_FORMAT, StageDocument
 from planner.documents.summary import summarize
 from planner.ir.options import MAX_ENUMERATED
-from planner.pipeline import Planning
+from planner.optimizer.pipeline import Planning
 
 
 def stage_document(

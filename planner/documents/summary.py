@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from math import fsum
 from typing import Literal
 
-from planner.accuracy.check import Verdict
-from planner.cost.plan_cost import NodeCost, node_costs, plan_cost, query_costs
 from planner.documents.schema import (
     SUMMARY_FORMAT,
     Accepted,
@@ -17,14 +15,16 @@ from planner.documents.schema import (
     Summary,
     UnreadFile,
 )
+from planner.importers.mentions import is_conventional, names_in
 from planner.ir.plan import Plan
 from planner.ir.workload import Origin, Query, SkippedQuery, UnreadKind, Workload
-from planner.memo.memo import AS_WRITTEN
-from planner.physical.baseline import baseline_plan
-from planner.pipeline import Planning
-from planner.selection.select import Outcome, Selected
-from planner.summaries import FAMILIES, spell_size
-from planner.workload.mentions import is_conventional, names_in
+from planner.optimizer.accuracy.check import Verdict
+from planner.optimizer.cost.plan_cost import NodeCost, node_costs, plan_cost, query_costs
+from planner.optimizer.memo.memo import AS_WRITTEN
+from planner.optimizer.physical.baseline import baseline_plan
+from planner.optimizer.pipeline import Planning
+from planner.optimizer.selection.select import Outcome, Selected
+from planner.sketches import FAMILIES, spell_size
 
 
 def status_of(outcome: Outcome) -> Literal["optimal", "feasible", "infeasible"]:

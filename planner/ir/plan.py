@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder
-from planner.ir.schedule import Context, Upkeep
+from planner.ir.schedule import Context, Maintenance
 from planner.ir.time import ANY_TIME, Demand, Grid
 from planner.ir.workload import Workload
 
@@ -49,11 +49,11 @@ class Computation:
         return isinstance(self.operator, op.Store)
 
     @property
-    def upkeep(self) -> Upkeep:
+    def upkeep(self) -> Maintenance:
         """The context that fills a store."""
         assert self.layout is not None
         recorded = isinstance(self.operator, op.Recorded)
-        return Upkeep(self.layout, self.result.key.hex()[:16] if recorded else "")
+        return Maintenance(self.layout, self.result.key.hex()[:16] if recorded else "")
 
 
 class Timing(StrEnum):

@@ -83,7 +83,7 @@ class Schedule:
 
 
 @dataclass(frozen=True, slots=True)
-class Upkeep:
+class Maintenance:
     """The context that fills the stores of one layout. It runs at each step, read or not."""
 
     grid: Grid
@@ -106,4 +106,4 @@ class Upkeep:
         return f"upkeep every {self.grid}" + (f", of rule {self.rule}" if self.rule else "")
 
 
-Context: TypeAlias = Schedule | Upkeep
+Context: TypeAlias = Schedule | Maintenance

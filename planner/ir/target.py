@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Metric(StrEnum):
+class ErrorKind(StrEnum):
     RANK = "rank"
     RELATIVE = "relative"
     ABSOLUTE = "absolute"
@@ -22,12 +22,12 @@ class Target:
 
     max_error: float
     failure_probability: float = 0.01
-    metric: Metric | None = None
+    metric: ErrorKind | None = None
     scope: Scope = Scope.PER_VALUE
 
-    def accepts(self, metric: Metric) -> bool:
+    def accepts(self, metric: ErrorKind) -> bool:
         """`frequency` must be named, since it lets a top-k have the wrong members."""
-        return metric is self.metric if self.metric else metric is not Metric.FREQUENCY
+        return metric is self.metric if self.metric else metric is not ErrorKind.FREQUENCY
 
     def __str__(self) -> str:
         scope = "for the whole result" if self.scope is Scope.WHOLE_RESULT else "per value"

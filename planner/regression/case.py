@@ -16,7 +16,7 @@ from planner.regression.corpus import IGNORE_GUARANTEES, Corpus
 from planner.regression.difference import account
 from planner.regression.extension import extension_for
 from planner.regression.folder import SUFFIX, Files, parse, read_folder, remove
-from planner.regression.gate import Metric
+from planner.regression.gate import CostBasis
 from planner.regression.judging import compare
 from planner.regression.planned import plan_case
 from planner.regression.snapshot import SUMMARY, Snapshot, encode
@@ -93,7 +93,7 @@ def _mismatch(
         return
     # Whoever pays the baseline asks which queries moved it, not which stage did.
     comparison = compare({name: old}, {name: new})
-    if comparison.metric is Metric.BASELINE and any(each.queries for each in comparison.changes):
+    if comparison.metric is CostBasis.BASELINE and any(each.queries for each in comparison.changes):
         yield from as_text(comparison).split("\n")
         return
     first, *later = differing

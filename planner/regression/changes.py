@@ -9,7 +9,7 @@ from math import fsum
 from planner.ir.workload import UnreadKind
 from planner.regression.difference import account, same
 from planner.regression.entries import Entry, entries_of
-from planner.regression.gate import Metric
+from planner.regression.gate import CostBasis
 from planner.regression.pairing import Pair, pair_up, renamed_cases
 from planner.regression.problems import Problem
 from planner.regression.queries import (
@@ -59,7 +59,7 @@ class Change:
     """A line on what differs at the first stage."""
     previous_snapshot: str | None = None
     problems: tuple[Problem, ...] = ()
-    corrections: Mapping[Metric, float] = field(default_factory=dict)
+    corrections: Mapping[CostBasis, float] = field(default_factory=dict)
     """What to add to each cost before, for it to cover the same queries on the same terms."""
     failures: tuple[str, ...] = ()
     """Why it does not pass the gate. These never quote a user's text."""
@@ -75,14 +75,14 @@ class Change:
     def upgraded(self) -> bool:
         return bool(self.before and self.after and is_upgrade(self.before, self.after))
 
-    def costs(self, metric: Metric) -> tuple[float | None, float | None]:
+    def costs(self, metric: CostBasis) -> tuple[float | None, float | None]:
         return _cost(self.before, metric), _cost(self.after, metric)
 
-    def comparable_costs(self, metric: Metric) -> tuple[float | None, float | None]:
+    def comparable_costs(self, metric: CostBasis) -> tuple[float | None, float | None]:
         before, after = self.costs(metric)
         return None if before is None else max(0.0, before + self.corrections.get(metric, 0)), after
 
-    def rise(self, metric: Metric) -> float | None:
+    def rise(self, metric: CostBasis) -> float | None:
         return relative_change(*self.costs(metric))
 
 
@@ -142,10 +142,10 @@ def _of_cases(side: Mapping[str, list[Entry]], cases: Iterable[str]) -> list[Ent
     return [entry for case in cases for entry in side.get(case, ())]
 
 
-def _cost(summary: StoredSummary | None, metric: Metric) -> float | None:
+def _cost(summary: StoredSummary | None, metric: CostBasis) -> float | None:
     if summary is None:
         return None
-    return summary["cost_per_second" if metric is Metric.PLAN else "baseline_cost_per_second"]
+    return summary["cost_per_second" if metric is CostBasis.PLAN else "baseline_cost_per_second"]
 
 
 def _head(name: str, old: Snapshot | None, new: Snapshot | None) -> Change | None:
@@ -192,8 +192,8 @@ def _detailed(
         *((entry, -1.0) for entry in departed),
     ]
     corrections = {
-        Metric.BASELINE: fsum((entry.cost or 0) * factor for entry, factor in factors),
-        Metric.PLAN: fsum((entry.share or 0) * factor for entry, factor in factors),
+        CostBasis.BASELINE: fsum((entry.cost or 0) * factor for entry, factor in factors),
+        CostBasis.PLAN: fsum((entry.share or 0) * factor for entry, factor in factors),
     }
     problems = [*unread_files(head.before, head.after), *unread_queries(differing), *broken]
     problems += repriced.problems if head.before else ()

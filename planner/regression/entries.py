@@ -7,14 +7,14 @@ from functools import cached_property
 
 from planner.errors import InputError
 from planner.frontend import QueryError, promql
+from planner.importers.durations import parse_duration
+from planner.importers.mentions import names_in
+from planner.importers.settings import selector_matchers
 from planner.ir.expr import Expr, selections_in
 from planner.ir.schedule import ONCE, RangeEvaluation, Schedule
 from planner.ir.selection import Parameter, Selection
 from planner.ir.workload import Recording
 from planner.regression.snapshot import StoredQuery, StoredSummary, knows_writes
-from planner.workload.durations import parse_duration
-from planner.workload.mentions import names_in
-from planner.workload.settings import selector_matchers
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
 _ID = re.compile(

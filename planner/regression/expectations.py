@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from planner.documents.schema import Summary
+from planner.importers import Expectation
+from planner.optimizer.rules import choose_rules
 from planner.report.plain import figure
-from planner.rules import choose_rules
-from planner.workload import Expectation
 
 _MEETS = {
     None: ("optimal", "feasible"),

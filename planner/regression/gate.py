@@ -6,7 +6,7 @@ from enum import StrEnum
 IGNORE_BELOW = 0.01
 
 
-class Metric(StrEnum):
+class CostBasis(StrEnum):
     PLAN = "plan"
     BASELINE = "baseline"
 
@@ -15,7 +15,7 @@ class Metric(StrEnum):
 class Gate:
     """The largest rises that pass, as shares: of a snapshot's cost, and of one query's baseline."""
 
-    metric: Metric
+    metric: CostBasis
     above: float | None
     query_above: float | None
     ignore_below: float = IGNORE_BELOW

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from planner.regression.changes import Cause, Change, Kind, changes_between
 from planner.regression.difference import same
-from planner.regression.gate import Gate, Metric
+from planner.regression.gate import CostBasis, Gate
 from planner.regression.problems import ProblemKind
 from planner.regression.queries import QueryChange, QueryKind
 from planner.regression.snapshot import Snapshot
@@ -27,7 +27,7 @@ _RISE_FIXES = {
 class Comparison:
     changes: tuple[Change, ...]
     unchanged: int
-    metric: Metric
+    metric: CostBasis
 
     @property
     def failed(self) -> bool:
@@ -43,7 +43,7 @@ def compare(
 ) -> Comparison:
     """Without a gate, nothing fails, and the metric is the cost that the cases' owner pays."""
     changes = changes_between(before, after, same_inputs=same_inputs)
-    paid = Metric.BASELINE if all(change.on_prometheus for change in changes) else Metric.PLAN
+    paid = CostBasis.BASELINE if all(change.on_prometheus for change in changes) else CostBasis.PLAN
     metric = gate.metric if gate else paid
     if gate:
         changes = [_judged(change, gate) for change in changes]
@@ -104,7 +104,7 @@ def _rises(change: Change, gate: Gate) -> Iterator[str]:
     if change.upgraded and change.cause is Cause.PLANNER:
         return
     # The base's plan cannot be made again by today's planner, but its baseline can be priced.
-    metric = Metric.BASELINE if change.upgraded else gate.metric
+    metric = CostBasis.BASELINE if change.upgraded else gate.metric
     before, after = change.comparable_costs(metric)
     if gate.above is not None and before is not None and after is not None:
         trivial = all(_is_trivial(query, gate) for query in change.queries)
@@ -125,7 +125,7 @@ def _excuses(change: Change, gate: Gate) -> Iterator[str]:
         yield "These queries only moved here" if moved else "Like for like, it is within the limits"
 
 
-def _urgency(change: Change, metric: Metric) -> tuple[bool, bool, bool, float, bool]:
+def _urgency(change: Change, metric: CostBasis) -> tuple[bool, bool, bool, float, bool]:
     lost = any(query.lost for query in change.queries)
     broken = any(problem.fails for problem in change.problems)
     rise = change.rise(metric) or 0.0

@@ -9,7 +9,7 @@ from planner.documents.outline import Outline
 from planner.regression import table
 from planner.regression.changes import Change
 from planner.regression.difference import TOLERANCE
-from planner.regression.gate import Metric
+from planner.regression.gate import CostBasis
 from planner.regression.judging import Comparison
 from planner.regression.snapshot import Snapshot, damaged, misshapen
 from planner.report.html.side_by_side import Row, Side, side_by_side_page
@@ -30,7 +30,7 @@ def as_html(
     return side_by_side_page("Plan changes", verdict, head, rows, legend, TOLERANCE)
 
 
-def _row(change: Change, metric: Metric, old: Snapshot | None, new: Snapshot | None) -> Row:
+def _row(change: Change, metric: CostBasis, old: Snapshot | None, new: Snapshot | None) -> Row:
     notes = [f"{note}." for note in table.notes_of(change, table.quoted)]
     if table.shows_difference(change, metric):
         notes.append(f"{change.first_stage}: {change.difference}")

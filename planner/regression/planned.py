@@ -10,9 +10,10 @@ from planner.documents.schema import Summary
 from planner.documents.stages import stage_document
 from planner.documents.summary import summarize
 from planner.errors import InputError
+from planner.importers import load_case
 from planner.ir.deployment import Engine
 from planner.ir.options import Options
-from planner.pipeline import run_stages
+from planner.optimizer.pipeline import run_stages
 from planner.regression.corpus import Corpus
 from planner.regression.expectations import unmet
 from planner.regression.names import digest
@@ -27,7 +28,6 @@ from planner.regression.snapshot import (
     canonical,
 )
 from planner.regression.stages import snapshot_of
-from planner.workload import load_case
 
 
 @dataclass(frozen=True, slots=True)

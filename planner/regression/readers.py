@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
+from planner.importers.mentions import is_conventional, labels_in, names_in
+from planner.importers.settings import WRITTEN_ELSEWHERE
 from planner.ir import operators as op
 from planner.ir.expr import postorder, walk
 from planner.ir.implication import values_of
@@ -14,8 +16,6 @@ from planner.regression.label_flow import Writers
 from planner.regression.pairing import Pair, renamed_metrics
 from planner.regression.problems import Problem, ProblemKind
 from planner.regression.snapshot import StoredSummary, sources_of
-from planner.workload.mentions import is_conventional, labels_in, names_in
-from planner.workload.settings import WRITTEN_ELSEWHERE
 
 _OTHER_LABELS = "…"
 """Stands for the labels that no rule names, which an aggregation `by` others drops."""

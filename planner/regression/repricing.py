@@ -9,22 +9,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from planner.cost.plan_cost import plan_cost
+from planner.backends.prometheus.stats.wanted import measurement_of
 from planner.errors import InputError
+from planner.importers.document import document_of
+from planner.importers.facts import describes_series, resolve_facts
+from planner.importers.notes import Notes
+from planner.importers.recorded import Writer
+from planner.importers.settings import deployment_of, merge, read_settings, selector_matchers
 from planner.ir.selection import Matcher, Selection
 from planner.ir.workload import Query, Usage, Workload
-from planner.physical.baseline import baseline_plan
-from planner.prometheus.stats.wanted import measurement_of
+from planner.optimizer.cost.plan_cost import plan_cost
+from planner.optimizer.physical.baseline import baseline_plan
 from planner.regression.difference import same
 from planner.regression.entries import Entry
 from planner.regression.pairing import Pair
 from planner.regression.problems import Problem, ProblemKind
 from planner.regression.snapshot import StoredSummary, sources_of
-from planner.workload.document import document_of
-from planner.workload.facts import describes_series, resolve_facts
-from planner.workload.notes import Notes
-from planner.workload.recorded import Writer
-from planner.workload.settings import deployment_of, merge, read_settings, selector_matchers
 
 
 @dataclass(slots=True)

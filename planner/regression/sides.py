@@ -7,14 +7,14 @@ from typing import TypeAlias
 
 from planner.documents.reading import read_document
 from planner.errors import InputError
+from planner.importers import query_log
+from planner.importers.files import SUFFIXES
 from planner.regression import git
 from planner.regression.changes import common_stages
 from planner.regression.corpus import SNAPSHOTS
 from planner.regression.folder import SUFFIX, Files, parse, read_folder
 from planner.regression.snapshot import STAGES, Snapshot, decode, is_snapshot_file
 from planner.regression.stages import snapshot_of
-from planner.workload import query_log
-from planner.workload.files import SUFFIXES
 
 Side: TypeAlias = dict[str, Snapshot]
 _UNNAMED = "."

@@ -7,6 +7,7 @@ from typing import Any
 from planner.compile.split import CompiledPlan, Materialization
 from planner.documents import schema
 from planner.documents.schema import StageDocument, Summary
+from planner.importers.notes import FILE_SKIPPED
 from planner.ir.expr import postorder
 from planner.ir.workload import UnreadKind
 from planner.regression.names import (
@@ -20,8 +21,7 @@ from planner.regression.names import (
 )
 from planner.regression.snapshot import SUMMARY, UNREAD_FILES, Content, Snapshot, canonical
 from planner.report.plain import one_line
-from planner.summaries import spell_size
-from planner.workload.notes import FILE_SKIPPED
+from planner.sketches import spell_size
 
 _PROSE = "bounds"
 """What a guarantee bounds, in words. Rewording it changes no plan."""

@@ -10,7 +10,7 @@ from math import isinf
 from pathlib import Path, PurePosixPath
 
 from planner.regression.changes import Cause, Change, Kind
-from planner.regression.gate import Metric
+from planner.regression.gate import CostBasis
 from planner.regression.judging import Comparison
 from planner.regression.problems import Problem, Quote
 from planner.regression.queries import QueryChange, QueryKind, relative_change
@@ -93,7 +93,7 @@ def as_markdown(comparison: Comparison) -> str:
     if not comparison.changes:
         return lines[0]
     titles = [*head(comparison), "What differs"]
-    figures = 4 if comparison.metric is Metric.PLAN else 3
+    figures = 4 if comparison.metric is CostBasis.PLAN else 3
     lines += ["", row(*titles), f"|---|{'--:|' * figures}{'---|' * (len(titles) - figures - 1)}"]
     problems = list(_markdown_problems(comparison))
     room = MAX_MARKDOWN - sum(len(line.encode()) + 1 for line in problems)
@@ -146,7 +146,7 @@ def notes_of(change: Change, quote: Quote) -> list[str]:
     return [*([] if renamed is None else [f"Was {quote(renamed)}"]), *change.notes]
 
 
-def _markdown_rows(change: Change, metric: Metric) -> Iterator[str]:
+def _markdown_rows(change: Change, metric: CostBasis) -> Iterator[str]:
     notes = [f"**Fails: {failure}.**" for failure in change.failures]
     notes += [f"{note}." for note in notes_of(change, code)]
     if change.difference and shows_difference(change, metric):
@@ -159,14 +159,14 @@ def _markdown_rows(change: Change, metric: Metric) -> Iterator[str]:
         yield row(f"↳ {line}", *[""] * len(first))
 
 
-def _query_cells(costs: str, rise: str, metric: Metric) -> list[str]:
+def _query_cells(costs: str, rise: str, metric: CostBasis) -> list[str]:
     """A query's figures under the columns after the first, with its costs under the baseline."""
-    return ["", rise, costs, "", "", "", ""] if metric is Metric.PLAN else [costs, rise, "", ""]
+    return ["", rise, costs, "", "", "", ""] if metric is CostBasis.PLAN else [costs, rise, "", ""]
 
 
-def shows_difference(change: Change, metric: Metric) -> bool:
+def shows_difference(change: Change, metric: CostBasis) -> bool:
     """Whoever pays the baseline needs the planner's details only if no query explains the row."""
-    return bool(change.difference) and (metric is Metric.PLAN or not change.queries)
+    return bool(change.difference) and (metric is CostBasis.PLAN or not change.queries)
 
 
 def verdict(comparison: Comparison) -> str:
@@ -194,7 +194,7 @@ def verdict(comparison: Comparison) -> str:
     return f"{failed}{len(changes):,} of {counted(total, 'snapshot')} changed: {parts}."
 
 
-def legend(metric: Metric) -> str:
+def legend(metric: CostBasis) -> str:
     return (
         "Costs are modelled, in CPU milliseconds per second. "
         f"A snapshot's change is in its {metric}'s cost, and a query's in its own baseline."
@@ -213,21 +213,21 @@ def _figures(summary: StoredSummary | None) -> Figures | None:
 
 
 def head(comparison: Comparison) -> tuple[str, ...]:
-    if comparison.metric is Metric.PLAN:
+    if comparison.metric is CostBasis.PLAN:
         return "Snapshot", "Cost", "Change", "Baseline", "Nodes", "Sketches", "First stage", "Cause"
     recorded = all(change.on_prometheus for change in comparison.changes)
     return "Snapshot", "Baseline", "Change", "With recording rules" if recorded else "Plan", "Cause"
 
 
-def cells(change: Change, metric: Metric, quote: Quote) -> list[str]:
+def cells(change: Change, metric: CostBasis, quote: Quote) -> list[str]:
     def both(cell: Callable[[StoredSummary], str]) -> str:
         return _arrow(*(cell(each) if each else "-" for each in (change.before, change.after)))
 
     changed = change.kind is Kind.CHANGED
     plan = both(_plan_cost)
     rise = _percent(change.rise(metric)) if changed else change.kind.replace("_", " ")
-    baseline = _arrow(*map(figure, change.costs(Metric.BASELINE)))
-    if metric is Metric.BASELINE:
+    baseline = _arrow(*map(figure, change.costs(CostBasis.BASELINE)))
+    if metric is CostBasis.BASELINE:
         return [quote(change.snapshot), baseline, rise, plan + _saving(change), change.cause]
     return [
         quote(change.snapshot),
@@ -246,7 +246,7 @@ def _plan_cost(summary: StoredSummary) -> str:
 
 
 def _saving(change: Change) -> str:
-    rise = relative_change(change.costs(Metric.BASELINE)[1], change.costs(Metric.PLAN)[1])
+    rise = relative_change(change.costs(CostBasis.BASELINE)[1], change.costs(CostBasis.PLAN)[1])
     if rise is None:
         return ""
     return f" (saves {-rise * 100:.3g}%)" if rise < 0 else " (no saving)"

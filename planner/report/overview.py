@@ -8,8 +8,8 @@ from planner.documents.schema import Accepted, QuerySummary, Summary
 from planner.ir.plan import Timing
 from planner.ir.time import format_duration
 from planner.ir.workload import Origin, is_unnamed, placed
+from planner.optimizer.rules import bounded_rules
 from planner.report.plain import byte_size, columns, counted, figure, one_line, some
-from planner.rules import bounded_rules
 
 ROWS = 8
 """How many rows a section shows. The summary document has them all."""

@@ -10,7 +10,7 @@ from planner.errors import InputError
 from planner.ir.expr import ValueType
 from planner.ir.plan import Plan
 from planner.ir.workload import Workload
-from planner.physical.baseline import with_baselines
+from planner.optimizer.physical.baseline import with_baselines
 from planner.runtime.answer import Answer, Result
 from planner.runtime.errors import EvaluationError
 from planner.runtime.executor import Executor, Output, Runs
@@ -18,19 +18,19 @@ from planner.runtime.frame import Frame
 from planner.runtime.history import History
 from planner.runtime.labels import format_time
 from planner.runtime.limits import check_limits
+from planner.runtime.maintenance import StoreMaintainer
 from planner.runtime.metadata import refuse_unsettled
 from planner.runtime.recording.order import RuleOrder
 from planner.runtime.recording.waves import Waves, in_waves
 from planner.runtime.recording.writer import RuleWriter
-from planner.runtime.rosters import Roster, renewed
 from planner.runtime.samples import Samples
+from planner.runtime.series_index import SeriesIndex, renewed
 from planner.runtime.stores import Store
 from planner.runtime.tables.database import Database
 from planner.runtime.tables.faults import Faults
 from planner.runtime.tables.loading import make_tables
 from planner.runtime.tables.streams import Streams
 from planner.runtime.timeline import evaluation_frame, evaluation_times
-from planner.runtime.upkeep import Keeper
 from planner.runtime.values import Matrix, Scalar, Tables, Text, Vector
 
 _NEVER = 1 << 62
@@ -127,8 +127,8 @@ class Engine:
         contexts = (_Evaluations(each, waves, start, end) for each in compiled.contexts)
         self._contexts = [each for each in contexts if each.step()]
         first = {index: each.next.last for each in self._contexts for index in each.plan.query}
-        self._keeper = Keeper(self._executor, start, first)
-        self._workload, self._roster = compiled.plan.workload, Roster()
+        self._maintainer = StoreMaintainer(self._executor, start, first)
+        self._workload, self._roster = compiled.plan.workload, SeriesIndex()
         self._complete = -_NEVER
         """Every sample up to this time has been fed."""
         self._forget()
@@ -180,7 +180,7 @@ class Engine:
             now = min(each.next.now for each in self._contexts)
             due = [each for each in self._contexts if each.next.now == now]
             # Where a store may hold what a rule writes now, its last step waits for its wave.
-            self._keeper.advance(min(now - (len(self._waves) > 1), self._complete))
+            self._maintainer.advance(min(now - (len(self._waves) > 1), self._complete))
             if now > self._complete or any(
                 until > self._complete for each in due for _, (_, until) in self._scans(each)
             ):
@@ -194,7 +194,7 @@ class Engine:
         outputs: dict[int, Output] = {}
         for wave, nodes in enumerate(self._waves):
             if len(self._waves) > 1:
-                self._keeper.finish(now, nodes, outputs)
+                self._maintainer.finish(now, nodes, outputs)
             answers = [answer for context in due for answer in self._answer(context, wave, outputs)]
             yield from map(self._record, answers)
 
@@ -232,8 +232,10 @@ class Engine:
             for history, (after, _) in self._scans(context):
                 unread[history] = min(unread[history], after)
         for index, history in executor.scans.items():
-            if self._contexts and index in self._keeper.due:
-                after = self._keeper.due[index] - executor.tasks[index].node.placement.demand.far
+            if self._contexts and index in self._maintainer.due:
+                after = (
+                    self._maintainer.due[index] - executor.tasks[index].node.placement.demand.far
+                )
                 unread[history] = min(unread[history], after)
         for history, until in unread.items():
             history.forget(until)

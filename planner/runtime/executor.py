@@ -18,8 +18,8 @@ from planner.runtime.errors import EvaluationError
 from planner.runtime.failures import Failures, attempt, inherited
 from planner.runtime.frame import Frame
 from planner.runtime.history import History
-from planner.runtime.rosters import Roster, renewed
 from planner.runtime.samples import Samples
+from planner.runtime.series_index import SeriesIndex, renewed
 from planner.runtime.stores import Store
 from planner.runtime.tables.remainder import Remainder
 from planner.runtime.tables.streams import Streams, labels_read
@@ -112,7 +112,7 @@ class Executor:
                     self._remainders[task.operator] = Remainder(task.operator, streams.database)
         self._retention = {index: kept.retention for index, kept in compiled.stores.items()}
         self._ragged = _ragged_scans(self.tasks, plan.roots.values())
-        self._rosters: dict[tuple[int, int], Roster] = {}
+        self._rosters: dict[tuple[int, int], SeriesIndex] = {}
         self.stores: dict[int, Store[Any]] = {}
         self._failures: dict[int, dict[int, EvaluationError]] = {i: {} for i in compiled.stores}
         self._last_reader = {each: i for i, node in enumerate(plan.nodes) for each in node.inputs}

@@ -6,8 +6,8 @@ from planner.errors import InvariantError
 from planner.ir.selection import Selection
 from planner.runtime.chunks import Chunks
 from planner.runtime.labels import Labels, selects
-from planner.runtime.rosters import Roster, renewed, subset
 from planner.runtime.samples import Samples
+from planner.runtime.series_index import SeriesIndex, renewed, subset
 
 _CHUNK_SAMPLES = 64
 """For each series."""
@@ -21,7 +21,7 @@ class History:
         self._chunks = Chunks(Samples.empty(), _CHUNK_SAMPLES)
         self._offered: tuple[Labels, ...] = ()
         self._chosen = np.zeros(0, dtype=bool)
-        self._roster = Roster()
+        self._roster = SeriesIndex()
         """The last stretch's series, which of them are selected, and those."""
         self._forgotten: int | None = None
         self.series = 0

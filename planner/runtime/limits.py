@@ -18,7 +18,7 @@ from planner.runtime.timeline import evaluation_count
 MAX_EVALUATIONS = 10_000_000
 MAX_STEPS = 5_000_000
 """Of one node in one evaluation, and of one store at one time."""
-MAX_UPKEEP_STEPS = 1_000_000_000
+MAX_MAINTENANCE_STEPS = 1_000_000_000
 """Of one store over the whole run."""
 
 
@@ -60,11 +60,11 @@ def check_limits(compiled: CompiledPlan, start: int, end: int) -> None:
                 f"needs {steps:,} steps of {step} at once, and the limit is {MAX_STEPS:,}; "
                 "use a longer step or a shorter range",
             )
-        if store and (steps := (end - start) // store.layout.step) > MAX_UPKEEP_STEPS:
+        if store and (steps := (end - start) // store.layout.step) > MAX_MAINTENANCE_STEPS:
             raise refuse(
                 index,
                 f"keeps {steps:,} steps of {step} over the run, and the limit is "
-                f"{MAX_UPKEEP_STEPS:,}; run a shorter period",
+                f"{MAX_MAINTENANCE_STEPS:,}; run a shorter period",
             )
 
 

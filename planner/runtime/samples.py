@@ -20,7 +20,7 @@ from planner.runtime.arrays import (
     spread,
 )
 from planner.runtime.labels import Labels, selects
-from planner.runtime.rosters import subset, united
+from planner.runtime.series_index import subset, united
 
 _FEW_SAMPLES = 8192
 """Up to here, one pass over every sample beats the many small passes of a search."""

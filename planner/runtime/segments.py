@@ -14,8 +14,8 @@ import numpy as np
 from planner.ir.selection import Grouping
 from planner.runtime.arrays import Bools, Floats, Ints, everywhere, offsets_of
 from planner.runtime.labels import Labels, group_of
-from planner.runtime.rosters import mapped, numbered, remembered
 from planner.runtime.samples import Samples
+from planner.runtime.series_index import mapped, numbered, remembered
 from planner.runtime.values import Matrix, Vector
 
 

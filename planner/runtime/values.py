@@ -21,8 +21,8 @@ from planner.runtime.arrays import (
     spread,
 )
 from planner.runtime.labels import Labels
-from planner.runtime.rosters import subset, united
 from planner.runtime.samples import Samples
+from planner.runtime.series_index import subset, united
 
 if TYPE_CHECKING:
     from planner.runtime.states.state import State

@@ -16,15 +16,15 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from planner import InfeasibleError, load_workload, select_plan
+from planner.checking.calibration.arrivals import Arrivals
+from planner.checking.calibration.fit import TIMED, amounts_of, fit
+from planner.checking.calibration.probes import PROBES, time_probes
+from planner.checking.calibration.steady import Measured, history_of, measure, period_of
 from planner.compile.split import compile_plan
-from planner.cost.plan_cost import node_costs
 from planner.ir.deployment import Engine, UnitCosts
 from planner.ir.expr import ValueType
 from planner.ir.time import HOUR
-from planner.runtime.calibration.arrivals import Arrivals
-from planner.runtime.calibration.fit import TIMED, amounts_of, fit
-from planner.runtime.calibration.probes import PROBES, time_probes
-from planner.runtime.calibration.steady import Measured, history_of, measure, period_of
+from planner.optimizer.cost.plan_cost import node_costs
 from planner.runtime.engine import compile_baseline
 
 ROOT = Path(__file__).resolve().parents[2]

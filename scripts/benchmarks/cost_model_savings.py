@@ -17,13 +17,13 @@ import httpx
 import numpy as np
 
 from planner import plan_cost, select_plan
+from planner.checking.calibration.arrivals import Arrivals
+from planner.checking.calibration.steady import START, history_of, measure
 from planner.compile.split import compile_plan
+from planner.importers import load_document, load_workload
 from planner.ir.time import SECOND
-from planner.runtime.calibration.arrivals import Arrivals
-from planner.runtime.calibration.steady import START, history_of, measure
 from planner.runtime.engine import compile_baseline
 from planner.runtime.labels import label_set
-from planner.workload import load_document, load_workload
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT))  # for the tests' Prometheus

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import networkx as nx
 
-from planner.physical.space import Space
-from planner.selection.prices import price
-from planner.selection.program import Program
-from planner.selection.search import SCALE
+from planner.optimizer.physical.space import Space
+from planner.optimizer.selection.prices import price
+from planner.optimizer.selection.program import Program
+from planner.optimizer.selection.search import SCALE
 
 
 def plain_program(space: Space, known: float) -> Program:

@@ -20,12 +20,12 @@ from time import monotonic
 from planner import load_workload
 from planner.cli.running import collect_less_often
 from planner.ir.options import Options, Search, Stage
-from planner.physical.space import Space
-from planner.pipeline import run_stages
-from planner.selection.one_program import OneProgram
-from planner.selection.program import Program
-from planner.selection.search import SCALE
-from planner.selection.select import select
+from planner.optimizer.physical.space import Space
+from planner.optimizer.pipeline import run_stages
+from planner.optimizer.selection.one_program import OneProgram
+from planner.optimizer.selection.program import Program
+from planner.optimizer.selection.search import SCALE
+from planner.optimizer.selection.select import select
 from scripts.benchmarks.plain_program import plain_program
 
 PLANNER = [sys.executable, "-m", "planner"]

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from planner import check_accuracy, plan_cost, select_plan
+from planner.checking.generated import default_period, generate
 from planner.compile.split import CompiledPlan, compile_plan
+from planner.importers.loader import load_document
 from planner.runtime.engine import run
-from planner.runtime.generate import default_period, generate
-from planner.summaries import FAMILIES
-from planner.workload.loader import load_document
+from planner.sketches import FAMILIES
 
 
 def observe(document: Mapping[str, object]) -> dict[str, str]:

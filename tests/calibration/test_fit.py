@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from planner import plan_cost, select_plan
+from planner.checking.calibration.fit import TIMED, Timing, amounts_of, fit
+from planner.importers import load_document
 from planner.ir.deployment import UnitCosts
-from planner.runtime.calibration.fit import TIMED, Timing, amounts_of, fit
-from planner.workload import load_document
 
 TRUE = {"read_sample": 7e-6, "open_series": 2e-3, "process_value": 30e-6, "merge_item": 1e-6}
 OVERHEAD = 0.1

@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 from planner import load_workload, select_plan
+from planner.checking.calibration import steady
+from planner.checking.calibration.arrivals import Arrivals
+from planner.checking.calibration.fit import TIMED, Fit, amounts_of
+from planner.checking.calibration.probes import PROBES, Probe, time_probes
+from planner.checking.calibration.steady import START, measure
 from planner.cli.calibrate import costs_file
 from planner.compile.split import compile_plan
-from planner.cost.plan_cost import node_costs
+from planner.importers import load_document
 from planner.ir.deployment import UnitCosts
 from planner.ir.time import MINUTE
-from planner.runtime.calibration import steady
-from planner.runtime.calibration.arrivals import Arrivals
-from planner.runtime.calibration.fit import TIMED, Fit, amounts_of
-from planner.runtime.calibration.probes import PROBES, Probe, time_probes
-from planner.runtime.calibration.steady import START, measure
+from planner.optimizer.cost.plan_cost import node_costs
 from planner.runtime.samples import Samples
-from planner.workload import load_document
 from tests.building import ROOT
 from tests.cli.calling import call
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from planner.checking.answers import judge
 from planner.compile.split import compile_plan
-from planner.pipeline import select_plan
-from planner.runtime.checking import judge
+from planner.optimizer.pipeline import select_plan
 from planner.runtime.engine import compile_baseline, run, run_baseline
 from tests.building import workload
 

@@ -3,10 +3,10 @@
 import pytest
 
 from planner import load_workload, select_plan
+from planner.checking.answers import check, spell_checks
+from planner.checking.generated import default_period, generate
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, load_compiled
-from planner.runtime.checking import check, spell_checks
-from planner.runtime.generate import default_period, generate
 from tests.building import case_name
 from tests.runtime.running import RUNNABLE
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from planner.checking.generated import default_period, generate
 from planner.ir.time import DAY, MINUTE
 from planner.runtime.engine import run_baseline
-from planner.runtime.generate import default_period, generate
 from tests.building import command, workload
 
 

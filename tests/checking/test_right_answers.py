@@ -5,9 +5,9 @@ from random import Random
 
 import pytest
 
+from planner.checking.answers import check, spell_checks
 from planner.compile.split import compile_plan
-from planner.pipeline import select_plan
-from planner.runtime.checking import check, spell_checks
+from planner.optimizer.pipeline import select_plan
 from tests.building import NO_RAW, workload
 from tests.checking.judging import ABOVE, passed_off
 from tests.runtime.running import STALE, samples_of

@@ -6,14 +6,14 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from planner.checking.answers import check, judge
+from planner.checking.generated import default_period, generate
 from planner.compile.split import compile_plan
 from planner.ir.facts import Column
-from planner.ir.target import Metric, Target
-from planner.pipeline import select_plan
-from planner.runtime.checking import check, judge
+from planner.ir.target import ErrorKind, Target
+from planner.optimizer.pipeline import select_plan
 from planner.runtime.engine import compile_baseline, run
 from planner.runtime.errors import EvaluationError
-from planner.runtime.generate import default_period, generate
 from planner.runtime.kernels import panes
 from planner.runtime.tables.loading import EPOCH, make_tables
 from tests.runtime.querying import NO_SAMPLES, TABLES, sample_tables, sql_workload, table
@@ -112,7 +112,7 @@ def sketched(text, target, family, tables=TABLES):
 
 def test_an_exact_column_beside_an_estimate_is_held_to_be_exact():
     text = f"SELECT quantile_disc(x, 0.5), sum(x) FROM t WHERE {OPEN}"
-    plan = sketched(text, Target(0.05, 0.01, Metric.RANK), "kll")
+    plan = sketched(text, Target(0.05, 0.01, ErrorKind.RANK), "kll")
     assert not tampered(plan, lambda found: found).breached
     assert tampered(plan, scaled(1, 1.0001)).breached
     assert tampered(plan, with_input(0, lambda v: replace(v, values=v.values + 20))).breached
@@ -120,7 +120,7 @@ def test_an_exact_column_beside_an_estimate_is_held_to_be_exact():
 
 def test_an_estimate_may_not_decide_a_row():
     text = f"SELECT city, quantile_disc(x, 0.5) FROM t WHERE {OPEN} GROUP BY city"
-    plan, nudged = sketched(text, Target(0.05, 0.01, Metric.RANK), "kll"), scaled(0, 1 + 1e-15)
+    plan, nudged = sketched(text, Target(0.05, 0.01, ErrorKind.RANK), "kll"), scaled(0, 1 + 1e-15)
     assert not tampered(plan, nudged).breached
     found = tampered(plan, lambda each: replace(nudged(each), rows=each.rows[1:]))
     assert "an estimate decides the number of rows" in found.breach
@@ -141,7 +141,7 @@ def test_a_distinct_count_may_miss_its_bound_but_not_by_far(family):
     tables = {"t": replace(TABLES["t"], columns=columns)}
     rows = make_tables(tables, {"t": [(8 * u, u) for u in range(20_000)]})
     text = f"SELECT count(DISTINCT u) FROM t WHERE {OPEN}"
-    plan = sketched(text, Target(0.1, 0.01, Metric.RELATIVE), family, tables)
+    plan = sketched(text, Target(0.1, 0.01, ErrorKind.RELATIVE), family, tables)
     honest = tampered(plan, lambda found: found, rows)
     assert (honest.breach, honest.beyond) == (None, 0)
     assert 0 < honest.observed <= honest.bound
@@ -158,7 +158,7 @@ def test_a_distinct_count_may_miss_its_bound_but_not_by_far(family):
 
 def test_an_l2_norm_that_is_always_far_off():
     text = f"SELECT sqrt(sum(c * c)) FROM (SELECT count(*) AS c FROM t WHERE {OPEN} GROUP BY n)"
-    plan = sketched(text, Target(0.05, 0.01, Metric.RELATIVE), "univmon")
+    plan = sketched(text, Target(0.05, 0.01, ErrorKind.RELATIVE), "univmon")
     assert not tampered(plan, lambda found: found).breached
     assert "too far past the bound" in tampered(plan, scaled(0, 1.5)).breach
 

@@ -6,21 +6,21 @@ from math import inf, nan
 import numpy as np
 import pytest
 
+from planner.checking.answers import check, judge, spell_checks
+from planner.checking.generated import default_period, generate
 from planner.compile.split import compile_plan
 from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.options import Options
 from planner.ir.plan import Computation, Node
-from planner.pipeline import run_stages, select_plan
-from planner.runtime.checking import check, judge, spell_checks
+from planner.optimizer.pipeline import run_stages, select_plan
 from planner.runtime.engine import compile_baseline, run, run_baseline
 from planner.runtime.errors import EvaluationError
-from planner.runtime.generate import default_period, generate
 from planner.runtime.kernels import panes
 from planner.runtime.kernels.relabel import stack
 from planner.runtime.labels import updated
 from planner.runtime.values import Scalar
-from planner.summaries import FAMILIES
+from planner.sketches import FAMILIES
 from tests.building import NO_RAW, workload
 from tests.checking.judging import ABOVE, passed_off, tampered
 from tests.runtime.running import samples_of

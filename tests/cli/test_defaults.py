@@ -10,9 +10,9 @@ import pytest
 
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, load_compiled
-from planner.ir.target import Metric, Target
-from planner.pipeline import select_plan
-from planner.workload.loader import load_document
+from planner.importers.loader import load_document
+from planner.ir.target import ErrorKind, Target
+from planner.optimizer.pipeline import select_plan
 from tests.building import summary
 from tests.cli.calling import call
 
@@ -98,7 +98,7 @@ def test_a_plan_from_when_frequency_needed_no_name_still_opens(monkeypatch):
         earlier.setattr(Target, "accepts", lambda target, metric: target.metric in (None, metric))
         stored = dump_compiled(compile_plan(select_plan(top_k("promql"))))
     (query,) = load_compiled(stored.encode(), "plan.json").plan.workload.queries
-    assert query.target.metric is Metric.FREQUENCY
+    assert query.target.metric is ErrorKind.FREQUENCY
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])

@@ -10,7 +10,7 @@ import pytest
 import planner
 from planner.documents.reading import json_schema, read_document
 from planner.errors import InputError
-from planner.rules import RULES
+from planner.optimizer.rules import RULES
 from tests.building import ROOT, command
 from tests.cli.calling import call
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from planner.accuracy.check import check_accuracy
 from planner.compile.frontiers import list_frontiers
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, load_compiled
-from planner.cost.plan_cost import plan_cost
+from planner.importers import load_workload
 from planner.ir import operators as op
-from planner.validation.plan import validate_plan
-from planner.workload import load_workload
+from planner.optimizer.accuracy.check import check_accuracy
+from planner.optimizer.cost.plan_cost import plan_cost
+from planner.optimizer.validation.plan import validate_plan
 from tests.building import ROOT, case_name, planned
 from tests.runtime.running import RUNNABLE
 

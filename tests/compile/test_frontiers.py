@@ -2,11 +2,11 @@ from itertools import product
 
 import pytest
 
-from planner.accuracy.check import check_accuracy
 from planner.compile.frontiers import Frontier, list_frontiers
 from planner.compile.split import compile_plan
-from planner.cost.plan_cost import plan_cost
-from planner.physical.space import Selection
+from planner.optimizer.accuracy.check import check_accuracy
+from planner.optimizer.cost.plan_cost import plan_cost
+from planner.optimizer.physical.space import Selection
 from planner.runtime.engine import run
 from tests.building import NO_RAW, planned, workload
 from tests.runtime.running import cells, samples_of

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from planner.engines import EngineError, missing, open_engine
-from planner.engines.comparing import difference
+from planner.checking.engines import EngineError, missing, open_engine
+from planner.checking.engines.comparing import difference
 from planner.frontend.sql.dialects import Dialect
 from tests.conftest import ROOT, unavailable
 
@@ -117,7 +117,7 @@ def test_a_killed_process_leaves_no_postgres_behind():
     if lacking := missing(POSTGRES):
         unavailable(f"{lacking} is not installed")
     program = (
-        "from planner.engines.postgres_server import *\n"
+        "from planner.checking.engines.postgres_server import *\n"
         "with running_server(programs()) as folder: print(folder, flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

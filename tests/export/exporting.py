@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
+from planner.backends.prometheus.export.choosing import choose
+from planner.backends.prometheus.export.limits import Limits
+from planner.importers.loader import load_with_files
 from planner.ir.deployment import Engine
 from planner.ir.options import Options
-from planner.prometheus.export.choosing import choose
-from planner.prometheus.export.limits import Limits
-from planner.validation.holds import holds
-from planner.validation.prometheus import apart
-from planner.workload.loader import load_with_files
+from planner.optimizer.prometheus.capabilities import apart
+from planner.optimizer.prometheus.holds import holds
 from tests.building import planned
 
 NO_LIMITS = Limits(max_series=10**9, min_saving="0")

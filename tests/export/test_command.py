@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from planner.backends.prometheus.export.files import export_of
+from planner.backends.prometheus.export.folder import write_export
 from planner.errors import InputError
-from planner.prometheus.export.files import export_of
-from planner.prometheus.export.folder import write_export
 from tests.cli.calling import call
 from tests.export.exporting import chosen, dashboard, group, rewriting
 from tests.prometheus.server import promtool

@@ -2,9 +2,9 @@
 
 import pytest
 
-from planner.prometheus.export.limits import Limits
-from planner.prometheus.export.trimming import Dropped
-from planner.validation.holds import Cause
+from planner.backends.prometheus.export.limits import Limits
+from planner.backends.prometheus.export.trimming import Dropped
+from planner.optimizer.prometheus.holds import Cause
 from tests.export.exporting import chosen, dashboard, group, held, inlined, rewriting
 
 RATE = "sum by (job) (rate(x[5m]))"

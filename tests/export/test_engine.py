@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from planner.cost.plan_cost import plan_cost
+from planner.importers import load_workload
 from planner.ir import operators as op
 from planner.ir.deployment import Engine
 from planner.ir.time import Grid
-from planner.validation.plan import validate_plan
-from planner.workload import load_workload
+from planner.optimizer.cost.plan_cost import plan_cost
+from planner.optimizer.validation.plan import validate_plan
 from tests.building import cost, planned, summary, workload
 from tests.export.exporting import dashboard, group, on_prometheus
 

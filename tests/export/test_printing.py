@@ -2,12 +2,12 @@ import re
 
 import pytest
 
+from planner.backends.prometheus.export.printing import promql
 from planner.frontend.promql import lower
+from planner.importers import load_workload
 from planner.ir.expr import selections_in
-from planner.prometheus.export.printing import promql
-from planner.validation.existing import datasources
-from planner.validation.holds import in_promql
-from planner.workload import load_workload
+from planner.optimizer.prometheus.existing import datasources
+from planner.optimizer.prometheus.holds import in_promql
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from planner.backends.prometheus.export.naming import rule_name
 from planner.frontend.promql import lower
-from planner.prometheus.export.naming import rule_name
-from planner.validation.holds import Cause
+from planner.optimizer.prometheus.holds import Cause
 from tests.export.exporting import dashboard, group, held, inlined, rewriting
 
 RATE = "sum by (job) (rate(x[5m]))"

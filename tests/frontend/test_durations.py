@@ -1,7 +1,7 @@
 import pytest
 
 from planner.frontend.promql import lower
-from planner.workload.loader import load_document
+from planner.importers.loader import load_document
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from fuzz.relations import RELATIONS
-from planner.rules import RULES
+from planner.optimizer.rules import RULES
 from tests.fuzz.campaigns import Desk, finish
 
 NAMING = {"added-query": "name_the_case", "no-raw-data": "raise_on_two_queries"}

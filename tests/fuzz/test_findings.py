@@ -12,9 +12,9 @@ from fuzz.findings.folder import read_finding, write_finding
 from fuzz.relations import Trial
 from fuzz.strategies import cases
 from planner.compile.stored import load_compiled
-from planner.cost.plan_cost import plan_cost
 from planner.errors import InputError
-from planner.workload import parse_duration
+from planner.importers import parse_duration
+from planner.optimizer.cost.plan_cost import plan_cost
 from tests.fuzz.campaigns import Desk
 from tests.fuzz.planted import demand_half_the_cost
 from tests.regression.project import Project, priced
@@ -57,7 +57,7 @@ def test_a_crash_is_named_by_its_type_and_the_innermost_function_of_the_project(
     with pytest.raises(InputError) as raised:
         parse_duration("soon")
     reason = crash("r", raised.value).reason
-    assert reason == "InputError in planner/workload/durations.py:parse_duration"
+    assert reason == "InputError in planner/importers/durations.py:parse_duration"
 
 
 @pytest.fixture

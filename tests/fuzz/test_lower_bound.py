@@ -2,8 +2,8 @@
 
 import pytest
 
-from planner.selection.lower_bound import dual_bound, lower_bound
-from planner.selection.program import Program
+from planner.optimizer.selection.lower_bound import dual_bound, lower_bound
+from planner.optimizer.selection.program import Program
 from tests.building import NO_RAW, planned, workload
 
 WORKLOADS = {

@@ -9,22 +9,22 @@ from fuzz.case import Language, Recipe
 from fuzz.relations import RELATIONS, Trial, Verdict
 from fuzz.relations.offered import offered_plans
 from fuzz.strategies import crowds
-from planner.accuracy import check, contracts, tolerance
-from planner.accuracy.contracts import contract
 from planner.cardinality import estimator, selectivity
 from planner.cardinality.shape import Shape
-from planner.cost.model import CostModel
 from planner.errors import InvariantError
+from planner.importers import lowering
 from planner.ir import operators as op
 from planner.ir.reasons import PruneReason
 from planner.ir.selection import Grouping
-from planner.memo import floors
-from planner.physical.space import Pruned
+from planner.optimizer import identities
+from planner.optimizer.accuracy import check, contracts, tolerance
+from planner.optimizer.accuracy.contracts import contract
+from planner.optimizer.cost.model import CostModel
+from planner.optimizer.memo import floors
+from planner.optimizer.physical.space import Pruned
+from planner.optimizer.selection import select
 from planner.runtime.kernels import panes
-from planner.selection import select
-from planner.summaries import FAMILIES
-from planner.validation import identities
-from planner.workload import lowering
+from planner.sketches import FAMILIES
 from tests.fuzz.trials import case, checked
 
 ONCE = {"every": "once", "phase": None, "interval": "15s"}

@@ -7,12 +7,12 @@ import pytest
 from fuzz.case import Recipe
 from fuzz.relations import Verdict, trial
 from fuzz.witnesses.witness import InvalidWitnessError
-from planner.cost.model import CostModel
 from planner.ir.reasons import PruneReason
 from planner.ir.time import MINUTE
-from planner.physical.space import Pruned
+from planner.optimizer.cost.model import CostModel
+from planner.optimizer.physical.space import Pruned
+from planner.optimizer.selection import lower_bound, select
 from planner.runtime.kernels import panes
-from planner.selection import lower_bound, select
 from tests.building import NO_RAW
 from tests.fuzz.trials import case, checked
 

@@ -17,14 +17,14 @@ from fuzz.strategies import cases
 from fuzz.witnesses import WITNESSES
 from fuzz.witnesses.witness import build
 from planner import plan_cost
+from planner.checking.answers.oracle import duckdb_answer
 from planner.frontend.sql import filters, statistics
+from planner.importers import load_document, lowering
 from planner.ir.facts import Column, Table
 from planner.ir.statistics import accumulator_for
-from planner.rules import exact_accumulator
+from planner.optimizer.rules import exact_accumulator
 from planner.runtime import values
-from planner.runtime.checking.oracle import duckdb_answer
 from planner.runtime.tables.loading import make_tables
-from planner.workload import load_document, lowering
 from tests.building import NO_RAW
 from tests.fuzz.trials import case, checked, filled, sql_case
 

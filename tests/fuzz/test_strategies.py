@@ -12,11 +12,11 @@ from fuzz.relations.running import Rehearsal
 from fuzz.relations.samples import samples_for
 from fuzz.strategies import cases
 from planner.frontend.sql.dialects import Dialect
+from planner.importers import load_document
 from planner.ir.deployment import Engine
 from planner.ir.reasons import PruneReason
 from planner.ir.time import MINUTE
-from planner.rules import RULES
-from planner.workload import load_document
+from planner.optimizer.rules import RULES
 from tests.fuzz.trials import case
 
 ONLY_ON_PROMETHEUS = {"not_on_engine", "left_as_written", "too_stale", "rule_order"}

@@ -19,7 +19,7 @@ from planner.ir import operators as op
 from planner.ir.deployment import Engine
 from planner.ir.expr import Expr, walk
 from planner.ir.plan import Lifetime
-from planner.rules import RULES
+from planner.optimizer.rules import RULES
 from tests.building import NO_RAW, ROOT
 from tests.fuzz.trials import case, checked, sql_case
 
@@ -172,9 +172,14 @@ def test_witnesses_owe_nothing_to_the_rules():
         if isinstance(node, ast.ImportFrom)
         for name in node.names
     }
-    banned = ("planner.rules", "planner.validation", "planner.memo", "planner.physical")
+    banned = (
+        "planner.optimizer.rules",
+        "planner.optimizer.validation",
+        "planner.optimizer.memo",
+        "planner.optimizer.physical",
+    )
     assert {each for each in imported if each.startswith(banned)} == {
-        "planner.validation.plan.validate_plan"
+        "planner.optimizer.validation.plan.validate_plan"
     }
 
 

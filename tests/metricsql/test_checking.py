@@ -2,9 +2,9 @@
 
 import pytest
 
-from planner.runtime.checking import check, judge, spell_checks
+from planner.checking.answers import check, judge, spell_checks
+from planner.checking.generated import default_period, generate
 from planner.runtime.engine import compile_baseline, run_baseline
-from planner.runtime.generate import default_period, generate
 from tests.building import workload
 from tests.runtime.running import compiled
 

@@ -5,9 +5,9 @@ import datasketches
 import pytest
 
 from planner import check_accuracy
-from planner.ir.target import Metric, Target
-from planner.summaries import FAMILIES
-from planner.summaries.kll import KLL, rank_error
+from planner.ir.target import ErrorKind, Target
+from planner.sketches import FAMILIES
+from planner.sketches.kll import KLL, rank_error
 from tests.building import NO_RAW, planned, summary, workload
 
 Q = "quantile_over_time(0.9, x[5m])"
@@ -100,12 +100,12 @@ def test_an_aggregate_over_n_estimates_divides_the_failure_probability_by_n(monk
     ("target", "met"),
     [
         (Target(0.01), True),
-        (Target(0.01, 0.5, Metric.RANK), True),
+        (Target(0.01, 0.5, ErrorKind.RANK), True),
         (None, False),
         (Target(0.009), False),
         (Target(0.01, 0.001), False),
         (Target(0.5, 0), False),
-        (Target(0.5, metric=Metric.RELATIVE), False),
+        (Target(0.5, metric=ErrorKind.RELATIVE), False),
     ],
 )
 def test_a_plan_is_judged_against_a_target_that_it_was_not_built_for(target, met):

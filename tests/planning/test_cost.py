@@ -6,11 +6,11 @@ from math import log2
 import pytest
 
 from planner import plan_cost, select_plan
-from planner.cost.plan_cost import node_costs
+from planner.importers import load_workload
 from planner.ir.options import Options, Search
-from planner.physical.baseline import baseline_plan
-from planner.pipeline import run_stages
-from planner.workload import load_workload
+from planner.optimizer.cost.plan_cost import node_costs
+from planner.optimizer.physical.baseline import baseline_plan
+from planner.optimizer.pipeline import run_stages
 from tests.building import CORPUS, NO_RAW, case_name, cost, planned, summary, workload
 
 READ, OPEN, VALUE, COMPARE, ITEM, BYTE = 80e-6, 10e-3, 10e-6, 2e-6, 5e-6, 1.25e-7

@@ -3,13 +3,13 @@
 import pytest
 
 from planner import check_accuracy, validate_plan
-from planner.accuracy.error import sketch_error
-from planner.cost.model import CostModel
 from planner.ir import operators as op
 from planner.ir.plan import Size
 from planner.ir.reasons import PruneReason
-from planner.summaries import FAMILIES
-from planner.summaries.family import LISTED_ERRORS
+from planner.optimizer.accuracy.error import sketch_error
+from planner.optimizer.cost.model import CostModel
+from planner.sketches import FAMILIES
+from planner.sketches.family import LISTED_ERRORS
 from tests.building import NO_RAW, planned, summary, workload
 
 IGNORING = {"ignore_accuracy_guarantees": True}

@@ -7,7 +7,7 @@ from planner.errors import InputError, InvariantError
 from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
-from planner.memo.memo import Offer, hash_cons
+from planner.optimizer.memo.memo import Offer, hash_cons
 from tests.building import NO_RAW, planned, workload
 
 SEVEN = (

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from planner.workload import load_workload
+from planner.importers import load_workload
 from tests.building import summary
 
 

@@ -3,16 +3,16 @@ import json
 import pytest
 
 from planner import validate_plan
+from planner.checking.answers import check
+from planner.checking.generated import default_period, generate
 from planner.compile.split import compile_plan
 from planner.frontend.promql import lower
+from planner.importers import load_workload
 from planner.ir import operators as op
 from planner.ir.plan import Computation
 from planner.ir.selection import Grouping, Matcher, Matching, MatchOp
-from planner.runtime.checking import check
-from planner.runtime.generate import default_period, generate
-from planner.selection.program import Program
-from planner.validation.derivation import derivation_problem
-from planner.workload import load_workload
+from planner.optimizer.selection.program import Program
+from planner.optimizer.validation.derivation import derivation_problem
 from tests.building import ROOT, command, cost, planned, summary, workload
 
 HEAPS = "exact_accumulator,count_min_heap,count_sketch_heap"

@@ -5,11 +5,11 @@ import pytest
 
 from planner import InfeasibleError, InvariantError, plan_cost, select_plan, validate_plan
 from planner.documents.stages import stage_document
+from planner.importers import load_workload
 from planner.ir.deployment import UnitCosts
-from planner.rules import RULES
-from planner.selection import select
-from planner.selection.exhaustive import TooLargeError
-from planner.workload import load_workload
+from planner.optimizer.rules import RULES
+from planner.optimizer.selection import select
+from planner.optimizer.selection.exhaustive import TooLargeError
 from tests.building import CORPUS, NO_RAW, case_name, cost, planned, summary, workload
 
 FEASIBLE = [path for path in CORPUS if "infeasible" not in path.parts]

@@ -8,7 +8,7 @@ from planner import check_accuracy, plan_cost, select_plan, validate_plan
 from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Lifetime, Node, Placement, Plan, Timing
-from planner.ir.schedule import Schedule, Upkeep
+from planner.ir.schedule import Maintenance, Schedule
 from planner.ir.time import ANY_TIME, MINUTE, Demand, Grid, Window
 from tests.building import NO_RAW, workload
 
@@ -22,8 +22,10 @@ def by_hand(width=MINUTE, **keywords):
     state = Expr(op.SummaryAgg(op.Accumulator.SUM), (window,))
     panes = Expr(op.Panes(op.Accumulator.SUM), (scan,))
     grid, five = Grid(width), Window(5 * MINUTE)
-    arriving = Placement(Timing.INGESTION, Lifetime.NONE, Upkeep(grid), Demand(ANY_TIME, 0, width))
-    kept = Placement(Timing.INGESTION, Lifetime.ACROSS_EVALUATIONS, Upkeep(grid), Demand(grid))
+    arriving = Placement(
+        Timing.INGESTION, Lifetime.NONE, Maintenance(grid), Demand(ANY_TIME, 0, width)
+    )
+    kept = Placement(Timing.INGESTION, Lifetime.ACROSS_EVALUATIONS, Maintenance(grid), Demand(grid))
     asked = Placement(Timing.QUERY, Lifetime.NONE, query.schedule, query.schedule.demand)
     finalize = op.FinalizeExactAccumulator(query.expr.operator, five)
     nodes = (

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from planner import load_workload, select_plan
+from planner.checking.answers.alignment import flat
+from planner.checking.generated import generate
+from planner.checking.generated.period import DEFAULT_START, reach
 from planner.compile.split import compile_plan
 from planner.frontend import QueryError
 from planner.frontend.promql import lower
@@ -13,10 +16,7 @@ from planner.ir import operators as op
 from planner.ir.deployment import Engine
 from planner.ir.expr import walk
 from planner.ir.time import DAY, MINUTE, SECOND
-from planner.runtime.checking.lining import flat
 from planner.runtime.engine import run
-from planner.runtime.generate import generate
-from planner.runtime.generate.period import DEFAULT_START, reach
 from planner.runtime.labels import label_set
 from planner.runtime.samples import Samples
 from planner.runtime.timeline import evaluation_frame

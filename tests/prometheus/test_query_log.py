@@ -11,11 +11,11 @@ import pytest
 
 from planner import load_workload, select_plan
 from planner.errors import InputError
+from planner.importers import query_log
 from planner.ir.schedule import ONCE, RangeEvaluation
 from planner.ir.workload import Role
 from planner.runtime.labels import label_set
 from planner.runtime.samples import Samples
-from planner.workload import query_log
 from tests.prometheus.server import serving
 
 START = 1_700_000_040

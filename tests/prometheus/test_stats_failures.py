@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 import yaml
 
-from planner.prometheus.stats import client
+from planner.backends.prometheus.stats import client
 from tests.prometheus.stats_command import stats
 
 SECRET = "hunter2/s3cret+&"

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import pytest
 
+from planner.optimizer.selection.infeasible import Obstacle, explain
 from planner.runtime.values import Scalar, Vector
-from planner.selection.infeasible import Obstacle, explain
 from tests.conftest import ROOT
 from tests.promqltest.runner import Outcome, judge, read_cases
 from tests.promqltest.script import read_script

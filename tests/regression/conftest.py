@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 from planner.documents.stages import stage_document
+from planner.importers import load_workload
 from planner.ir.options import Options
-from planner.pipeline import run_stages
-from planner.workload import load_workload
+from planner.optimizer.pipeline import run_stages
 from tests.regression.project import Project, case, priced
 
 

@@ -6,12 +6,12 @@ import shutil
 import yaml
 
 from planner.regression.corpus import Corpus
-from planner.regression.gate import Gate, Metric
+from planner.regression.gate import CostBasis, Gate
 from planner.regression.judging import compare
 from planner.regression.planned import plan_case
 from planner.regression.snapshot import Snapshot, decode, encode
 
-GATE = Gate(Metric.BASELINE, above=0.05, query_above=0.5)
+GATE = Gate(CostBasis.BASELINE, above=0.05, query_above=0.5)
 BALLAST = {"alert": "Ballast", "expr": "sum(rate(ballast_total[30d])) > 0"}
 """Costs about 260, so that nothing beside it moves the total by 5%."""
 

@@ -1,7 +1,7 @@
 import pytest
 
+from planner.importers import Expectation
 from planner.regression.expectations import unmet
-from planner.workload import Expectation
 
 SUMMARY = {
     "status": "optimal",

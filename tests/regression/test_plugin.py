@@ -110,7 +110,7 @@ def test_a_unit_cost_fails_its_case_and_shows_in_the_table(project):
 
 
 def test_a_change_in_the_planner_is_not_blamed_on_the_author(project):
-    disable = "import planner.rules\nplanner.rules.RULES = ()\n"
+    disable = "import planner.optimizer.rules\nplanner.rules.RULES = ()\n"
     project.write("conftest.py", (ROOT / "conftest.py").read_text() + disable)
     project.update("corpus/slo")
     (row,) = project.diff("HEAD")[1]["changes"]
@@ -147,7 +147,7 @@ def test_failures_survive_an_update_and_leave_snapshots_alone(project):
 
 
 def test_a_broken_invariant_fails_an_update(project):
-    mispriced = "import planner.selection.select as s\ns.plan_cost = lambda plan: 1e9\n"
+    mispriced = "import planner.optimizer.selection.select as s\ns.plan_cost = lambda plan: 1e9\n"
     project.write("conftest.py", (ROOT / "conftest.py").read_text() + mispriced)
     before = project.snapshots()
     result = project.pytest("--snapshot-update", "corpus/a.yaml")

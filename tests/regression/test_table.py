@@ -5,12 +5,12 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from planner.regression.gate import Gate, Metric
+from planner.regression.gate import CostBasis, Gate
 from planner.regression.judging import compare
 from planner.regression.snapshot import Snapshot
 from planner.regression.table import as_json, as_markdown, as_text
 
-GATE = Gate(Metric.PLAN, above=0.05, query_above=0.5)
+GATE = Gate(CostBasis.PLAN, above=0.05, query_above=0.5)
 
 
 def query(text="x", cost=1.0, **keys):
@@ -67,15 +67,15 @@ def test_lost_plans_come_first_then_the_largest_rises():
     [
         (snapshot(1.05), GATE, False),
         (snapshot(1.051), GATE, True),
-        (snapshot(9.0), Gate(Metric.PLAN, None, 0.5), False),
-        (snapshot(9.0), Gate(Metric.BASELINE, 0.05, 0.5), False),
+        (snapshot(9.0), Gate(CostBasis.PLAN, None, 0.5), False),
+        (snapshot(9.0), Gate(CostBasis.BASELINE, 0.05, 0.5), False),
         (snapshot(baseline_cost_per_second=11.0), GATE, False),
-        (snapshot(baseline_cost_per_second=11.0), Gate(Metric.BASELINE, 0.05, 0.5), True),
+        (snapshot(baseline_cost_per_second=11.0), Gate(CostBasis.BASELINE, 0.05, 0.5), True),
         (snapshot(queries={"q": query(cost=1.5)}), GATE, False),
         (snapshot(queries={"q": query(cost=1.51)}), GATE, True),
         (snapshot(queries={"renamed": query(cost=1.51)}), GATE, True),
         (snapshot(queries={"q": query(), "new": query("y", 99.0)}), GATE, False),
-        (snapshot(None), Gate(Metric.BASELINE, None, None), True),
+        (snapshot(None), Gate(CostBasis.BASELINE, None, None), True),
     ],
 )
 def test_the_gate(after, gate, fails):
@@ -194,7 +194,9 @@ def test_on_prometheus_the_baseline_leads_and_queries_go_by_their_files():
 
 
 def test_another_engines_plan_is_not_called_recording_rules():
-    table = as_text(compare({"q": snapshot()}, {"q": snapshot(2.0)}, Gate(Metric.BASELINE, 0, 0)))
+    table = as_text(
+        compare({"q": snapshot()}, {"q": snapshot(2.0)}, Gate(CostBasis.BASELINE, 0, 0))
+    )
     assert "recording" not in table
     assert "1 → 2 (saves 80%)" in table
     assert "cost_per_second: 1.0 → 2.0" in table, "no query explains the row"

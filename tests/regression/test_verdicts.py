@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from planner.regression.gate import Metric
+from planner.regression.gate import CostBasis
 from planner.regression.table import as_text
 from tests.regression.gating import (
     BALLAST,
@@ -19,7 +19,7 @@ from tests.regression.gating import (
 
 SHORT, LONG = (f"sum by (job) (rate(x_total[{window}]))" for window in ("5m", "6h"))
 ONE_QUERY = ("1 query rose by more than 50%",)
-BOTH_METRICS = pytest.mark.parametrize("gate", [replace(GATE, metric=m) for m in Metric])
+BOTH_METRICS = pytest.mark.parametrize("gate", [replace(GATE, metric=m) for m in CostBasis])
 
 
 def failures(comparison):

@@ -17,7 +17,7 @@ from planner.ir.options import Options
 from planner.ir.schedule import RangeEvaluation, Schedule
 from planner.ir.time import SECOND
 from planner.ir.workload import Query, Workload
-from planner.pipeline import run_stages, select_plan
+from planner.optimizer.pipeline import run_stages, select_plan
 from planner.runtime.engine import compile_baseline, run
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import label_set

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from planner.ir.deployment import UnitCosts
-from planner.ir.schedule import Upkeep
+from planner.ir.schedule import Maintenance
 from planner.runtime.engine import run, run_baseline
 from planner.runtime.errors import EvaluationError
 from tests.runtime.running import (
@@ -95,7 +95,7 @@ def test_upkeep_contexts_that_feed_each_other():
         (contexts[each], reader)
         for reader, node in zip(contexts, plan.plan.nodes, strict=True)
         for each in node.inputs
-        if isinstance(reader, Upkeep) and contexts[each] != reader
+        if isinstance(reader, Maintenance) and contexts[each] != reader
     }
     assert any((reader, writer) in feeds for writer, reader in feeds)
     samples = random_samples(random.Random(0))

@@ -4,7 +4,7 @@ import pytest
 
 from planner.errors import InfeasibleError
 from planner.ir import operators as op
-from planner.ir.target import Metric, Target
+from planner.ir.target import ErrorKind, Target
 from planner.runtime.engine import run, run_baseline
 from tests.runtime.running import (
     cells,
@@ -81,7 +81,7 @@ def test_a_quantile_has_panes_only_as_a_sketch_and_is_still_interpolated(interva
     with pytest.raises(InfeasibleError):
         compiled(workload_of((query, every(interval, at)), raw_retained=False))
     # KLL holds this few values exactly.
-    target = Target(0.01, 0.01, Metric.RANK)
+    target = Target(0.01, 0.01, ErrorKind.RANK)
     plan = compiled(workload_of((query, every(interval, at), target), raw_retained=False))
     assert [store.state for store in plan.stores.values()] == [op.Sketch("kll")]
     assert last_answer(run, plan, at) == answer

@@ -7,9 +7,9 @@ import pytest
 
 from planner.ir.selection import Selection
 from planner.runtime.history import History
-from planner.runtime.rosters import Roster, mapped, renewed
 from planner.runtime.samples import Samples
 from planner.runtime.segments import spans
+from planner.runtime.series_index import SeriesIndex, mapped, renewed
 from planner.runtime.states.exact import Counter, Max
 from planner.runtime.stores import Store
 from planner.runtime.values import States, Vector
@@ -118,7 +118,7 @@ def test_work_on_labels_is_done_once_while_the_series_stay_the_same():
         seen.append(labels)
         return labels
 
-    roster = Roster()
+    roster = SeriesIndex()
     for numbers in ([1, 2], [1, 2], [1, 3], [1, 3]):
         roster = renewed(roster, labels_of(numbers))
         assert mapped(roster, noted) == labels_of(numbers)

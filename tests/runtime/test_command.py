@@ -8,13 +8,13 @@ from dataclasses import replace
 import pytest
 from typer.testing import CliRunner
 
-from planner import pipeline
 from planner.cli.application import application
 from planner.compile.stored import dump_compiled
 from planner.errors import InputError
 from planner.frontend.promql import lowering
+from planner.importers import load_workload
+from planner.optimizer import pipeline
 from planner.runtime.kernels import panes
-from planner.workload import load_workload
 from tests.cli.calling import call
 from tests.runtime.running import compiled, lines, output
 
@@ -116,7 +116,7 @@ def test_a_compiled_plan_is_neither_lowered_nor_planned(write, folder, monkeypat
         raise AssertionError("lowered or planned")
 
     monkeypatch.setattr(lowering, "parse", forbidden)
-    monkeypatch.setattr("planner.workload.lowering._RECENT", {})
+    monkeypatch.setattr("planner.importers.lowering._RECENT", {})
     monkeypatch.setattr(pipeline, "hash_cons", forbidden)
     with pytest.raises(AssertionError, match="lowered or planned"):
         output("w.yaml --data early.om")

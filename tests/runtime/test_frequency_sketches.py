@@ -11,20 +11,20 @@ import numpy as np
 import pytest
 from scipy.stats import binom, entropy, gamma, poisson
 
+from planner.checking.answers.oracle import disagreement, duckdb_answer
 from planner.compile.split import compile_plan
 from planner.ir import operators as op
 from planner.ir.plan import Size
 from planner.ir.selection import ONE_GROUP, Grouping
 from planner.ir.statistics import Frequency
 from planner.runtime.apply import apply
-from planner.runtime.checking.oracle import disagreement, duckdb_answer
 from planner.runtime.engine import run
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.frequencies import SKETCHES
 from planner.runtime.samples import Samples
 from planner.runtime.values import Matrix
-from planner.summaries import FAMILIES, hll, kmv
-from planner.summaries.family import Contents
+from planner.sketches import FAMILIES, hll, kmv
+from planner.sketches.family import Contents
 from tests.building import planned
 from tests.runtime.querying import NO_SAMPLES, TABLES, sample_tables, sql_workload
 from tests.runtime.running import cells, samples_of

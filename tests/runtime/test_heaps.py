@@ -9,18 +9,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from planner.checking.answers import judge
 from planner.frontend.promql import lower
 from planner.ir import operators as op
 from planner.ir.plan import Size
 from planner.ir.selection import EVERY_LABEL, Grouping
 from planner.ir.time import Grid, Window
+from planner.optimizer import identities
 from planner.runtime.apply import apply
-from planner.runtime.checking import judge
 from planner.runtime.engine import run
 from planner.runtime.frame import Frame
 from planner.runtime.samples import Samples
-from planner.summaries import FAMILIES
-from planner.validation import identities
+from planner.sketches import FAMILIES
 from tests.building import ROOT, workload
 from tests.runtime.running import cells, samples_of
 from tests.runtime.wiring import (

@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from planner.ir.target import Metric, Target
+from planner.ir.target import ErrorKind, Target
 from planner.runtime.engine import Engine, compile_baseline
 from tests.runtime.allocations import in_new_process, traced_bytes
 from tests.runtime.running import cells, compiled, every, samples_of, workload_of
@@ -12,7 +12,7 @@ from tests.runtime.running import cells, compiled, every, samples_of, workload_o
 WINDOW, STRETCH, WINDOWS = 300, 30, 12
 SERIES = 20
 RATE = ("sum(rate(m[5m]))", every(60))
-P99 = ("quantile_over_time(0.99, m[5m])", every(60), Target(0.01, 0.01, Metric.RANK))
+P99 = ("quantile_over_time(0.99, m[5m])", every(60), Target(0.01, 0.01, ErrorKind.RANK))
 CASES = {
     "raw": (compile_baseline, RATE, True),
     "waiting": (compile_baseline, ("m offset -1m", every(60)), True),

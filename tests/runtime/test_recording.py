@@ -8,14 +8,14 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from planner.checking.answers import check, judge
 from planner.compile.stored import dump_compiled, load_compiled
+from planner.importers import load_workload
 from planner.ir import operators as op
-from planner.runtime.checking import check, judge
 from planner.runtime.engine import compile_baseline, run
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import format_labels
 from planner.runtime.values import Vector
-from planner.workload import load_workload
 from tests.conftest import unavailable
 from tests.runtime.running import (
     STALE,

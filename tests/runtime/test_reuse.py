@@ -7,10 +7,10 @@ import pytest
 from planner.frontend.promql import lower
 from planner.ir.plan import Size, Timing
 from planner.ir.selection import Grouping
+from planner.optimizer import identities
 from planner.runtime import chunks, stores
 from planner.runtime.engine import run
 from planner.runtime.errors import EvaluationError
-from planner.validation import identities
 from tests.runtime.running import cells, every, workload_of
 from tests.runtime.wiring import (
     END,

@@ -15,9 +15,9 @@ from planner.ir.time import Grid, Window
 from planner.runtime.apply import apply
 from planner.runtime.frame import Frame
 from planner.runtime.states import sketch
-from planner.summaries import FAMILIES
-from planner.summaries.ddsketch import ASSUMED_SPREAD
-from planner.summaries.family import Contents
+from planner.sketches import FAMILIES
+from planner.sketches.ddsketch import ASSUMED_SPREAD
+from planner.sketches.family import Contents
 from tests.runtime.running import cells, over_raw, samples_of
 from tests.runtime.sketching import sketches_of, stream
 

@@ -6,9 +6,9 @@ from decimal import Decimal
 
 import pytest
 
+from planner.checking.answers.oracle import disagreement, duckdb_answer
 from planner.ir import operators as op
 from planner.ir.schedule import Schedule
-from planner.runtime.checking.oracle import disagreement, duckdb_answer
 from planner.runtime.engine import compile_baseline, run
 from planner.runtime.errors import EvaluationError
 from planner.runtime.tables.loading import make_tables

@@ -4,18 +4,18 @@ from datetime import UTC, datetime
 
 import pytest
 
+from planner.checking.answers import check
+from planner.checking.generated import generate
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, load_compiled
+from planner.importers.loader import load_document
 from planner.ir import operators as op
 from planner.ir.options import Options
 from planner.ir.time import DAY, MINUTE
-from planner.pipeline import run_stages
-from planner.runtime.checking import check
+from planner.optimizer.pipeline import run_stages
 from planner.runtime.engine import run, run_baseline
-from planner.runtime.generate import generate
 from planner.runtime.samples import Samples
 from planner.runtime.tables.loading import make_tables
-from planner.workload.loader import load_document
 
 NOW = int(datetime(2024, 6, 1, tzinfo=UTC).timestamp()) * 1000
 COLUMNS = {"due": "timestamp", "kind": "text", "v": "integer"}

@@ -12,13 +12,13 @@ from planner.ir import operators as op
 from planner.ir.chains import chain_of
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Lifetime, Placement, Timing, assemble, input_demand
-from planner.ir.schedule import Upkeep
+from planner.ir.schedule import Maintenance
 from planner.ir.statistics import accumulator_for, state_of, window_of
 from planner.ir.time import SECOND, Grid
+from planner.optimizer import identities
+from planner.optimizer.validation.plan import validate_plan
 from planner.runtime.engine import run, run_baseline
 from planner.runtime.errors import EvaluationError
-from planner.validation import identities
-from planner.validation.plan import validate_plan
 from tests.runtime.running import STALE, cells, every, samples_of, stretches, workload_of
 
 START, END = 300_000, 400_000
@@ -37,7 +37,7 @@ def wired(workload, *ways, size=None, upkeep=Timing.QUERY):
         way = next((each for each in unused if each.result == result), Computation.direct(result))
         unused = [each for each in unused if each is not way]
         if way.is_store:
-            context = Upkeep(way.layout)
+            context = Maintenance(way.layout)
             placement = Placement(upkeep, Lifetime.ACROSS_EVALUATIONS, context, context.demand)
         state = result.inputs[0] if isinstance(result.operator, op.InnerMerge) else result
         if isinstance(getattr(state.operator, "summary", None), op.Sketch):

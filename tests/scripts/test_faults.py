@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from planner.workload.loader import load_document
+from planner.importers.loader import load_document
 from scripts.faults.copies import CHECKOUT, copy_of, python_in, require_own_planner
 from scripts.faults.fault import Fault, Kind, TrialError, read_faults
 from scripts.faults.results import CONTROL, append_result, read_results, tables

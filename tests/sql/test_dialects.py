@@ -7,16 +7,16 @@ from decimal import Decimal
 import duckdb
 import pytest
 
+from planner.checking.answers.oracle import disagreement
 from planner.errors import InputError
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.schema import read_columns
+from planner.importers.loader import load_document
 from planner.ir.time import DAY, HOUR
-from planner.runtime.checking.oracle import disagreement
 from planner.runtime.engine import run_baseline
 from planner.runtime.samples import Samples
 from planner.runtime.tables.loading import make_tables
 from planner.runtime.values import Table
-from planner.workload.loader import load_document
 
 NOW, CLOCK = 1_706_702_430_000, "(TIMESTAMPTZ '2024-01-31 12:00:30+00')"
 COLUMNS = {

@@ -5,10 +5,10 @@ import json
 from playwright.sync_api import expect
 
 from planner.documents.stages import stage_document
+from planner.importers import load_workload
 from planner.ir.options import Options
-from planner.pipeline import run_stages
+from planner.optimizer.pipeline import run_stages
 from planner.report.html.plan_page import plan_page
-from planner.workload import load_workload
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>&amp;{{7*7}}]]></title></svg><!--"
 

@@ -8,11 +8,11 @@ import pytest
 from planner.documents.reading import read_stages
 from planner.errors import InputError
 from planner.ir.reasons import PruneReason
+from planner.optimizer.validation.edges import Rejection
 from planner.report.html import reasons
 from planner.report.html.graph import with_queries
 from planner.report.html.layout import lay_out
 from planner.report.overview import overview
-from planner.validation.edges import Rejection
 from tests.cli.calling import call
 from tests.regression.project import Project, case
 from tests.viewer.pages import planned

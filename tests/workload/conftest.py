@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from planner.workload import load_workload
+from planner.importers import load_workload
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 import pytest
 
 from planner.frontend.promql import lower
+from planner.importers import load_workload, parse_duration
 from planner.ir.expr import walk
 from planner.ir.schedule import RangeEvaluation, Schedule
 from planner.ir.selection import Parameter
 from planner.ir.time import HOUR, MINUTE, SECOND
-from planner.workload import load_workload, parse_duration
 
 
 def panel(expr="x", id=1, target=None, **options):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from planner.validation.holds import Cause
+from planner.optimizer.prometheus.holds import Cause
 from tests.workload.test_dashboards import dashboard, panel, variable
 from tests.workload.test_grafana_meaning import EXPRESSION, jobs
 from tests.workload.test_scope import planner

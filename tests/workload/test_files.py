@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from planner.errors import InputError
+from planner.importers import load_workload
+from planner.importers.document import MAX_BYTES
 from planner.ir.schedule import Schedule
 from planner.ir.target import Target
 from planner.ir.time import MINUTE, SECOND
-from planner.workload import load_workload
-from planner.workload.document import MAX_BYTES
 
 RULES = "groups: [{name: g, rules: [{alert: A, expr: up}]}]"
 HELM = "{{- if .Values.enabled }}\ngroups: []\n{{- end }}"

@@ -3,8 +3,8 @@
 import pytest
 
 from planner.errors import InputError
+from planner.importers import load_workload
 from planner.ir.workload import UnreadKind
-from planner.workload import load_workload
 
 RULES = "groups: [{name: g, rules: [{alert: A, expr: up}]}]"
 RULE = "{alert: B, expr: job:wanted > 1}"

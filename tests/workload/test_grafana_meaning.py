@@ -5,9 +5,9 @@ import json
 import pytest
 
 from planner.frontend.promql import lower
+from planner.importers import load_workload, parse_duration
 from planner.ir.schedule import RangeEvaluation
 from planner.ir.time import HOUR, MINUTE, SECOND
-from planner.workload import load_workload, parse_duration
 from tests.workload.test_dashboards import dashboard, kind, only, panel, read, selection, variable
 
 __all__ = ["only", "read"]

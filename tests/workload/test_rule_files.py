@@ -5,11 +5,11 @@ import pytest
 from planner.cardinality import Estimator
 from planner.errors import InputError
 from planner.frontend.promql import lower
+from planner.importers import load_workload
 from planner.ir.facts import Source
 from planner.ir.schedule import Schedule
 from planner.ir.time import MINUTE, SECOND
 from planner.ir.workload import Origin
-from planner.workload import load_workload
 
 
 def rules(*entries, **group):

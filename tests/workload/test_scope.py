@@ -4,9 +4,9 @@ import pytest
 from typer.testing import CliRunner
 
 from planner.cli.application import application
+from planner.importers import load_workload
 from planner.ir.expr import selections_in
-from planner.validation.holds import Cause, holds
-from planner.workload import load_workload
+from planner.optimizer.prometheus.holds import Cause, holds
 
 RATE = "sum by (job) (rate(hits_total[1h]))"
 SECRET = "s3cr3t-t0ken"

@@ -3,11 +3,11 @@ import json
 import pytest
 
 from planner.errors import InputError
+from planner.importers import load_workload
 from planner.ir.options import Options
 from planner.ir.schedule import Schedule
 from planner.ir.time import MINUTE
-from planner.pipeline import run_stages
-from planner.workload import load_workload
+from planner.optimizer.pipeline import run_stages
 from tests.cli.calling import call
 
 

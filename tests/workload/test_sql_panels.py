@@ -2,14 +2,14 @@
 
 import pytest
 
+from planner.importers import load_workload
 from planner.ir import operators as op
 from planner.ir.expr import walk
 from planner.ir.options import Options
 from planner.ir.schedule import Schedule
 from planner.ir.selection import Parameter
 from planner.ir.time import HOUR, SECOND
-from planner.pipeline import run_stages
-from planner.workload import load_workload
+from planner.optimizer.pipeline import run_stages
 from tests.workload.test_dashboards import dashboard, variable
 
 CLICKHOUSE, POSTGRES = "grafana-clickhouse-datasource", "grafana-postgresql-datasource"

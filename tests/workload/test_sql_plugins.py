@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from planner.engines.comparing import difference
+from planner.checking.engines.comparing import difference
 from planner.frontend import QueryError, Refusal
 from planner.frontend.sql.dialects import Dialect
-from planner.workload import load_workload
-from planner.workload.lowering import Lowering
+from planner.importers import load_workload
+from planner.importers.lowering import Lowering
 from tests.workload.test_dashboards import dashboard, variable
 
 CLICKHOUSE, POSTGRES = "grafana-clickhouse-datasource", "grafana-postgresql-datasource"

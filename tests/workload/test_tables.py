@@ -2,10 +2,10 @@ import pytest
 
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.lowering import lower
+from planner.importers import load_workload
+from planner.importers.loader import load_document
 from planner.ir.expr import selections_in
 from planner.ir.facts import Column, Table
-from planner.workload import load_workload
-from planner.workload.loader import load_document
 
 FLOWS = """
     sources:

@@ -4,14 +4,14 @@ import pytest
 
 from planner.errors import InputError
 from planner.frontend.promql import lower
+from planner.importers import Expectation, load_case, load_workload, parse_duration
 from planner.ir.deployment import Deployment, UnitCosts
 from planner.ir.facts import Source
 from planner.ir.schedule import RangeEvaluation, Schedule
 from planner.ir.selection import Matcher, MatchOp
-from planner.ir.target import Metric, Scope, Target
+from planner.ir.target import ErrorKind, Scope, Target
 from planner.ir.time import HOUR, MINUTE, SECOND
 from planner.ir.workload import Assumption, Origin, Query
-from planner.workload import Expectation, load_case, load_workload, parse_duration
 
 
 def test_every_query_key(load):
@@ -28,7 +28,7 @@ def test_every_query_key(load):
     """)
     text = "quantile_over_time(0.99, x[10m])"
     schedule = Schedule(MINUTE, 10 * SECOND, range=RangeEvaluation(HOUR, 30 * SECOND), group="api")
-    target = Target(0.001, 0, Metric.RANK, Scope.WHOLE_RESULT)
+    target = Target(0.001, 0, ErrorKind.RANK, Scope.WHOLE_RESULT)
     expr = lower(text, datasource="eu")
     assert workload.queries == (Query("p99", text, expr, schedule, target, Origin("w.yaml", 3)),)
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from planner.errors import InputError
+from planner.importers import load_case
 from planner.regression import git
 from planner.regression.corpus import CORPUS, SNAPSHOTS, Corpus
 from planner.regression.folder import SUFFIX, read_folder
 from planner.regression.scaffold.texts import workflow_slug
 from planner.regression.snapshot import is_snapshot_file
-from planner.workload import load_case
 
 CASE = "queries"
 

@@ -8,6 +8,7 @@ from importlib.metadata import distribution
 from pathlib import Path, PurePosixPath
 
 from planner.errors import InfeasibleError
+from planner.importers.loader import load_with_files
 from planner.regression import git
 from planner.regression.folder import SUFFIX
 from planner.regression.planned import plan_case
@@ -17,7 +18,6 @@ from planner.regression.scaffold.texts import case_text, template, workflow_text
 from planner.regression.scaffold.writing import Additions, all_or_none
 from planner.regression.snapshot import StoredSummary, encode
 from planner.report.plain import some
-from planner.workload.loader import load_with_files
 
 _PYTEST_SETTINGS = (
     "pytest.toml",

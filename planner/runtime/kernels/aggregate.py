@@ -17,8 +17,8 @@ from planner.runtime.kernels.quantiles import quantile
 from planner.runtime.kernels.relabel import check_label_name, stack
 from planner.runtime.kernels.summarize import by_key
 from planner.runtime.labels import Labels, format_value, group_of, updated
-from planner.runtime.rosters import Roster, mapped, numbered, remembered
 from planner.runtime.segments import groups, keyed, per_cell
+from planner.runtime.series_index import SeriesIndex, mapped, numbered, remembered
 from planner.runtime.values import Scalar, Text, Value, Vector
 
 
@@ -83,9 +83,9 @@ def _first(name: str, k: Floats, vector: Vector, grouping: Grouping) -> Vector:
 
 
 @remembered
-def _sorted(labels: Sequence[Labels]) -> tuple[Roster, Ints]:
+def _sorted(labels: Sequence[Labels]) -> tuple[SeriesIndex, Ints]:
     order = sorted(range(len(labels)), key=labels.__getitem__)
-    return Roster([labels[row] for row in order]), np.array(order, dtype=np.int64)
+    return SeriesIndex([labels[row] for row in order]), np.array(order, dtype=np.int64)
 
 
 def _share(ratio: Floats, vector: Vector) -> Vector:

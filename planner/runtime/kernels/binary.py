@@ -19,7 +19,7 @@ from planner.runtime.labels import (
     value_of,
     without,
 )
-from planner.runtime.rosters import mapped, numbered, united
+from planner.runtime.series_index import mapped, numbered, united
 from planner.runtime.values import Scalar, Value, Vector
 
 _OPERATIONS: dict[str, np.ufunc] = {

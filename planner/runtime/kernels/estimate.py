@@ -8,7 +8,7 @@ from planner.runtime.kernels.quantiles import read_quantile
 from planner.runtime.states.frequency import Frequencies
 from planner.runtime.states.sketch import Sketches
 from planner.runtime.values import States, Vector
-from planner.summaries import FAMILIES
+from planner.sketches import FAMILIES
 
 
 def estimate(statistic: op.Statistic, states: States) -> Vector:

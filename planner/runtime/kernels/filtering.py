@@ -2,8 +2,8 @@
 
 from planner.ir.selection import Matcher
 from planner.runtime.labels import passes
-from planner.runtime.rosters import filtered
 from planner.runtime.samples import Samples
+from planner.runtime.series_index import filtered
 from planner.runtime.values import States, Value, Vector
 
 

@@ -10,8 +10,8 @@ from planner.ir.statistics import Frequency
 from planner.runtime.arrays import Ints, spread
 from planner.runtime.kernels.top import listed
 from planner.runtime.labels import group_of
-from planner.runtime.rosters import mapped, numbered
 from planner.runtime.segments import Segments, collect
+from planner.runtime.series_index import mapped, numbered
 from planner.runtime.states.frequency import Frequencies, FrequencySketch, Mergeable
 from planner.runtime.states.hashing import identities
 from planner.runtime.states.hll import Hll

@@ -8,8 +8,8 @@ from planner.runtime.arrays import Floats, Ints, blocks, number
 from planner.runtime.errors import EvaluationError
 from planner.runtime.kernels.relabel import check_label_name, drop_name, split, union
 from planner.runtime.labels import Labels, format_float, number_in, updated, value_of, without
-from planner.runtime.rosters import Roster, remembered
 from planner.runtime.segments import keyed, per_cell
+from planner.runtime.series_index import SeriesIndex, remembered
 from planner.runtime.values import Vector
 
 _NOISE = 1e-12
@@ -38,7 +38,7 @@ def histogram_quantiles(vector: Vector, label: str, phis: Sequence[Floats]) -> V
 
 
 @remembered
-def _buckets(series: Sequence[Labels]) -> tuple[Ints, Ints, Floats, Roster]:
+def _buckets(series: Sequence[Labels]) -> tuple[Ints, Ints, Floats, SeriesIndex]:
     """The rows with a valid `le` and the bucket of each; each bucket's bound and histogram.
 
     Buckets are in order of bound. Bounds that are spelled differently, such as 1 and 1.0, are one.
@@ -50,7 +50,7 @@ def _buckets(series: Sequence[Labels]) -> tuple[Ints, Ints, Floats, Roster]:
     )
     bounds = np.array([bound for bound, _ in buckets])
     order = np.argsort(bounds, kind="stable")
-    histograms = Roster([buckets[each][1] for each in order.tolist()])
+    histograms = SeriesIndex([buckets[each][1] for each in order.tolist()])
     return valid, np.argsort(order)[bucket], bounds[order], histograms
 
 

@@ -9,7 +9,7 @@ from planner.ir.selection import NAME_LABEL, Grouping, Matcher, MatchOp
 from planner.runtime.errors import EvaluationError
 from planner.runtime.kernels.relabel import relabel, split
 from planner.runtime.labels import Labels, format_labels, group_of, passes, updated, value_of
-from planner.runtime.rosters import mapped, numbered
+from planner.runtime.series_index import mapped, numbered
 from planner.runtime.values import Vector
 
 _IDENTITY = Grouping(("instance", "job"))

@@ -11,7 +11,7 @@ from planner.ir.selection import anchored_regex, quote
 from planner.runtime.errors import EvaluationError
 from planner.runtime.kernels.relabel import check_label_name, relabel
 from planner.runtime.labels import Labels, updated, value_of
-from planner.runtime.rosters import mapped
+from planner.runtime.series_index import mapped
 from planner.runtime.values import Vector
 
 _REFERENCE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")

@@ -7,8 +7,8 @@ import numpy as np
 from planner.ir.selection import Grouping
 from planner.runtime.arrays import Ints, offsets_of
 from planner.runtime.labels import Labels, group_of
-from planner.runtime.rosters import mapped, numbered, united
 from planner.runtime.segments import collect
+from planner.runtime.series_index import mapped, numbered, united
 from planner.runtime.values import States
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from planner.runtime.arrays import Bools, Ints
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import Labels, format_labels, unnamed
-from planner.runtime.rosters import mapped, numbered
+from planner.runtime.series_index import mapped, numbered
 from planner.runtime.values import Vector
 
 SAME_LABELS = "vector cannot contain metrics with the same labelset"

@@ -13,14 +13,14 @@ from planner.runtime.kernels.frequencies import SKETCHES, tally
 from planner.runtime.kernels.merging import regroup
 from planner.runtime.kernels.top import weigh
 from planner.runtime.labels import Labels, group_of, unnamed
-from planner.runtime.rosters import mapped
 from planner.runtime.samples import Samples
 from planner.runtime.segments import Segments, keyed, spans
+from planner.runtime.series_index import mapped
 from planner.runtime.states.exact import ACCUMULATORS, Sum
 from planner.runtime.states.sketch import Sketches
 from planner.runtime.states.state import State
 from planner.runtime.values import Matrix, States, Vector
-from planner.summaries import FAMILIES
+from planner.sketches import FAMILIES
 
 
 def over_time(

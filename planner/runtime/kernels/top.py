@@ -8,8 +8,8 @@ from planner.ir.plan import Size
 from planner.ir.selection import Grouping
 from planner.runtime.arrays import Floats, Ints, number
 from planner.runtime.labels import Labels, group_of
-from planner.runtime.rosters import mapped, numbered
 from planner.runtime.segments import collect
+from planner.runtime.series_index import mapped, numbered
 from planner.runtime.states.heaps import Heaps
 from planner.runtime.values import States, Vector
 

@@ -11,7 +11,7 @@ from planner.compile.split import CompiledPlan, compile_plan
 from planner.ir import operators as op
 from planner.ir.expr import postorder
 from planner.ir.plan import Plan
-from planner.physical.baseline import with_baselines
+from planner.optimizer.physical.baseline import with_baselines
 from planner.runtime.recording.order import RuleOrder
 
 

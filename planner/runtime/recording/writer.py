@@ -11,8 +11,8 @@ from planner.runtime.kernels.instant import to_vector
 from planner.runtime.kernels.relabel import relabel
 from planner.runtime.labels import Labels, updated
 from planner.runtime.recording.order import fixed_labels
-from planner.runtime.rosters import mapped
 from planner.runtime.samples import Samples
+from planner.runtime.series_index import mapped
 from planner.runtime.values import Scalar, Vector
 
 _CLASH = "vector contains metrics with the same labelset after applying rule labels"

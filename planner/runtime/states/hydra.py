@@ -1,4 +1,4 @@
-"""Hydra on NumPy. `planner.summaries.hydra` describes it, and its parameter.
+"""Hydra on NumPy. `planner.sketches.hydra` describes it, and its parameter.
 
 A cell's key is half a hash of a group and a value, and half a tag that says which group's it is.
 """
@@ -16,7 +16,7 @@ from planner.runtime.labels import Labels
 from planner.runtime.states.frequency import Mergeable
 from planner.runtime.states.hashing import Words, digests, mixed
 from planner.runtime.states.univmon import Terms, UnivMon, entropies
-from planner.summaries.hydra import CELL_WIDTH, CELL_WORDS, GROUP_WORDS, HYDRA, ROWS
+from planner.sketches.hydra import CELL_WIDTH, CELL_WORDS, GROUP_WORDS, HYDRA, ROWS
 
 _TAG = np.uint64(2**32 - 1)
 _CELL_WIDTH = int(CELL_WIDTH)

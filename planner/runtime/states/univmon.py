@@ -1,4 +1,4 @@
-"""UnivMon on NumPy. `planner.summaries.univmon` describes it, and its parameter.
+"""UnivMon on NumPy. `planner.sketches.univmon` describes it, and its parameter.
 
 A key is a value's hash. Level j has the keys that start with j zeros.
 """
@@ -13,7 +13,7 @@ from planner.ir.statistics import Frequency
 from planner.runtime.arrays import Bools, Floats, Ints
 from planner.runtime.states.frequency import FrequencySketch
 from planner.runtime.states.hashing import Words, mixed
-from planner.summaries.univmon import ROWS, heap_room, table_room
+from planner.sketches.univmon import ROWS, heap_room, table_room
 
 _ROWS = np.arange(ROWS, dtype=np.uint64)[:, None]
 _NOISE = 4

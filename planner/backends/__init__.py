@@ -1,0 +1,1 @@
+"""Each turns a plan into the form that another system runs."""

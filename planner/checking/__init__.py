@@ -1,0 +1,1 @@
+"""Generated data, real engines, the comparison of answers, and calibration."""

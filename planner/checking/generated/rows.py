@@ -1,0 +1,129 @@
+"""The rows of one table: on the edges of its windows, with NULLs, and with what filters name."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from decimal import Decimal
+from random import Random
+from uuid import UUID
+
+from planner.checking.generated.columns import Wanted
+from planner.checking.generated.period import Reach
+from planner.ir.facts import Column
+from planner.ir.time import ALL_TIME, DAY, HOUR, MINUTE, SECOND
+from planner.runtime.tables.loading import EPOCH
+
+_GROUPS, _MOST_VALUES = 4, 20_000
+_FIRST_TIME, _LAST_TIME = -700_000 * DAY, 2_900_000 * DAY
+"""Within the years 1 to 9999."""
+_NULLS, _AIMED, _ON_EDGE, _HOLLOW = 0.04, 0.8, 0.1, 0.01
+"""Shares of cells, and of rows. A hollow row is in a rare group, which has nothing but NULLs."""
+
+
+def draw_rows(
+    random: Random, wanted: Wanted, reaches: Sequence[Reach], count: int
+) -> Iterator[list[object]]:
+    table = wanted.table
+    # A window with no old end is given its last hour, and a few rows from long before.
+    stretches = sorted(
+        (until - span if until - after >= ALL_TIME else after, until)
+        for each in reaches
+        for after, until in each.whole
+        for span in (HOUR, *[400 * DAY] * (until - after >= ALL_TIME))
+    )
+    first = min(after for after, _ in stretches)
+    edges = sorted({e for each in reaches for pair in each.single for e in pair if e >= first})
+    filters = [
+        {
+            name: _near(texts, table.columns[name])
+            for name, texts in e.items()
+            if name in table.columns
+        }
+        for e in [*wanted.named, {}]
+    ]
+    for _ in range(count):
+        named, hollow = random.choice(filters), random.random() < _HOLLOW
+        if edges and random.random() < _ON_EDGE:
+            time = random.choice(edges) + random.choice((-1, 0, 0, 1))
+        else:
+            time = random.randint(*random.choice(stretches))
+        time = min(max(time, _FIRST_TIME), _LAST_TIME)
+        row: list[object] = []
+        for name, column in table.columns.items():
+            is_key, is_time = name in wanted.keys, name == table.time_column
+            emptied = hollow and not (is_key or is_time)
+            if column.nullable and (emptied or random.random() < _NULLS):
+                row.append(None)
+            elif named.get(name) and random.random() < (_AIMED / 2 if is_time else _AIMED):
+                row.append(random.choice(named[name]))
+            elif is_time:
+                row.append(time)
+            else:
+                row.append(_cell(random, name, column, time, is_key, hollow))
+        yield row
+
+
+def _cell(
+    random: Random, name: str, column: Column, time: int, is_key: bool, hollow: bool
+) -> object:
+    kind = column.type
+    distinct = int(min(column.distinct or (_GROUPS if is_key else 100), _MOST_VALUES))
+    if is_key:
+        distinct = distinct if distinct <= _GROUPS else _GROUPS if distinct <= 100 else 50
+    # Low numbers are the common ones, so that a top-k has leaders and other groups come and go.
+    number = distinct - 1 if hollow else int(max(1, distinct - is_key) ** random.random() - 0.5)
+    sign = 1 if column.non_negative or kind.startswith("U") or random.random() < 0.8 else -1
+    if kind == "VARCHAR":
+        return "" if number == 2 else f"{name}-{number}"
+    if kind.endswith(("INT", "INTEGER")):
+        return (1 if is_key or column.distinct else sign) * (
+            number % 128 if "TINY" in kind else number
+        )
+    if kind in ("FLOAT", "DOUBLE"):
+        return number / 2 if is_key or column.distinct else sign * random.lognormvariate(2, 1)
+    if kind.startswith("DECIMAL"):
+        digits, scale = map(int, kind.removeprefix("DECIMAL(").rstrip(")").split(","))
+        return Decimal(sign * (number * 37 % 10**digits)).scaleb(-scale)
+    if kind.startswith(("TIMESTAMP", "DATE")):
+        return time - time % SECOND - number * MINUTE
+    return {"BOOLEAN": number % 2 == 0, "UUID": UUID(int=number)}.get(kind)
+
+
+def _near(literals: Sequence[str], column: Column) -> list[object]:
+    """Those that the column can hold, and their neighbours, which pass `<` and `>`."""
+    kind, found = column.type, list[object]()
+    for text in literals:
+        with suppress(ValueError, ArithmeticError):
+            if kind == "VARCHAR":
+                found.append(text)
+            elif kind.startswith(("TIMESTAMP", "DATE")):
+                time = _time(text)
+                found += [time + step for step in (-MINUTE, -1, 0, 1, SECOND, MINUTE)]
+            elif kind.endswith(("INT", "INTEGER")) or kind.startswith(
+                ("FLOAT", "DOUBLE", "DECIMAL")
+            ):
+                value = int(float(text)) if kind.endswith(("INT", "INTEGER")) else Decimal(text)
+                near = (value + step for step in (-1, 0, 0, 1))
+                found += [each for each in near if _holds(column, each)]
+    return found
+
+
+def _time(literal: str) -> int:
+    """The lowering writes a fixed time in milliseconds. A small number is some interval's."""
+    if literal.isdigit() and 1e11 < int(literal) < 1e13:
+        return int(literal)
+    moment = datetime.fromisoformat(literal).replace(tzinfo=None)
+    return (moment - EPOCH) // timedelta(milliseconds=1)
+
+
+def _holds(column: Column, value: int | Decimal) -> bool:
+    kind = column.type
+    limit = {"TINYINT": 2**7, "SMALLINT": 2**15, "INTEGER": 2**31}.get(
+        kind.removeprefix("U"), 2**36
+    )
+    if kind.startswith("DECIMAL"):
+        digits, scale = map(int, kind.removeprefix("DECIMAL(").rstrip(")").split(","))
+        limit = 10 ** (digits - scale) - 1
+    return -limit < value < limit and (
+        value >= 0 or not (column.non_negative or kind.startswith("U"))
+    )

@@ -1,0 +1,97 @@
+"""A draft's expression, from the front end for its language."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from planner.frontend import QueryError, Refusal, promql
+from planner.frontend.refusal import quoting
+from planner.frontend.sql.dialects import Dialect
+from planner.importers.drafts import Draft, Language
+from planner.importers.sql_file import View
+from planner.ir.deployment import Deployment
+from planner.ir.expr import Expr, ValueType, map_selections
+from planner.ir.facts import Table
+from planner.ir.selection import Selection
+
+_RECENT: dict[Hashable, tuple[Expr, bool]] = {}
+"""A fuzz case loads the same texts in dozens of workloads."""
+_MOST_RECENT = 256
+
+
+@dataclass(frozen=True)
+class Lowering:
+    deployment: Deployment
+    tables: Mapping[str, Table]
+    views: Mapping[str, View]
+
+    def lower(self, draft: Draft) -> tuple[Expr, bool]:
+        """The expression, and whether the text is PromQL."""
+        if draft.refusal:
+            raise draft.refusal
+        stepwise = bool(draft.schedule.range or draft.recording)
+        given = draft.text, draft.language, draft.offset, draft.datasource, stepwise
+        key = self._setting, given, draft.schedule.range, tuple(draft.parameters.items())
+        if key not in _RECENT:
+            if len(_RECENT) >= _MOST_RECENT:
+                _RECENT.clear()
+            _RECENT[key] = self._lower(draft, stepwise)
+        expr, is_promql = _RECENT[key]
+
+        def narrowed(selection: Selection) -> Selection:
+            matchers = selection.matchers + draft.filters
+            return replace(selection, matchers=matchers, scope=draft.scope)
+
+        return map_selections(expr, narrowed) if draft.scope or draft.filters else expr, is_promql
+
+    @cached_property
+    def _setting(self) -> str:
+        deployment = self.deployment
+        return repr((deployment.lookback, deployment.evaluation_interval, self.tables, self.views))
+
+    def _lower(self, draft: Draft, stepwise: bool) -> tuple[Expr, bool]:
+        if isinstance(draft.language, Dialect):
+            return self._sql(draft, draft.language), False
+        if draft.language is Language.EITHER:
+            expr, is_promql = self._either(draft)
+        else:
+            is_promql = draft.language is Language.PROMQL
+            expr = self._metrics(draft, metricsql=not is_promql)
+        if stepwise and expr.type not in (ValueType.VECTOR, ValueType.SCALAR):
+            kind = "a range evaluation" if draft.schedule.range else "a recording rule"
+            with quoting(draft.text):
+                cause = f"{kind} needs an instant vector or a scalar, not a {expr.type}"
+                raise QueryError(Refusal.RESULT_TYPE, cause)
+        return expr, is_promql
+
+    def _sql(self, draft: Draft, dialect: Dialect) -> Expr:
+        from planner.frontend.sql.lowering import lower
+
+        return lower(
+            draft.text,
+            dialect=dialect,
+            tables=self.tables,
+            views={name: view.text for name, view in self.views.items() if view.dialect is dialect},
+            offset=draft.offset,
+            datasource=draft.datasource,
+            parameters=draft.parameters,
+        )
+
+    def _either(self, draft: Draft) -> tuple[Expr, bool]:
+        try:
+            return self._metrics(draft, metricsql=False), True
+        except QueryError:
+            # MetricsQL reads at least as far, so its refusal is the one that tells the cause.
+            return self._metrics(draft, metricsql=True), False
+
+    def _metrics(self, draft: Draft, *, metricsql: bool) -> Expr:
+        return promql.lower(
+            draft.text,
+            lookback=self.deployment.lookback,
+            evaluation_interval=self.deployment.evaluation_interval,
+            offset=draft.offset,
+            datasource=draft.datasource,
+            parameters=draft.parameters,
+            metricsql=metricsql,
+            steps=draft.schedule.range,
+        )

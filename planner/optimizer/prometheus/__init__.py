@@ -1,0 +1,1 @@
+"""What a stock Prometheus can run, and which queries must stay as they are written."""

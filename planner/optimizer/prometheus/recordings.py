@@ -1,0 +1,142 @@
+"""Which results a recording rule can stand in for, and what can be read from one."""
+
+import re
+from dataclasses import replace
+
+from planner.ir import operators as op
+from planner.ir.chains import chain_of
+from planner.ir.expr import Expr, ValueType, postorder, selections_in, walk
+from planner.ir.implication import narrowing
+from planner.ir.labels import SELECTING, may_have
+from planner.ir.panel_windows import as_recorded, is_mean_of_steps, panel_windows
+from planner.ir.plan import Computation
+from planner.ir.selection import NAME_LABEL, Matcher, MatchOp
+from planner.ir.time import Grid
+from planner.optimizer.identities import is_filter, regrouped
+
+_VARIABLE = re.compile(r"\$\{?[a-zA-Z_]|\[\[\w+[]:]")
+"""What Grafana may yet fill in, in a string where the loader knew no value for it."""
+
+
+def recordable(result: Expr) -> bool:
+    """Whether the metric that a rule writes gives the result back, once its name is dropped.
+
+    A rule overwrites the names of series and forgets their order, and knows no dashboard's
+    variables. A selector that names no metric could read the rule's own output.
+    """
+    if not (result.type is ValueType.VECTOR and result.settled and result.reads_data):
+        return False
+    selections = selections_in(result)
+    arguments = (each for e in walk(result) for each in getattr(e.operator, "arguments", ()))
+    return (
+        all(each.metric and not each.any_of and not each.rows for each in selections)
+        and not any(matcher.parameters for each in selections for matcher in each.matchers)
+        and not any(isinstance(each, str) and _VARIABLE.search(each) for each in arguments)
+        and not may_have(result, NAME_LABEL)
+        and not _ordered(result)
+        and not panel_windows(result)
+    )
+
+
+def _ordered(result: Expr) -> bool:
+    def name(expr: Expr) -> str:
+        return expr.operator.name if isinstance(expr.operator, op.Function | op.Aggregate) else ""
+
+    def keeps_order_of(expr: Expr) -> tuple[Expr, ...]:
+        return () if isinstance(expr.operator, op.Aggregate | op.Steps) else expr.inputs
+
+    ordering = op.ORDERINGS | SELECTING
+    return any(name(each) in ordering for each in postorder([result], keeps_order_of))
+
+
+def recording(store: Expr, interval: int) -> Computation:
+    """A rule at an interval. One that exists runs anyway, so a plan gives it no input."""
+    assert isinstance(store.operator, op.Recorded)
+    written = Computation.direct(store, layout=Grid(interval))
+    return replace(written, operands=()) if store.operator.series else written
+
+
+def reading(result: Expr, store: Expr, interval: int) -> Computation | None:
+    """`result` from a rule's series: those that pass a filter, in coarser groups.
+
+    Where its windows widen, it is the mean of what the rule recorded during the panel's step.
+    """
+    (recorded,) = store.inputs
+    if panel_windows(result) and not is_mean_of_steps(result):
+        return None
+    fixed = as_recorded(result)
+    selected, regroup = fixed, None
+    both = (result.operator, recorded.operator)
+    if all(isinstance(each, op.Aggregate) for each in both) and repr(both[0]) != repr(both[1]):
+        if len(result.inputs) != 1 or len(recorded.inputs) != 1:
+            return None
+        selected = Expr(recorded.operator, fixed.inputs)
+        if (step := regrouped(fixed, selected)) is None:
+            return None
+        assert isinstance(step.operator, op.Aggregate)
+        regroup = step.operator
+    if (matchers := _filter(selected, recorded)) is None:
+        return None
+    return Computation(result, op.ReadRecorded(matchers, regroup), (store,), layout=Grid(interval))
+
+
+def comes_and_goes(result: Expr) -> bool:
+    """Whether values decide which series it has, as in `count(up == 0)`.
+
+    A backfill writes no stale markers, so a plain selector would show each of them for the whole
+    look-back after it ended.
+    """
+    return any(map(_filters, postorder([result], lambda e: () if _has_default(e) else e.inputs)))
+
+
+def recorded_with_default(result: Expr, root: Expr) -> bool:
+    """Whether a query has it as `result or vector(0)`, and all of that can be recorded."""
+    return any(_has_default(e) and e.inputs[0] is result and recordable(e) for e in walk(root))
+
+
+def _has_default(expr: Expr) -> bool:
+    match expr:
+        case Expr(op.Binary("or"), (_, default)):
+            return not default.reads_data
+        case _:
+            return False
+
+
+def _filters(expr: Expr) -> bool:
+    match expr.operator:
+        case op.Binary(sign, returns_bool=False):
+            return sign in op.COMPARISONS or sign in ("and", "unless")
+        case op.Aggregate(name) | op.Function(name):
+            return name in SELECTING or name in ("count_values", "absent", "absent_over_time")
+        case _:
+            return False
+
+
+def needs_tick(read: Computation, root: Expr) -> bool:
+    """Whether a query adds up the means of several recorded series.
+
+    Each one's own mean would count a pod and its successor as if both had run all the time. So
+    their sums are divided by how often the rule ran, which a tick in its group tells.
+    """
+    assert isinstance(read.operator, op.ReadRecorded)
+    if not panel_windows(read.result):
+        return False
+    (recorded,) = read.operands[0].inputs
+    if read.operator.regroup:
+        assert isinstance(recorded.operator, op.Aggregate)
+        fine, coarse = recorded.operator.grouping, read.operator.regroup.grouping
+        pinned = {test.label for test in read.operator.matchers if test.op is MatchOp.EQUAL}
+        if fine.without or not all(coarse.keeps(name) or name in pinned for name in fine.labels):
+            return True
+    # An average is read as a sum and a count, which the query itself does not hold.
+    held = {read.result, *(e for e in walk(root) if e.inputs == read.result.inputs)}
+    aggregations = (expr for expr in walk(root) if isinstance(expr.operator, op.Aggregate))
+    return any(not held.isdisjoint(walk(*expr.inputs)) for expr in aggregations)
+
+
+def _filter(selected: Expr, recorded: Expr) -> tuple[Matcher, ...] | None:
+    if selected == recorded:
+        return ()
+    narrow, wide = chain_of(selected), chain_of(recorded)
+    matchers = narrowing(narrow.selection, wide.selection) if narrow and wide else None
+    return matchers if matchers is not None and is_filter(selected, recorded, matchers) else None

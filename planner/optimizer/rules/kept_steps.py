@@ -1,0 +1,58 @@
+"""Compute a result once for each step of a grid, and keep it, as a recording rule does.
+
+    e, at 61 steps of 1m  =>  ReadKept(KeptSteps(ω=1m)(e, at 1 step))
+
+A range query or a subquery then pays only for its new steps, and any context whose times lie on
+the grid can read the same store.
+
+Precondition: a step's value is final when it is computed, and is the same in every evaluation.
+`x / x @ end()` changes at every old step whenever the range moves on, and `x offset -5m` reads
+samples that have not yet arrived.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from planner.ir import operators as op
+from planner.ir.expr import Expr, ValueType
+from planner.ir.plan import Computation
+from planner.ir.time import ANY_TIME
+from planner.optimizer.memo.memo import Memo
+from planner.optimizer.rules.rule import Rule
+from planner.optimizer.rules.survey import evaluation_grids
+
+
+def _offers(memo: Memo) -> Iterator[Computation]:
+    places = _where_it_can_pay(memo)
+    asked = evaluation_grids(memo)
+    for expr, grids in asked.items():
+        keepable = expr.type in (ValueType.VECTOR, ValueType.SCALAR) and expr.settled
+        known = [grid for grid in grids if grid != ANY_TIME]
+        if keepable and known and expr.reads_data and expr in places:
+            store = Expr(op.KeptSteps(), (expr,))
+            # On a faster query's grid it does more steps, but may share what runs there anyway.
+            beneath = {grid for each in memo.reachable(expr) for grid in asked.get(each, ())}
+            for grid in sorted(g for g in beneath - {ANY_TIME} if any(map(g.contains, known))):
+                yield Computation.direct(store, layout=grid)
+            yield Computation(expr, op.ReadKept(), (store,))
+
+
+def _where_it_can_pay(memo: Memo) -> set[Expr]:
+    """Where a result is asked for, is shared, changes size, or is the last that can be kept."""
+    places = {query.expr for query in memo.workload.queries}
+    parents: Counter[Expr] = Counter()
+    for expr in memo.groups:
+        parents.update([*expr.inputs, *(e for e in memo.operands(expr) if e not in expr.inputs)])
+        if isinstance(expr.operator, op.Aggregate):
+            places.add(expr)
+        if isinstance(expr.operator, op.Aggregate | op.Steps) or not expr.settled:
+            places.update(expr.inputs)
+    return places | {expr for expr, count in parents.items() if count > 1}
+
+
+KEPT_STEPS = Rule(
+    "kept_steps",
+    "pass2",
+    "Computes a result once for each step of a grid and keeps it, as a recording rule does.",
+    _offers,
+)

@@ -1,0 +1,93 @@
+"""Prunes candidates that some optimal plan is sure to do without."""
+
+from collections import defaultdict
+from dataclasses import replace
+from math import isfinite
+
+from planner.ir import operators as op
+from planner.ir.plan import Timing
+from planner.ir.reasons import PruneReason
+from planner.ir.schedule import Maintenance
+from planner.optimizer.physical.space import Pruned, Space
+from planner.optimizer.selection.prices import Prices
+from planner.optimizer.selection.trees import cheapest_trees
+
+_MARGIN = 1 + 1e-9
+
+
+def prune(space: Space, prices: Prices) -> Space:
+    pruned: dict[int, Pruned] = {}
+    for find in (_uncostable, _needless_ingestion, _outbid):
+        if found := find(space, prices):
+            space = space.without(found)
+            pruned |= space.pruned
+    return replace(space, pruned=dict(sorted(pruned.items())))
+
+
+def _uncostable(space: Space, prices: Prices) -> dict[int, Pruned]:
+    overflowed = [number for number, cost in prices.node.items() if not isfinite(cost)]
+    overflowed += [n for n, of in prices.retention.items() if not all(map(isfinite, of.values()))]
+    return dict.fromkeys(overflowed, Pruned(PruneReason.UNCOSTABLE))
+
+
+def _needless_ingestion(space: Space, _: Prices) -> dict[int, Pruned]:
+    """Only folding samples into panes gains from running at ingestion time.
+
+    Everything above that can move to query-time upkeep together, at the same work, provided that
+    results may be kept there and that ingestion-time CPU is no cheaper.
+    """
+    deployment = space.memo.workload.deployment
+    if not deployment.keep_results or deployment.unit_costs.ingestion_weight < 1:
+        return {}
+    twins: dict[object, dict[Timing, int]] = defaultdict(dict)
+    for number in space.producers:
+        each = space.candidates[number]
+        at, computation = each.placement, each.computation
+        if isinstance(at.context, Maintenance) and not any(
+            isinstance(e.operator, op.Scan) for e in (computation.result, *computation.operands)
+        ):
+            same = computation.result, each.logical.index, each.metric, at.context, at.demand
+            twins[same][at.timing] = number
+    return {
+        of[Timing.INGESTION]: Pruned(PruneReason.DOMINATED, of[Timing.QUERY])
+        for of in twins.values()
+        if len(of) > 1
+    }
+
+
+def _outbid(space: Space, prices: Prices) -> dict[int, Pruned]:
+    """A candidate is outbid by an exact one that serves all of its consumers, and whose whole
+    tree costs less than what dropping the candidate is sure to save."""
+    slots: dict[int, list[tuple[int, ...]]] = defaultdict(list)
+    for inputs in (space.roots.values(), *space.producers.values()):
+        for options in inputs:
+            for each in options:
+                slots[each].append(options)
+
+    whole = cheapest_trees(space, space.producers, prices).cost
+    alone = dict.fromkeys(space.producers, 0.0)  # what each saves by going with its one consumer
+    pruned = {}
+    for number, inputs in space.producers.items():
+        if memory := prices.retention.get(number):
+            below = min(alone[n] + memory[n] if len(slots[n]) == 1 else 0.0 for n in inputs[0])
+        else:
+            below = sum([min(map(alone.__getitem__, options)) for options in inputs])
+        saved = prices.node[number] + below
+        first, *others = slots[number]
+        if not others:
+            alone[number] = saved
+        limit = saved / _MARGIN
+        alternatives = {each for each in first if whole[each] < limit and _stands_in(space, each)}
+        for options in others:
+            if alternatives:
+                alternatives.intersection_update(options)
+        if alternatives:
+            best = min(alternatives, key=lambda each: (round(whole[each] / saved, 9), each))
+            pruned[number] = Pruned(PruneReason.DOMINATED, best)
+    return pruned
+
+
+def _stands_in(space: Space, number: int) -> bool:
+    """A sketch could change a query's error, and a store's price depends on its readers."""
+    each = space.candidates[number]
+    return each.metric is None and each.computation.size is None and not each.computation.is_store

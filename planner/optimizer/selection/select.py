@@ -1,0 +1,86 @@
+"""Stage 3, and the checks that every selected plan goes through."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from math import isclose
+from time import monotonic
+
+from planner.errors import InvariantError
+from planner.ir.options import Search
+from planner.ir.plan import Plan
+from planner.optimizer.accuracy.check import Verdict, check_accuracy
+from planner.optimizer.cost.plan_cost import fixed_cost, plan_cost
+from planner.optimizer.physical.space import Pruned, Space
+from planner.optimizer.selection.dominance import prune
+from planner.optimizer.selection.exhaustive import exhaustive
+from planner.optimizer.selection.feasibility import safest
+from planner.optimizer.selection.infeasible import Infeasibility, explain, over_budget
+from planner.optimizer.selection.prices import price
+from planner.optimizer.selection.search import Found, search
+from planner.optimizer.validation.plan import validate_plan
+
+
+@dataclass(frozen=True, slots=True)
+class Selected:
+    plan: Plan
+    cost: float
+    accuracy: Mapping[str, Verdict]
+    found: Found
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """There is a selected plan exactly when no query is infeasible."""
+
+    selected: Selected | None
+    infeasible: Mapping[str, Infeasibility]
+    pruned: Mapping[int, Pruned]
+    method: Search
+    seconds: float
+
+
+def select(
+    space: Space,
+    *,
+    method: Search,
+    time_limit: float,
+    ignore_accuracy: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Outcome:
+    started, workload = monotonic(), space.memo.workload
+    prices = price(space)
+    left = prune(space, prices)
+    safe, problems = safest(left, prices)
+    infeasible = {
+        query.id: over_budget(problems[query.id])
+        if query.id in problems
+        else explain(query, workload)
+        for query in workload.queries
+        if query.id not in safe.roots
+    }
+    if infeasible:
+        return Outcome(None, infeasible, left.pruned, method, monotonic() - started)
+
+    if method is Search.MILP:
+        found = search(left, prices, safe, started + time_limit, progress)
+        fixed = fixed_cost(workload)
+        found = replace(
+            found, objective=found.objective + fixed, lower_bound=found.lower_bound + fixed
+        )
+    else:
+        selection, cost, tried = exhaustive(space, ignore_accuracy=ignore_accuracy)
+        if selection is None:
+            raise InvariantError("stage3", "exhaustive search found no plan where one is known")
+        found, left = Found(selection, cost, cost, plans_tried=tried), space.without({})
+
+    plan = space.plan(found.selection, workload)
+    for problem in validate_plan(plan):
+        raise InvariantError("stage3", f"the selected plan is invalid: {problem}")
+    cost, accuracy = plan_cost(plan), check_accuracy(plan)
+    if not isclose(cost, found.objective, rel_tol=1e-9):
+        raise InvariantError("stage3", f"the objective is {found.objective}, and plan_cost {cost}")
+    for query, verdict in accuracy.items():
+        if verdict.problem and not ignore_accuracy:
+            raise InvariantError("stage3", f"query {query} misses its target: {verdict.problem}")
+    selected = Selected(plan, cost, accuracy, found)
+    return Outcome(selected, {}, left.pruned, method, monotonic() - started)

@@ -1,6 +1,0 @@
-"""Holds a plan's answers to the baseline's, within the guarantee that the plan states."""
-
-from planner.runtime.checking.judge import check, judge
-from planner.runtime.checking.outcome import QueryCheck, spell_checks
-
-__all__ = ["QueryCheck", "check", "judge", "spell_checks"]

@@ -1,6 +1,0 @@
-"""Seeded data that follows a workload's source facts, scaled down, and shaped to expose faults."""
-
-from planner.runtime.generate.data import Generated, generate
-from planner.runtime.generate.period import default_period
-
-__all__ = ["Generated", "default_period", "generate"]

@@ -1,0 +1,98 @@
+"""What the planner must know of a sketch family."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from planner.ir.deployment import UnitCosts
+from planner.ir.expr import Expr
+from planner.ir.operators import Aggregate, Operator, Sketch, SummaryAgg
+from planner.ir.plan import Size
+from planner.ir.selection import ONE_GROUP
+from planner.ir.statistics import Frequency, frequency_of, state_of, top_count
+from planner.ir.target import ErrorKind
+
+LISTED_ERRORS = (0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
+"""A family with a guarantee has one size for each of these that it can reach."""
+LISTED_FAILURE = 0.01
+"""The δ at which a random family's sizes reach those errors."""
+
+ErrorBound: TypeAlias = Callable[[float, float], float]
+"""From a size's parameter and a probability, the error that holds except with that probability."""
+
+
+def listed_sizes(error: ErrorBound, possible: range) -> tuple[int, ...]:
+    """The least parameter for each listed error, or the largest where none reaches it.
+
+    >>> listed_sizes(lambda parameter, _: 1 / parameter, range(1, 300))
+    (10, 20, 50, 100, 200, 299)
+    """
+    places = (
+        bisect_left(possible, -wanted, key=lambda each: -error(each, LISTED_FAILURE))
+        for wanted in LISTED_ERRORS
+    )
+    return tuple(dict.fromkeys(possible[min(place, len(possible) - 1)] for place in places))
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """What one sketch has seen."""
+
+    values: float
+    distinct: float
+    """How many of those differ. Equal values of different groups do."""
+    groups: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Family:
+    """`error` and `items` take a size's `parameter` first."""
+
+    name: str
+    summary: str
+    answers: Callable[[Operator], bool]
+    parameters: tuple[float, ...]
+    """From the smallest sketch to the largest."""
+    spell: Callable[[Size], str]
+
+    metric: ErrorKind
+    error: ErrorBound | Mapping[Frequency, ErrorBound]
+    """One bound for all that the family answers, or one for each statistic that has any. The
+    probability is not 0 if `random`."""
+    bounds: str
+    """What that error is the error of."""
+    random: bool
+    needs_non_negative: bool
+
+    items: Callable[[float, Contents], float]
+    """How many items a sketch holds."""
+    item_bytes: int
+    update_cost: Callable[[UnitCosts], float]
+    sorts_to_read: bool
+    has_heap: bool = False
+    most_groups: Callable[[float], float] | None = None
+    """Set where one sketch holds all the groups: how many a size can usefully tell apart."""
+
+    def bound(self, statistic: Operator) -> ErrorBound | None:
+        """None where no bound can be defended."""
+        if not isinstance(self.error, Mapping):
+            return self.error
+        frequency = frequency_of(statistic)
+        return self.error.get(frequency) if frequency else None
+
+    def state(self, statistic: Expr) -> Expr:
+        """The state from which the statistic is read."""
+        if self.most_groups is None:
+            return state_of(statistic, Sketch(self.name))
+        assert isinstance(statistic.operator, Aggregate)
+        sketch = Sketch(self.name, statistic.operator.grouping)
+        return Expr(SummaryAgg(sketch, ONE_GROUP), statistic.inputs)
+
+    def sizes(self, statistic: Operator) -> tuple[Size, ...]:
+        """A heap has room for twice k, since a key may be large overall and in no one pane."""
+        heap = 2 * self.least_heap(statistic)
+        return tuple(Size(self.name, parameter, heap) for parameter in self.parameters)
+
+    def least_heap(self, statistic: Operator) -> int:
+        return (top_count(statistic) or 0) if self.has_heap else 0
