@@ -29,11 +29,11 @@ _HOMES = {
     "InfeasibleError": "errors",
     "InputError": "errors",
     "InvariantError": "errors",
-    "check_accuracy": "accuracy.check",
-    "load_workload": "workload",
-    "plan_cost": "cost.plan_cost",
-    "select_plan": "pipeline",
-    "validate_plan": "validation.plan",
+    "check_accuracy": "optimizer.accuracy.check",
+    "load_workload": "importers",
+    "plan_cost": "optimizer.cost.plan_cost",
+    "select_plan": "optimizer.pipeline",
+    "validate_plan": "optimizer.validation.plan",
 }
 
 

@@ -16,7 +16,7 @@ Flow = list[int]
 
 @dataclass(eq=False)
 class FlowPath:
-    """It ends in a scan, or in one fork: an operator whose inputs each have a flow path of their own.
+    """It ends in a scan, or in one fork: an operator whose inputs each have a path of their own.
 
     The more flows that one row can add up, the tighter the relaxation. Flows may be added wherever
     no plan sends two of them through one candidate: along one path, or down forks that exclude
@@ -35,14 +35,14 @@ class FlowPath:
     forks: dict[Computation, list[FlowPath]] = field(default_factory=dict)
 
     above: tuple[FlowPath, ...] = ()
-    """The flow paths on its path that could have reached its candidates by another way."""
+    """The flow paths above it that could have reached its candidates by another way."""
     bypassed: tuple[list[FlowPath], ...] = ()
     """The ragged forks that those did not take."""
     siblings: tuple[FlowPath, ...] = ()
     """Beneath a ragged fork: the flow paths in its place beneath each bypassed one."""
 
     def fork(self, computation: Computation) -> list[FlowPath]:
-        """Only one fork is taken, so all ragged merges can go on along the same three flow paths."""
+        """Only one fork is taken, so all ragged merges can go on along the same three paths."""
         if _is_ragged(computation):
             computation = next(filter(_is_ragged, self.forks), computation)
         if computation not in self.forks:

@@ -2,9 +2,9 @@
 
 A binary variable pays for each candidate, and one for each step up in a store's retention. Each
 query sends one unit of flow from its root down through candidates that are paid for. Flow is
-copied to every input of an operator with several, so each copy (a *flow_path*) follows one chain.
+copied to every input of an operator with several, so each copy (a *flow path*) follows one chain.
 
-Flow paths keep the relaxation tight: alternatives on one flow path add up on what they share beneath,
+Flow paths keep the relaxation tight: alternatives on one path add up on what they share beneath,
 where plain "consumer implies producer" rows would let each pay half. They rule out cycles, since
 flow has to end in a scan. And they carry the error budget, since a flow path knows exactly which
 estimate its query reads.
@@ -149,7 +149,7 @@ class Formulation:
                         program.at_most.balance(needing, [kept])
 
     def _reach(self, flow_path: FlowPath, *, unions: bool) -> dict[int, list[FlowPath] | None]:
-        """The flow path's candidates, each with the flow path of each input, or None if it is barred."""
+        """The path's candidates, each with the path of each input, or None if it is barred."""
         onward: dict[int, list[FlowPath] | None] = {}
         slots = list(flow_path.entering)
         for slot in slots:  # The list grows as we go.
@@ -186,7 +186,7 @@ class Formulation:
         query: Query,
         allowance: float,
     ) -> None:
-        """Where the producer sets the error, every flow path through a node must take the same one."""
+        """Where the producer sets the error, every path through a node must take the same one."""
         program, picked = self.program, self.picked[slot]
         if option not in picked:
             picked[option] = program.variable(binary=True)
