@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from planner.errors import InputError
 from planner.frontend import QueryError, promql
@@ -52,6 +53,10 @@ class Entry:
     def file(self) -> str | None:
         """Known for a query from outside the corpus."""
         return self.summary.get("files", {}).get(self.id)
+
+    @property
+    def shown(self) -> str:
+        return located(self.id, self.file)
 
     @cached_property
     def text(self) -> str:
@@ -137,6 +142,14 @@ class Entry:
             return None
         steps = RangeEvaluation(span, step) if step else None
         return Schedule(every or None, rate=rate, range=steps, activity=activity)
+
+
+def located(query: str, file: str | None) -> str:
+    """The id after its file's path, which replaces the one from the case in a rule's id."""
+    if file is None:
+        return query
+    _, found, within = query.partition(f"{PurePosixPath(file).name}#")
+    return f"{file}#{within if found else query}"
 
 
 def entries_of(case: str, summary: StoredSummary | None) -> list[Entry]:

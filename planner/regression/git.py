@@ -30,6 +30,11 @@ def tree_of(ref: str) -> str | None:
     return found.decode().strip() if found and found.strip().isalnum() else None
 
 
+def last_commit_of(path: Path) -> str | None:
+    found = _git("rev-list", "--max-count=1", "HEAD", "--", str(path))
+    return found.decode().strip() if found else None
+
+
 def changed_paths(trees: Sequence[str]) -> list[PurePosixPath] | None:
     """What differs between two trees, or between one and the work tree, from the root."""
     command = "diff-index" if len(trees) == 1 else "diff-tree"

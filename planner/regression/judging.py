@@ -80,8 +80,6 @@ def _judged(change: Change, gate: Gate) -> Change:
     if failures:
         notes.append("To pass, mend what each reason below names. `planner plan` gives the places")
     failures += _problems(change)
-    if change.upgraded:
-        notes.append("An earlier planner priced the base. Its change of prices fails nothing")
     if rises := list(_rises(change, gate)):
         notes.append(f"To pass, {_RISE_FIXES[change.cause]}")
     elif not change.upgraded:

@@ -61,7 +61,7 @@ _WARNINGS: Mapping[ProblemKind, tuple[str, str]] = {
 class Problem:
     kind: ProblemKind
     subject: str
-    """A query's id, or a file."""
+    """A query, as the table names it, or a file."""
     details: Mapping[str, str] = field(default_factory=dict)
     """Users' text, by its place in the message."""
 

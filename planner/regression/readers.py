@@ -141,17 +141,17 @@ class _Check:
                 continue
             case, about = old[0].case, self._about(metric)
             if not heirs:
-                yield case, Problem(ProblemKind.METRIC_NOT_WRITTEN, reader.id, about)
+                yield case, Problem(ProblemKind.METRIC_NOT_WRITTEN, reader.shown, about)
                 return
             new = self._new.selected(metric, selection, heirs)
             for label in labels:
                 if rule := self._loser(label, old, new, heirs):
-                    details = {"metric": metric, "label": label, "rule": rule.id}
-                    yield case, Problem(ProblemKind.LABEL_NOT_WRITTEN, reader.id, details)
+                    details = {"metric": metric, "label": label, "rule": rule.shown}
+                    yield case, Problem(ProblemKind.LABEL_NOT_WRITTEN, reader.shown, details)
                     return
             if not new:
                 details = {**about, "selector": str(replace(selection, datasource=""))}
-                yield case, Problem(ProblemKind.SERIES_NOT_WRITTEN, reader.id, details)
+                yield case, Problem(ProblemKind.SERIES_NOT_WRITTEN, reader.shown, details)
                 return
 
     def _heirs_of(self, metric: str, feeding: frozenset[Entry]) -> frozenset[Entry]:

@@ -67,14 +67,14 @@ class _Side:
         return matchers not in self.selectors(source) if matchers else not counted
 
     def prices(
-        self, wanted: set[Entry], aside: _SetAside, alerts: set[Entry]
+        self, wanted: set[Entry], aside: _SetAside, writing: set[Entry]
     ) -> dict[Entry, float]:
-        """Today's price for each wanted entry that can be parsed. `alerts` write nothing."""
+        """Today's price for each wanted entry that can be parsed. `writing` pay for that too."""
         queries, writers = {}, []
         for entry in self.entries:
-            recording = None if entry in alerts else entry.recording
+            recording = entry.recording
             if (entry in wanted or recording) and entry.expr and entry.schedule:
-                usage = Usage(recording=recording)
+                usage = Usage(recording=recording if entry in writing else None)
                 queries[entry] = Query(entry.id, "", entry.expr, entry.schedule, usage=usage)
                 if recording and entry.schedule.every and recording.metric not in aside.rules:
                     writers.append(Writer(queries[entry], entry.datasource, recording))
@@ -139,9 +139,11 @@ def reprice(
         wanted = [(was, now) for was, now in both if now in uneven or now.names & new.recorded]
     costs = {}
     if upgraded or uneven:
-        alerts = {was for was, now in both if not now.recording}
-        olds = old.prices({was for was, _ in wanted}, aside, alerts)
-        news = new.prices({now for _, now in wanted}, aside, set())
+        # A rule of a base that does not mark them is taken to be of its successor's kind.
+        writing = {now for _, now in wanted if "writes" in now.query}
+        writing |= {was for was, now in wanted if was.marked or now in writing}
+        olds = old.prices({was for was, _ in wanted}, aside, writing)
+        news = new.prices({now for _, now in wanted}, aside, writing)
         for was, now in wanted:
             assert now.cost is not None
             if was in olds and news.get(now):
@@ -188,4 +190,4 @@ def _to_measure(pairs: Sequence[Pair], new: _Side) -> Iterator[Problem]:
             continue
         came = pair.new.selections - (pair.old.selections if pair.old else frozenset())
         if guessed := sorted(str(replace(s, datasource="")) for s in came if new.guessed(s)):
-            yield Problem(ProblemKind.NEEDS_MEASURING, pair.new.id, {"selector": guessed[0]})
+            yield Problem(ProblemKind.NEEDS_MEASURING, pair.new.shown, {"selector": guessed[0]})

@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 
 from planner.errors import InputError
+from planner.regression import git
 from planner.regression.corpus import Corpus
 from planner.regression.folder import Files, parse, read_folder, remove
 from planner.regression.judging import compare
+from planner.regression.sides import same_inputs
 from planner.regression.snapshot import Snapshot
 from planner.regression.table import as_text
 from planner.report.plain import counted, printable
@@ -72,7 +74,9 @@ class CorpusSession:
             yield printable(f"{case} could not be read before the update, so it counts as added.")
         if "failed" in self._outcomes:
             yield "Cases that failed keep their old snapshots, and count as unchanged."
-        yield from as_text(compare(before, after)).split("\n")
+        written = git.last_commit_of(self._corpus.snapshots)
+        unedited = written is not None and same_inputs(written, None)
+        yield from as_text(compare(before, after, same_inputs=unedited)).split("\n")
 
     def _read(self) -> Mapping[str, Files]:
         try:

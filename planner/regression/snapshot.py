@@ -109,7 +109,9 @@ def is_upgrade(before: StoredSummary, after: StoredSummary) -> bool:
     """Whether an earlier release wrote the first, so that their prices differ."""
     if REVISION_KEY in before:
         return before["revision"] < after.get("revision", 0)
-    return not knows_writes(before) and knows_writes(after)
+    marked = (name for name, query in after["queries"].items() if "writes" in query)
+    repriced = REVISION_KEY in after or any(name in before["queries"] for name in marked)
+    return repriced and not knows_writes(before)
 
 
 def canonical(content: Content) -> Content:

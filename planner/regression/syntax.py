@@ -20,9 +20,9 @@ def unread_queries(pairs: Iterable[Pair]) -> Iterator[Problem]:
             continue
         details = {"reason": new.query["reason"] or ""}
         if new.query.get("reason_code") in _INVALID:
-            yield Problem(ProblemKind.INVALID_QUERY, new.id, details)
+            yield Problem(ProblemKind.INVALID_QUERY, new.shown, details)
         elif old is None or old.query["status"] == "skipped":
-            yield Problem(ProblemKind.UNSUPPORTED_QUERY, new.id, details)
+            yield Problem(ProblemKind.UNSUPPORTED_QUERY, new.shown, details)
 
 
 def unread_files(before: StoredSummary | None, after: StoredSummary | None) -> Iterator[Problem]:

@@ -3,13 +3,14 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from math import isinf
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from planner.regression.changes import Cause, Change, Kind
+from planner.regression.entries import located
 from planner.regression.gate import CostBasis
 from planner.regression.judging import Comparison
 from planner.regression.problems import Problem, Quote
@@ -46,7 +47,7 @@ def as_json(comparison: Comparison) -> str:
                 "change_percent": None if rise is None or isinf(rise) else round(rise * 100, 2),
                 "previous_snapshot": change.previous_snapshot,
                 "failures": change.failures,
-                "notes": change.notes,
+                "notes": notes_of(change, _backticks),
                 "problems": [_problem(problem) for problem in change.problems],
                 "queries": [_query(query) for query in change.queries],
             }
@@ -83,9 +84,18 @@ def as_text(comparison: Comparison) -> str:
         lines += [f"    {note}." for note in notes_of(change, quoted)]
         if shows_difference(change, comparison.metric):
             lines.append(f"    {change.first_stage}: {change.difference}")
-        lines += [f"    {line}" for line in columns([*query_rows(change, plain)], right={2})]
+        lines += [f"    {line}" for line in _query_lines(change)]
         lines += [f"    {line}" for line in left_out(change)]
     return "\n".join([*lines, "", legend(comparison.metric)])
+
+
+def _query_lines(change: Change) -> Iterable[str]:
+    """Where ids are long, the figures come first, so that they stay on the screen."""
+    rows = list(query_rows(change, plain))
+    if all(len(name) <= _WIDTH * 2 // 3 for name, *_ in rows):
+        return columns(rows, right={2})
+    turned = [(costs, rise, f"{name}  {note}".rstrip()) for name, costs, rise, note in rows]
+    return columns(turned, right={1})
 
 
 def as_markdown(comparison: Comparison) -> str:
@@ -143,7 +153,10 @@ def problem_lines(change: Change, quote: Quote) -> Iterator[str]:
 
 def notes_of(change: Change, quote: Quote) -> list[str]:
     renamed = change.previous_snapshot
-    return [*([] if renamed is None else [f"Was {quote(renamed)}"]), *change.notes]
+    notes = [] if renamed is None else [f"Was {quote(renamed)}"]
+    if change.upgraded:
+        notes.append("An earlier planner priced the base. Its change of prices fails nothing")
+    return [*notes, *change.notes]
 
 
 def _markdown_rows(change: Change, metric: CostBasis) -> Iterator[str]:
@@ -279,13 +292,9 @@ def query_rows(change: Change, quote: Quote) -> Iterator[tuple[str, str, str, st
 
 
 def _place(query: QueryChange) -> str:
-    """The id after its file's path, which replaces the one from the case in a rule's id."""
-    if query.file is None:
-        return query.id
-    if query.unnamed_sql and (line := _line_of(query.unnamed_sql, Path(query.file))):
+    if query.file and query.unnamed_sql and (line := _line_of(query.unnamed_sql, Path(query.file))):
         return f"{query.file}:{line}"
-    _, found, within = query.id.partition(f"{PurePosixPath(query.file).name}#")
-    return f"{query.file}#{within if found else query.id}"
+    return located(query.id, query.file)
 
 
 def _line_of(sql: str, file: Path) -> int | None:

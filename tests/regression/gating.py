@@ -1,6 +1,7 @@
 """A pull request in this process: the files of its base and of its head, and the gate's verdict."""
 
 import json
+import re
 import shutil
 
 import yaml
@@ -69,4 +70,4 @@ def review(folder, before, after, gate=GATE, facts=None):
 def problems(comparison):
     """Each one's kind, and its subject's last part."""
     found = (problem for change in comparison.changes for problem in change.problems)
-    return [(problem.kind, problem.subject.rpartition("/")[2]) for problem in found]
+    return [(problem.kind, re.split("[/#]", problem.subject)[-1]) for problem in found]
