@@ -56,9 +56,9 @@ class Notes:
         origin = Origin(problem.file or "", problem.line)
         self.unread.append(Unread(origin, kind, problem.cause, text))
 
-    def pass_over(self, origin: Origin, text: str) -> None:
+    def pass_over(self, origin: Origin, text: str, reason: str = "it is another tool's") -> None:
         """Another tool's file may have queries of its own, as an autoscaler's does."""
-        self.unread.append(Unread(origin, UnreadKind.FOREIGN, "it is another tool's", text))
+        self.unread.append(Unread(origin, UnreadKind.FOREIGN, reason, text))
 
     def skip_statement(self, problem: InputError) -> None:
         if self.strict:

@@ -210,15 +210,18 @@ def _if_unread(query: QueryChange, before: StoredSummary, after: StoredSummary) 
     """A query that went with a file that can no longer be read is no saving."""
     if query.kind is not QueryKind.REMOVED or query.before is None:
         return query
-    unread = after.get("unread_files", {})
-    if unread and query.file:
-        skipped = query.file in unread and unread[query.file]["kind"] != UnreadKind.FOREIGN
-        skipped = skipped and query.file not in before.get("unread_files", {})
+    if after.get("unread_files") and query.file:
+        skipped = _is_skipped(query.file, after) and not _is_skipped(query.file, before)
     else:
         # With no names to go by, any query that goes as the count rises may have been in one.
         skipped = after.get("skipped_files", 0) > before.get("skipped_files", 0)
     reason = "it went as a file became unreadable. `planner plan` names the file"
     return replace(query, kind=QueryKind.SKIPPED, reason=reason) if skipped else query
+
+
+def _is_skipped(file: str, summary: StoredSummary) -> bool:
+    unread = summary.get("unread_files", {}).get(file)
+    return unread is not None and unread["kind"] != UnreadKind.FOREIGN
 
 
 def _kind(before: StoredSummary, after: StoredSummary) -> Kind:

@@ -12,6 +12,7 @@ from tests.regression.gating import BALLAST, alert, dashboard, group, problems, 
 EXPR = "sum by (job, code) (rate(errors_total[5m]))"
 RULE = record("job:errors:rate", EXPR)
 PAGE = alert("Page", "job:errors:rate > 1")
+VARIABLE = {"name": "j", "type": "query", "query": {"query": "label_values(job:errors:rate, job)"}}
 GONE, SERIES, LABEL = "metric_not_written", "series_not_written", "label_not_written"
 
 
@@ -43,6 +44,8 @@ def test_a_rule_is_deleted_or_renamed_under_its_reader(tmp_path, expr, instead):
         ("b.yml", group(record("all:errors:rate", "sum(job:errors:rate)")), "all:errors:rate"),
         ("d.json", dashboard('job:errors:rate{job="$job"}'), "A"),
         ("w.yaml", {"queries": [{"promql": "job:errors:rate", "datasource": "eu"}]}, "q1"),
+        ("v.json", dashboard("up") | {"templating": {"list": [VARIABLE]}}, "v.json"),
+        ("v.json", dashboard("up") | {"annotations": {"list": [{"expr": PAGE["expr"]}]}}, "v.json"),
         ("another/b.yml", group(PAGE), "Page"),
         (
             "chart.yaml",

@@ -16,6 +16,7 @@ from planner.importers.grafana.macros import Clock
 from planner.importers.grafana.model import Panel, PanelTarget
 from planner.importers.grafana.repeats import Copy, Repeater, as_one, repeats_of
 from planner.importers.grafana.schemas import read_dashboard
+from planner.importers.grafana.side_queries import side_queries
 from planner.importers.grafana.sql_interpolation import interpolate_sql
 from planner.importers.grafana.ties import Ties, borrowers
 from planner.importers.grafana.time_settings import (
@@ -49,6 +50,8 @@ def dashboard_batch(
     for panel in dashboard.library_panels:
         cause = "a library panel's queries are not in the file; export it for sharing to add them"
         notes.warn(panel.error(cause))
+    if text := side_queries(document):
+        notes.pass_over(document.origin, text, "its variables and annotations are not planned")
     time = dashboard_time(dashboard, notes, exported=exported)
     refresh = refresh_of(dashboard.refresh, time, use, notes) or defaults.every
     repeater = Repeater(declared, use.collapsed_share)
