@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from planner.cli.running import emit, progress, tell
-from planner.cli.workloads import SqlDialect
+from planner.cli.workloads import SqlDialect, require_queries
 from planner.report.plain import counted, figure, printable
 
 if TYPE_CHECKING:
@@ -38,11 +38,14 @@ def init(
     dialect: SqlDialect = None,
 ) -> None:
     """Set a repository up to show each pull request's cost. No file is overwritten."""
+    from planner.importers import load_workload
     from planner.regression.scaffold.layout import choose_layout
     from planner.regression.scaffold.repository import set_up
 
     layout = choose_layout(home)
     with progress("Planning"):
+        # Read first, so that a message about bad input names the user's file and not our case.
+        require_queries(load_workload(files, dialect=dialect))
         done = set_up(layout, files, dialect)
     emit((f"{printable(line)}\n" for line in _report(layout, done)), None)
     for warning in done.warnings:

@@ -56,6 +56,11 @@ class Notes:
         origin = Origin(problem.file or "", problem.line)
         self.unread.append(Unread(origin, kind, problem.cause, text))
 
+    def would_not_load(self, fault: InputError) -> None:
+        """The file's queries are planned, but the pull-request check must know."""
+        origin = Origin(fault.file or "", fault.line)
+        self.unread.append(Unread(origin, UnreadKind.INVALID, fault.cause))
+
     def pass_over(self, origin: Origin, text: str, reason: str = "it is another tool's") -> None:
         """Another tool's file may have queries of its own, as an autoscaler's does."""
         self.unread.append(Unread(origin, UnreadKind.FOREIGN, reason, text))

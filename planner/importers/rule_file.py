@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from planner.errors import InputError
 from planner.frontend import QueryError, Refusal
@@ -12,6 +13,7 @@ from planner.importers.node import Node, hint
 from planner.importers.notes import Notes, NotQuery
 from planner.importers.options import QueryOptions
 from planner.importers.problems import UnsupportedError
+from planner.importers.rule_faults import faults_in
 from planner.ir.schedule import Schedule
 from planner.ir.selection import quote, spell_name
 from planner.ir.time import format_duration
@@ -62,6 +64,8 @@ def rule_groups(
             drafts[position] = replace(drafts[position], scope=f"/{number}")
         assumed = [] if every else [f"evaluated every {format_duration(interval)}"]
         yield Batch(name, drafts, True, found.holder, assumed)
+    for fault in islice(faults_in(document), 1):
+        notes.would_not_load(fault)
 
 
 def _rule(rule: Node, group_labels: dict[str, str], limit: int, common: Draft) -> Draft:

@@ -170,3 +170,11 @@ def test_only_a_commit_that_a_runner_can_fetch_is_installed_from_its_url(tmp_pat
         source = {"url": url, "vcs_info": {"vcs": "git", "commit_id": "c0ffee"}}
         (tmp_path / "direct_url.json").write_text(json.dumps(source))
     assert git_requirement(PathDistribution(tmp_path)) == expected
+
+
+def test_files_with_nothing_to_plan_set_nothing_up(tmp_path):
+    project = Project(tmp_path)
+    project.write("r.yml", {"groups": [{"name": "g", "rules": [{"alert": "A", "expr": "x >"}]}]})
+    result = project.call("init", "r.yml")
+    assert (result.returncode, "nothing was planned" in result.stderr) == (2, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["r.yml"]

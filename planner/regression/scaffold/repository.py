@@ -40,8 +40,6 @@ class SetUp:
 
 
 def set_up(layout: Layout, paths: Sequence[Path], dialect: str | None) -> SetUp:
-    # Read first, so that a message about bad input names the user's file and not our case.
-    load_with_files(paths, strict=False, dialect=dialect)
     given = list(dict.fromkeys(path.resolve() for path in paths))
     for path in given:
         layout.within(path)
