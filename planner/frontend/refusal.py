@@ -18,6 +18,7 @@ class Refusal(StrEnum):
     SETTING = "invalid_setting"
     UNSUPPORTED = "unsupported"
     UNKNOWN_NAME = "unknown_name"
+    WRONG_TYPE = "wrong_type"
 
 
 class QueryError(InputError):

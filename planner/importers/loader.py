@@ -93,7 +93,7 @@ def _workload(inputs: Sequence[Input], notes: Notes, engine: Engine | None = Non
     settings = [setting for file in files for setting in file.settings]
     scripts = read_scripts(inputs, notes)
     declared = with_scripts(merge(settings), scripts)
-    deployment, tables = deployment_of(declared), tables_of(declared, settings)
+    deployment, tables = deployment_of(declared), tables_of(declared, settings, scripts)
     deployment = replace(deployment, engine=engine or deployment.engine)
     lowering = Lowering(deployment, tables, scripts.views)
     written = list(_written(inputs, notes))

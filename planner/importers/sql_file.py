@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from planner.errors import InputError
 from planner.frontend.sql.dialects import Dialect
-from planner.frontend.sql.script import NewTable, NewView, Other, Question, read_script
+from planner.frontend.sql.script import NewEnum, NewTable, NewView, Other, Question, read_script
 from planner.importers.contents import SqlText
 from planner.importers.drafts import Draft
 from planner.importers.files import File
@@ -55,6 +55,7 @@ class _Reader:
         self._scripts = Scripts()
         self._origins: dict[str, Origin] = {}
         self._copies: dict[str, str] = {}
+        self._enums: dict[str, str] = {}
 
     def read(self, file: File, text: str, options: QueryOptions) -> None:
         if (dialect := options.dialect) is None:
@@ -77,6 +78,8 @@ class _Reader:
                     self._create(statement, origin, dialect)
                 case NewView(name, _, query):
                     self._define(self._scripts.views, name, View(query, dialect), origin)
+                case NewEnum(name, _, labels):
+                    self._define(self._enums, name, f"ENUM{labels}", origin)
                 case Other(line, alters_columns):
                     self._notes.not_queries[NotQuery.OTHER_STATEMENT] += 1
                     if alters_columns:
@@ -125,11 +128,20 @@ class _Reader:
 
     def finish(self) -> Scripts:
         tables = self._scripts.tables
+        for name, columns in tables.items():
+            tables[name] = {label: self._with_enum(column) for label, column in columns.items()}
         for name in sorted(self._copies):
             for original in self._originals(name):
                 if original in tables:
                     tables.setdefault(name, tables[original])
         return self._scripts
+
+    def _with_enum(self, column: Column) -> Column:
+        """The column, with its type written out if that is an enum's name."""
+        assert column.declared
+        name = column.declared.type.lower().replace('"', "")
+        enum = self._enums.get(full_name(name, self._enums)) or self._enums.get(name.split(".")[-1])
+        return replace(column, declared=replace(column.declared, type=enum)) if enum else column
 
     def _originals(self, name: str) -> Iterator[str]:
         """The table that this one copies, the one that that copies, and so on."""

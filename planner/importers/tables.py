@@ -25,7 +25,11 @@ def with_scripts(declared: Declared, scripts: Scripts) -> Declared:
         name = created_as if created_as in sources else listed_as.get(created_as, created_as)
         given = sources.get(name, {})
         columns = {
-            column: {key: value for key, value in asdict(facts).items() if value is not None}
+            column: {
+                key: value
+                for key, value in asdict(replace(facts, declared=None)).items()
+                if value is not None
+            }
             for column, facts in created.items()
         }
         for column, facts in given.get("columns", {}).items():
@@ -38,7 +42,9 @@ def with_scripts(declared: Declared, scripts: Scripts) -> Declared:
     return {**declared, **{key: value for key, value in added.items() if value}}
 
 
-def tables_of(declared: Declared, settings: Sequence[Setting]) -> dict[str, Table]:
+def tables_of(
+    declared: Declared, settings: Sequence[Setting], scripts: Scripts
+) -> dict[str, Table]:
     """Each table. `settings` give the places for messages."""
     places = {each.path[1:n]: each.node for each in settings for n in (2, 3, 4)}
     tables = {}
@@ -54,7 +60,15 @@ def tables_of(declared: Declared, settings: Sequence[Setting]) -> dict[str, Tabl
             fix = hint(column, [each for each in listed if "type" in listed[each]])
             cause = f"the column `{column}` of `{name}` needs a `type`{fix}"
             raise places[name, "columns", column].error(cause)
-        columns = {column: _column(facts) for column, facts in listed.items()}
+        created = scripts.tables.get(full_name(name, scripts.tables), {})
+        written = {
+            setting.path[3]: setting.node.text()
+            for setting in settings
+            if setting.path[1:3] == (name, "columns") and setting.path[4:] == ("type",)
+        }
+        own = {column: facts for column, facts in created.items() if column not in written}
+        own |= _in_clickhouse(written)
+        columns = {column: _column(facts, own.get(column)) for column, facts in listed.items()}
         sizes = {key: float(given[key]) for key in ("rows_per_second", "rows") if key in given}
         try:
             time = _time_column(given.get("time_column"), columns)
@@ -67,14 +81,24 @@ def tables_of(declared: Declared, settings: Sequence[Setting]) -> dict[str, Tabl
     return tables
 
 
-def _column(given: Declared) -> Column:
+def _in_clickhouse(types: Mapping[str, str]) -> dict[str, Column]:
+    if not types:
+        return {}
+    from planner.frontend.sql.schema import clickhouse_columns
+
+    return clickhouse_columns(types)
+
+
+def _column(given: Declared, own: Column | None) -> Column:
+    """`own` is the column as it was declared for an engine."""
     from planner.frontend.sql.schema import is_unsigned
 
     return Column(
         given["type"],
         float(given["distinct"]) if "distinct" in given else None,
         given.get("non_negative", is_unsigned(given["type"])),
-        given.get("nullable", True),
+        given.get("nullable", own.nullable if own else True),
+        own.declared if own else None,
     )
 
 

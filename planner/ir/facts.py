@@ -37,12 +37,26 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True)
+class Declaration:
+    """A column as it was declared for its own engine."""
+
+    dialect: str
+    type: str
+    """As it was written. An enum that has a name is written out, as `ENUM('a', 'b')`."""
+    name: str = ""
+    """As the engine folds it, where case counts."""
+    key: bool = False
+    """Whether it is part of the primary key."""
+
+
+@dataclass(frozen=True, slots=True)
 class Column:
     type: str
     """As DuckDB spells it."""
     distinct: float | None = None
     non_negative: bool = False
     nullable: bool = True
+    declared: Declaration | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

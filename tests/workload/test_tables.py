@@ -109,7 +109,7 @@ def test_sources_add_to_a_created_table_whichever_file_comes_first(write, step):
         "seen": time,
         "made": time,
         "n": Column("BIGINT", nullable=False),
-        "extra": Column("UTINYINT", non_negative=True),
+        "extra": Column("UTINYINT", non_negative=True, nullable=False),
     }
     assert workload.facts.tables == {"t": Table(columns, "seen", rows=7, time_assumed=True)}
     assert assumed(workload)["`seen` is the time column, as the first timestamp"] == ("t",)

@@ -71,6 +71,7 @@ class Groups:
         over_counts = name != called(node)
         if (name not in STATISTICS and not over_counts) or not node.expressions:
             raise OtherShape
+        name = "sum" if STATISTICS.get(name) == "sum" else name
         argument, *levels = node.expressions
         if isinstance(argument, exp.Star) and name == "count":
             return replace(self.count(), empty=None) if over_counts else self.count()

@@ -57,6 +57,16 @@ _ARITHMETIC: Mapping[type[Node], Callable[..., np.ndarray]] = {
     exp.Log: lambda a, b=None: np.log10(a) if b is None else np.log(b) / np.log(a),
     exp.Paren: lambda a: a,
 }
+_CALLS: Mapping[str, Callable[..., np.ndarray]] = {
+    "pow": np.float_power,
+    "power": np.float_power,
+    "sqrt": np.sqrt,
+    "ln": np.log,
+    "log2": np.log2,
+    "log10": np.log10,
+    "log": _ARITHMETIC[exp.Log],
+}
+_WIDE_INTEGERS = (exp.DType.BIGINT, exp.DType.INT128)
 
 
 def without_counts(select: exp.Select, tables: Mapping[str, Table]) -> exp.Select:
@@ -154,6 +164,11 @@ class _Recogniser:
             return np.array(np.broadcast_to(terms, counts.shape).sum())
         if isinstance(node, exp.Cast) and node.to.this in _REALS and not node.to.expressions:
             return self._work_out(node.this, counts).astype(float)
+        if isinstance(node, exp.Cast) and node.to.this in _WIDE_INTEGERS:
+            whole = self._work_out(node.this, counts)
+            return whole if whole.dtype.kind == "i" else np.array(np.nan)
+        if (name := called(node)) in _CALLS:
+            return np.array(_CALLS[name](*(self._work_out(n, counts) for n in node.expressions)))
         if type(node) not in _ARITHMETIC:
             raise OtherShape
         parts = filter(None, (node.this, node.args.get("expression")))

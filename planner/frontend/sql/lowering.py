@@ -1,7 +1,8 @@
 """From SQL text to an expression: aggregates over windows of rows, beneath one remainder."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from types import MappingProxyType
 
 from sqlglot import exp
@@ -13,12 +14,14 @@ from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.filters import variable
 from planner.frontend.sql.idioms import without_counts
 from planner.frontend.sql.inputs import Input, Setting
-from planner.frontend.sql.parsing import parse, written_out
+from planner.frontend.sql.languages import language_of
+from planner.frontend.sql.parsing import parse_folded, parse_translated, written_out
 from planner.frontend.sql.plain_rows import read_plain_rows
 from planner.frontend.sql.portable import portable
 from planner.frontend.sql.rows import OtherShape, check_columns, is_stored
 from planner.frontend.sql.statistics import runnable
 from planner.frontend.sql.syntax import Node, call, called, rewritten, sql
+from planner.frontend.sql.translation import translate
 from planner.frontend.sql.verbatim import is_verbatim
 from planner.ir import operators as op
 from planner.ir.expr import Expr
@@ -47,19 +50,38 @@ def lower(
     setting = Setting(tables, offset, datasource, parameters)
     with quoting(text):
         try:
-            tree = portable(written_out(parse(text, dialect), views, dialect), dialect, tables)
-            tree = rewritten(tree, lambda node: _for_all(node, parameters))
-            for select in tree.find_all(exp.Select):
-                check_columns(select, tables)
-            tree = _with_blocks(tree, setting)
-            for table in list(filter(is_stored, tree.find_all(exp.Table))):
-                read_plain_rows(table, setting)
-            return _remainder(tree, setting)
+            if language_of(dialect) is None:
+                tree = written_out(parse_folded(text, dialect), views, dialect)
+                tree = portable(tree, dialect, tables)
+                for select in tree.find_all(exp.Select):
+                    check_columns(select, tables)
+                return _planned(tree, setting)
+            translation = translate(text, dialect, tables, views, parameters.keys())
+            with _deeper():
+                return _planned(parse_translated(translation.sql), setting)
         except RecursionError:
             raise QueryError(Refusal.LIMIT, "the query is nested too deeply") from None
         except SqlglotError as error:
             cause = f"DuckDB has no way to say this: {str(error).splitlines()[0][:200]}"
             raise QueryError(Refusal.UNSUPPORTED, cause) from None
+
+
+@contextmanager
+def _deeper() -> Iterator[None]:
+    """A translation nests more deeply than the query that it is of."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit * 8)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _planned(tree: Node, setting: Setting) -> Expr:
+    tree = _with_blocks(rewritten(tree, lambda node: _for_all(node, setting.parameters)), setting)
+    for table in list(filter(is_stored, tree.find_all(exp.Table))):
+        read_plain_rows(table, setting)
+    return _remainder(tree, setting)
 
 
 def _for_all(node: Node, parameters: Mapping[str, Parameter]) -> Node | None:

@@ -3,42 +3,50 @@
 import logging
 from collections.abc import Collection, Mapping
 
-from sqlglot import TokenType, exp
-from sqlglot.dialects.clickhouse import ClickHouse
+from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect as Grammar
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.parsers.clickhouse import ClickHouseParser
 
 from planner.frontend.refusal import QueryError, Refusal
 from planner.frontend.sql.dialects import Dialect
-from planner.frontend.sql.syntax import Node, rewritten, size
+from planner.frontend.sql.grammars import Translated, as_written
+from planner.frontend.sql.syntax import Node, size
 
 MAX_LENGTH = 100_000
+RECURSIVE = "recursive__"
+"""Starts the name that the binder gives a recursive CTE."""
 
 # What it would warn of is refused here, with its cause.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
-class _ClickHouse(ClickHouse):
-    class Parser(ClickHouseParser):
-        def _parse_quantile(self, kind: type[exp.Quantile]) -> exp.Quantile:
-            """Also `QUANTILE(0.95, x)`, as query accelerators in front of ClickHouse take it."""
-            start, level = self._index, self._parse_lambda()
-            if level and level.is_number and self._match(TokenType.COMMA):
-                return kind(this=self._parse_lambda(), quantile=level)
-            self._retreat(start)
-            return super()._parse_quantile(kind)
+def parse(text: str, dialect: Dialect) -> Node:
+    return _parse(text, dialect, as_written(dialect))
+
+
+def parse_translated(sql: str) -> Node:
+    """The tree of what the binder wrote."""
+    (tree,) = Translated().parse(sql)
+    assert tree is not None
+    for table in tree.find_all(exp.Table):
+        table.meta["recursive"] = table.name.startswith(RECURSIVE)
+    return tree
 
 
 def grammar(dialect: Dialect) -> Grammar:
-    return _ClickHouse() if dialect is Dialect.CLICKHOUSE else Grammar.get_or_raise(dialect.value)
+    return Grammar.get_or_raise(dialect.value)
 
 
-def parse(text: str, dialect: Dialect) -> Node:
+def parse_folded(text: str, dialect: Dialect) -> Node:
+    """With sqlglot's own nodes for functions, for a dialect that has no table."""
+    return _parse(text, dialect, grammar(dialect))
+
+
+def _parse(text: str, dialect: Dialect, read_by: Grammar) -> Node:
     if len(text) > MAX_LENGTH:
         raise QueryError(Refusal.LIMIT, f"the query is over the limit of {MAX_LENGTH:,} characters")
     try:
-        trees = [each for each in grammar(dialect).parse(text) if each]
+        trees = [each for each in read_by.parse(text) if each]
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
         if "recursion" in first.get("description", ""):
@@ -93,9 +101,6 @@ class _Inliner:
             kept = []
             for cte in block.expressions:
                 name = cte.alias.lower()
-                if cte.args.get("scalar"):
-                    tree = _with_constant(tree, block, name, cte.this)
-                    continue
                 own = any(each.name.lower() == name for each in cte.this.find_all(exp.Table))
                 recursive = own and bool(block.args.get("recursive"))
                 cte.set(
@@ -126,7 +131,9 @@ class _Inliner:
             if view in within:
                 raise QueryError(Refusal.UNSUPPORTED, f"the view {view} reads itself")
             try:
-                body = self.query(parse(self._views[view], self._dialect), {}, (*within, view))
+                body = self.query(
+                    parse_folded(self._views[view], self._dialect), {}, (*within, view)
+                )
             except QueryError as error:
                 raise QueryError(error.code, f"in the view {view}, {error.cause}") from None
         else:
@@ -138,23 +145,3 @@ class _Inliner:
         )
         kept = {key: table.args.get(key) for key in ("joins", "pivots", "sample")}
         table.replace(exp.Subquery(this=body, alias=alias, **kept))
-
-
-def _with_constant(tree: Node, block: Node, name: str, value: Node) -> Node:
-    """ClickHouse's `WITH expression AS name`."""
-
-    def named(node: Node) -> Node | None:
-        if not isinstance(node, exp.Column) or node.table or node.name.lower() != name:
-            return None
-        filled = exp.Paren(this=value.copy())
-        return (
-            exp.alias_(filled, node.name)
-            if node.arg_key == "expressions" and isinstance(node.parent, exp.Select)
-            else filled
-        )
-
-    for cte in block.expressions:
-        if cte.this is not value:
-            size(rewritten(cte, named))
-    size(tree := rewritten(tree, named))
-    return tree

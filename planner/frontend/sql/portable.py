@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from planner.frontend.refusal import QueryError, Refusal
-from planner.frontend.sql.clickhouse import from_clickhouse
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.kinds import Kind, Kinds
 from planner.frontend.sql.parsing import grammar
@@ -14,11 +13,7 @@ from planner.frontend.sql.statistics import portable_aggregate
 from planner.frontend.sql.syntax import (
     Node,
     bare,
-    call,
     called,
-    grouped,
-    has_aggregate,
-    in_scope,
     rewritten,
 )
 from planner.frontend.sql.table_functions import OTHERWISE_IN_POSTGRES, TABLE_FUNCTIONS
@@ -36,7 +31,7 @@ _PARSED_CALLS: Mapping[type[Node], str] = {
 
 
 def portable(tree: Node, dialect: Dialect, tables: Mapping[str, Table]) -> Node:
-    clickhouse, kinds = dialect is Dialect.CLICKHOUSE, Kinds(tables)
+    kinds = Kinds(tables)
     for node in tree.walk():
         _check(node, dialect)
     for select in list(tree.find_all(exp.Select)):
@@ -44,7 +39,7 @@ def portable(tree: Node, dialect: Dialect, tables: Mapping[str, Table]) -> Node:
 
     def common(node: Node) -> Node | None:
         if isinstance(node, exp.Select):
-            return _select(node, clickhouse)
+            return _select(node)
         if isinstance(node, exp.Column) and dialect is not Dialect.DUCKDB:
             return _interpolated_decimal(node, kinds)
         if isinstance(node, exp.DateBin) and kinds.of(node.expression) is Kind.DATE:
@@ -53,16 +48,16 @@ def portable(tree: Node, dialect: Dialect, tables: Mapping[str, Table]) -> Node:
             return exp.Paren(this=node)  # It is written for DuckDB as an OR, with no brackets.
         if isinstance(node, exp.EQ | exp.NEQ):
             return _membership(node)
-        return portable_aggregate(node, clickhouse=clickhouse) or portable_time(node)
+        return portable_aggregate(node, clickhouse=False) or portable_time(node)
 
     def own(node: Node) -> Node | None:
         if isinstance(node, exp.Binary):
             kinds.of(node)  # From the leaves up, so that a long chain needs no recursion.
-        if found := zoned(node, kinds, all_instants=clickhouse):
+        if found := zoned(node, kinds, all_instants=False):
             return portable_time(found) or found
         if dialect is Dialect.POSTGRES:
             return _from_postgres(node, kinds)
-        return from_clickhouse(node, kinds) if clickhouse else None
+        return None
 
     return rewritten(tree, lambda node: own(node) or common(node))
 
@@ -166,42 +161,7 @@ def _interpolated_decimal(node: exp.Column, kinds: Kinds) -> Node | None:
     )
 
 
-def _select(select: exp.Select, clickhouse: bool) -> Node:
+def _select(select: exp.Select) -> Node:
     for name in _HARMLESS:
         select.set(name, None)
-    if early := select.args.get("prewhere"):
-        select.where(early.pop().this, copy=False)
-    if clickhouse:
-        _aliases_first(select)
-    limit, offset = select.args.get("limit"), select.args.get("offset")
-    if keys := [*(limit.expressions if limit else ()), *(offset.expressions if offset else ())]:
-        _limit_by(select, keys)
     return select
-
-
-def _aliases_first(select: exp.Select) -> None:
-    """In ClickHouse an alias hides a column of its name. In the others the column wins."""
-    aliases = {
-        each.alias.lower(): each.this
-        for each in select.expressions
-        if isinstance(each, exp.Alias) and not has_aggregate(each)
-    }
-    for clause in filter(None, map(select.args.get, ("where", "group"))):
-        for node in list(in_scope(clause)):
-            if isinstance(node, exp.Column) and not node.table and node.name.lower() in aliases:
-                meant = aliases[node.name.lower()]
-                if not isinstance(bare(meant), exp.Literal):
-                    node.replace(grouped(meant.copy()))
-
-
-def _limit_by(select: exp.Select, keys: list[Node]) -> None:
-    """`LIMIT n BY keys` keeps the first n rows of each key, in the query's order."""
-    limit, offset, order = map(select.args.get, ("limit", "offset", "order"))
-    assert limit is not None
-    place = exp.Window(this=call("row_number"), partition_by=keys, order=order and order.copy())
-    skipped = offset.expression if offset else exp.Literal.number(0)
-    first = exp.Add(this=skipped, expression=exp.Literal.number(1))
-    last = exp.Add(this=skipped.copy(), expression=limit.expression)
-    select.qualify(exp.Between(this=place, low=first, high=last), copy=False)
-    select.set("limit", None)
-    select.set("offset", None)

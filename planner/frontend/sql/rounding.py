@@ -13,9 +13,13 @@ def rounded_down(node: Node) -> tuple[Node, int] | None:
     """The time that the node rounds down, and a length that it takes off less than."""
     if isinstance(node, exp.Cast) and node.to.is_type(exp.DType.DATE):
         return node.this, DAY
+    if isinstance(node, exp.Cast) and node.to.is_type(exp.DType.TIMESTAMPNTZ):
+        return node.this, 1
     if called(node) == "time_bucket" and "epoch_ms" in map(called, node.expressions[2:]):
         width = duration(node.expressions[0])
         return (node.expressions[1], width) if width and width > 0 else None
+    if called(node) == "date_trunc" and (width := _LONGEST.get(node.expressions[0].name.upper())):
+        return node.expressions[1], width
     if isinstance(node, exp.DateTrunc | exp.TimestampTrunc) and (width := _longest(node)):
         return node.this, width
     return None
@@ -39,6 +43,8 @@ def _at_most(length: Node) -> int | None:
     """A bare number that is taken off counts days, since only a date allows it."""
     if (days := numeric(length)) is not None:
         return int(days) * DAY if days.is_integer() else None
+    if called(length) == "to_months" and (months := numeric(length.expressions[0])):
+        return int(months) * _LONGEST["MONTH"] if months > 0 else None
     if isinstance(length, exp.Interval) and (unit := _longest(length)):
         return int(length.name) * unit if length.name.isdecimal() else None
     return duration(length)

@@ -10,6 +10,7 @@ from sqlglot import exp
 from sqlglot.optimizer.annotate_types import annotate_types
 
 from planner.frontend.refusal import QueryError, Refusal
+from planner.frontend.sql.catalog import Unbound, column_types
 from planner.frontend.sql.parsing import is_recursive, table_name
 from planner.frontend.sql.syntax import (
     Node,
@@ -20,13 +21,14 @@ from planner.frontend.sql.syntax import (
     column,
     in_scope,
     operands,
+    sql,
     substituted,
     varies,
 )
 from planner.ir.facts import Table
 
 _NOT_OF_A_ROW = (
-    *(exp.Query, exp.Window, exp.Star, exp.Lambda, exp.Explode, exp.Unnest, exp.Columns),
+    *(exp.Query, exp.Window, exp.Star, exp.Explode, exp.Unnest, exp.Columns),
     *(exp.Any, exp.All),  # DuckDB runs these as subqueries, even of a list.
     exp.Collate,  # Labels are equal only where their text is.
 )
@@ -68,7 +70,11 @@ class TableRows:
     def resolve(self, node: Node, *, timed: bool = False) -> Node:
         """A copy over the table's columns. Unless `timed`, it must not depend on when it is run."""
         for each in in_scope(node):
-            if isinstance(each, _NOT_OF_A_ROW) or aggregates(each) or called(each) == "all":
+            if (
+                isinstance(each, _NOT_OF_A_ROW)
+                or aggregates(each)
+                or called(each) in ("all", "unnest")
+            ):
                 raise OtherShape
         resolved = bare(substituted(bare(node), self._reference))
         if not timed and any(map(varies, resolved.walk())):
@@ -105,6 +111,12 @@ class TableRows:
         return replace(self, conjuncts=(*self.conjuncts, *(t for e in tests for t in operands(e))))
 
     def type_of(self, resolved: Node) -> exp.DType:
+        if self.table.columns and not isinstance(resolved, exp.Column):
+            try:
+                (name,) = column_types(f"SELECT {sql(resolved)} FROM t", {"t": self.table})
+                return exp.DType(exp.DataType.build(name, "duckdb", udt=True).this)
+            except Unbound:
+                return exp.DType.UNKNOWN
         typed = resolved.copy()
         for each in typed.find_all(exp.Column):
             known = self.table.columns.get(each.name)

@@ -1,5 +1,7 @@
 """Columns, from `CREATE TABLE` or from a type's name. Types come out as DuckDB spells them."""
 
+import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 import sqlglot
@@ -8,8 +10,8 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from planner.errors import InputError
 from planner.frontend.sql.dialects import Dialect
-from planner.frontend.sql.parsing import grammar
-from planner.ir.facts import Column
+from planner.frontend.sql.grammars import as_written
+from planner.ir.facts import Column, Declaration
 
 _KINDS = {
     "TIMESTAMP": "TIMESTAMP TIMESTAMPNTZ TIMESTAMP_S TIMESTAMP_MS TIMESTAMP_NS DATETIME DATETIME64",
@@ -38,6 +40,7 @@ _KINDS = {
 _SPELLINGS = {kind: name for name, kinds in _KINDS.items() for kind in kinds.split()}
 _PRECISIONS = {"DECIMAL32": 9, "DECIMAL64": 18, "DECIMAL128": 38}
 _WRAPPERS = ("LOWCARDINALITY", "SIMPLEAGGREGATEFUNCTION")
+_ONLY_CLICKHOUSE = re.compile(r"\b((U?Int|Float|Enum|Decimal)\d|DateTime|LowCardinality|Nullable)")
 _UNSIGNED = ("UTINYINT", "USMALLINT", "UINTEGER", "UBIGINT", "UHUGEINT")
 
 
@@ -54,7 +57,7 @@ def type_named(name: str) -> str | None:
     """
     for dialect in (Dialect.DUCKDB, Dialect.CLICKHOUSE):
         try:
-            parsed = sqlglot.parse_one(name, read=grammar(dialect), into=exp.DataType)
+            parsed = sqlglot.parse_one(name, read=dialect.value, into=exp.DataType)
         except (SqlglotError, RecursionError):
             continue
         kinds = {each.this for each in parsed.find_all(exp.DataType)}
@@ -63,10 +66,26 @@ def type_named(name: str) -> str | None:
     return None
 
 
+def clickhouse_columns(types: Mapping[str, str]) -> dict[str, Column]:
+    """The columns of a source that have ClickHouse's types, if any has one that only it spells
+    so."""
+    if not any(map(_ONLY_CLICKHOUSE.search, types.values())):
+        return {}
+    return {
+        name: Column(
+            type_named(written) or "TEXT",
+            nullable=bool(re.match(r"(LowCardinality\()?Nullable", written)),
+            declared=Declaration(Dialect.CLICKHOUSE.value, written),
+        )
+        for name, written in types.items()
+        if re.match(r"[A-Z]+[a-z]|UUID", written)
+    }
+
+
 def read_columns(listed: str, dialect: Dialect) -> dict[str, Column]:
     """The columns in the parentheses of a `CREATE TABLE`, by name in lower case."""
     try:
-        schema = sqlglot.parse_one(f"CREATE TABLE t {listed}", read=grammar(dialect)).this
+        schema = sqlglot.parse_one(f"CREATE TABLE t {listed}", read=as_written(dialect)).this
     except (SqlglotError, RecursionError) as error:
         found = error.errors if isinstance(error, ParseError) else []
         place = f" at `{found[0]['highlight'][:40]}`" if found else ""
@@ -98,7 +117,16 @@ def _column(definition: exp.ColumnDef, dialect: Dialect, *, key: bool) -> Column
         serial = _kind(kind).endswith("SERIAL")
         nullable = not (key or serial or definition.find(exp.PrimaryKeyColumnConstraint))
     name = _spelled(kind)
-    return Column(name, non_negative=is_unsigned(name), nullable=nullable)
+    is_exact = dialect is Dialect.CLICKHOUSE or (
+        dialect is Dialect.POSTGRES and definition.this.quoted
+    )
+    declared = Declaration(
+        dialect.value,
+        kind.meta.get("written", name),
+        definition.name if is_exact else definition.name.lower(),
+        key or bool(definition.find(exp.PrimaryKeyColumnConstraint)),
+    )
+    return Column(name, non_negative=is_unsigned(name), nullable=nullable, declared=declared)
 
 
 def _kind(type_: exp.DataType) -> str:

@@ -58,12 +58,20 @@ class NewView:
 
 
 @dataclass(frozen=True, slots=True)
+class NewEnum:
+    name: str
+    line: int
+    labels: str
+    """With the parentheses."""
+
+
+@dataclass(frozen=True, slots=True)
 class Other:
     line: int
     alters_columns: bool = False
 
 
-Statement: TypeAlias = Question | NewTable | NewView | Other
+Statement: TypeAlias = Question | NewTable | NewView | NewEnum | Other
 
 
 def read_script(text: str, dialect: Dialect) -> Iterator[Statement]:
@@ -113,6 +121,9 @@ class _Reader:
         while self._word(at) in _CREATE_OPTIONS:
             at += 1
         kind, stored = self._word(at), self._word(at - 1) == "materialized"
+        if kind == "type" and (enum := self._enum(at + 1)):
+            yield enum
+            return
         if kind not in ("table", "view"):
             yield Other(self._line)
             return
@@ -141,6 +152,12 @@ class _Reader:
             yield Other(self._line)
         if query:
             yield self._question(query, name)
+
+    def _enum(self, at: int) -> NewEnum | None:
+        name, at = self._name(at)
+        if (self._word(at), self._word(at + 1)) != ("as", "enum"):
+            return None
+        return NewEnum(name, self._line, self._between(at + 2, len(self._tokens)))
 
     def _question(self, text: str, target: str) -> Question:
         lines = [

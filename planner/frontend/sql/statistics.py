@@ -9,7 +9,7 @@ import re
 
 from sqlglot import exp
 
-from planner.frontend.sql.syntax import Node, call, called, grouped, number, numeric
+from planner.frontend.sql.syntax import STAND_IN, Node, call, called, grouped, number, numeric
 
 STATISTICS = {
     "sum": "sum",
@@ -25,8 +25,15 @@ STATISTICS = {
     "quantile_disc": "quantile_disc",
     "quantile_exact": "quantile_exact",
     "entropy": "entropy",
+    "sum_int64": "sum",
+    "sum_uint64": "sum",
 }
-"""The name of each as an `Aggregate`."""
+"""The name of each as an `Aggregate`. Three stand in for what DuckDB lacks: `quantile_exact` picks
+as ClickHouse does, and the two sums wrap around at 64 bits."""
+UNPLANNED = "unplanned_"
+"""Before a name, it leaves the aggregate to DuckDB. A plan's aggregates take only finite
+doubles."""
+_STOOD_FOR = {"quantile_exact": "quantile_disc", "sum_int64": "sum", "sum_uint64": "sum"}
 
 _CLASSES: dict[type[Node], str] = {
     exp.Sum: "sum",
@@ -146,15 +153,42 @@ def _quantiles(name: str, value: Node, levels: Node) -> Node:
     return call(name, value, levels)
 
 
+def typed_as(sql: str) -> str:
+    """The SQL with each stand-in as an aggregate of DuckDB's that has its type."""
+    return re.sub(
+        rf"\b(?:{STAND_IN.pattern})(?=\()",
+        lambda name: _STOOD_FOR.get(plain := name[0].removeprefix(UNPLANNED), plain),
+        sql,
+    )
+
+
 def runnable(node: Node) -> Node | None:
-    """DuckDB has no `quantile_exact`, so one that is left to it picks from a sorted list."""
-    inner = node.this if isinstance(node, exp.Filter) else node
-    if called(inner) != "quantile_exact" or isinstance(node.parent, exp.Filter):
+    """A stand-in that no plan has taken, with its FILTER and OVER, in DuckDB's own terms."""
+    inner = node
+    while isinstance(inner, exp.Filter | exp.Window):
+        inner = inner.this
+    is_part = isinstance(node.parent, exp.Filter | exp.Window) and node.arg_key == "this"
+    if is_part or not STAND_IN.fullmatch(name := called(inner)):
         return None
-    value, level = inner.expressions
-    test: Node = exp.Is(this=grouped(value.copy()), expression=exp.Null()).not_()
-    test = exp.and_(node.expression.this, test) if inner is not node else test
-    values, count = (_only(call(name, value.copy()), test.copy()) for name in ("list", "count"))
-    below = exp.cast(call("floor", exp.Mul(this=level, expression=count)), exp.DType.BIGINT)
-    place = call("least", exp.Add(this=below, expression=number(1)), count.copy())
-    return call("list_extract", call("list_sort", values), place)
+
+    def instead(other: str, *arguments: Node) -> Node:
+        new = call(other, *(argument.copy() for argument in arguments))
+        if inner is node:
+            return new
+        whole = part = node.copy()
+        while isinstance(part.this, exp.Filter):
+            part = part.this
+        part.set("this", new)
+        return whole
+
+    if name.startswith(UNPLANNED):
+        return runnable(plain := instead(name.removeprefix(UNPLANNED), *inner.expressions)) or plain
+    if name == "quantile_exact":
+        value, level = inner.expressions
+        count = instead("count", value)
+        below = exp.cast(call("floor", exp.Mul(this=level, expression=count)), exp.DType.BIGINT)
+        place = call("least", exp.Add(this=below, expression=number(1)), count.copy())
+        return call("list_extract", call("list_sort", instead("list", value)), place)
+    total, half = instead("sum", *inner.expressions), 2**63 * (name == "sum_int64")
+    low = exp.BitwiseAnd(this=exp.Paren(this=total + half), expression=number(2**64 - 1))
+    return exp.Paren(this=exp.Paren(this=low) - half)

@@ -1,17 +1,21 @@
 """Small questions about sqlglot's trees, and the one way in which they are spelled."""
 
+import re
 from collections.abc import Callable, Iterator
-from functools import cache
 
 from sqlglot import ErrorLevel, exp
 
 from planner.frontend.refusal import QueryError, Refusal
+from planner.frontend.sql.catalog import function_kinds
 from planner.ir.tables import column_label
 
 Node = exp.Expr
 
 MAX_NODES = 20_000
 """After CTEs, views and aliases are written out, which can double a query with each one."""
+
+STAND_IN = re.compile(r"quantile_exact|sum_u?int64|unplanned_\w+")
+"""The aggregates of `statistics` that DuckDB lacks."""
 
 _CALL_WRAPPERS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
 
@@ -24,10 +28,14 @@ def sql(node: Node) -> str:
 
 def size(node: Node, besides: int = 0) -> int:
     """How many terms the node has, with others besides. Past the limit the query is refused."""
-    if (count := besides + sum(1 for _ in node.walk())) > MAX_NODES:
+    return within_size(besides + sum(1 for _ in node.walk()))
+
+
+def within_size(terms: int) -> int:
+    if terms > MAX_NODES:
         cause = f"written out, the query is over the limit of {MAX_NODES:,} terms"
         raise QueryError(Refusal.LIMIT, cause)
-    return count
+    return terms
 
 
 def substituted(node: Node, replacement: Callable[[Node], Node]) -> Node:
@@ -115,9 +123,9 @@ def aggregates(node: Node) -> bool:
         top = top.parent
     if isinstance(top.parent, exp.Window) and top.arg_key == "this":
         return False
-    if isinstance(node, exp.AggFunc) or called(node) == "quantile_exact":  # DuckDB has no such one.
+    if isinstance(node, exp.AggFunc) or STAND_IN.fullmatch(called(node)):
         return True
-    return _kind(node) in ("aggregate", "macro")
+    return _kind(node) == "aggregate"
 
 
 def has_aggregate(*nodes: Node) -> bool:
@@ -136,18 +144,5 @@ def varies(node: Node) -> bool:
 
 def _kind(node: Node) -> str | None:
     name = called(node)
-    return (
-        None if name in ("", "time_bucket", "to_milliseconds", "epoch_ms") else _kinds().get(name)
-    )
-
-
-@cache
-def _kinds() -> dict[str, str]:
-    """From DuckDB's catalogue. A macro may hide an aggregate, as `geomean` does."""
-    import duckdb
-
-    listing = """SELECT function_name, if(stability = 'VOLATILE', 'volatile', function_type)
-        FROM duckdb_functions() WHERE function_type IN ('aggregate', 'macro')
-        OR stability = 'VOLATILE' ORDER BY ALL DESC"""
-    with duckdb.connect() as catalogue:
-        return dict(catalogue.sql(listing).fetchall())
+    plain = name in ("", "time_bucket", "to_milliseconds", "epoch_ms")
+    return None if plain else function_kinds().get(name)

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from planner.frontend.sql.syntax import Node, clauses, has_aggregate
+from planner.frontend.sql.syntax import Node, called, clauses, has_aggregate
 
 _KEEP_VALUES = (exp.Alias, exp.Paren, exp.Array, exp.Ordered, exp.Order)
 _PLAIN = {"expressions", "from_", "joins", "where", "order", "limit", "offset"}
@@ -33,7 +33,7 @@ def is_verbatim(select: Node, names: set[str], *, is_top: bool = False) -> bool:
             part.args.get("on") or exp.Null() if isinstance(part, exp.Join) else part, watched
         ):
             above = use.parent
-            while isinstance(above, _KEEP_VALUES) or _fills_in_zero(above):
+            while isinstance(above, _KEEP_VALUES) or _passes_on(above):
                 assert above is not None
                 above = above.parent
             if above is not select or (isinstance(part, exp.Order) and cut):
@@ -52,8 +52,16 @@ def _reads_groups(select: exp.Select) -> bool:
     return source is not None and bool(source.this.meta.get("groups"))
 
 
-def _fills_in_zero(node: Node | None) -> bool:
-    return isinstance(node, exp.Coalesce) and node.expressions == [exp.Literal.number(0)]
+def _passes_on(node: Node | None) -> bool:
+    """Whether it only fills in a constant for no value, or holds a float in another way."""
+    if isinstance(node, exp.Cast):
+        return node.to.is_type(exp.DType.FLOAT, exp.DType.DOUBLE) or (
+            node.to.is_type(exp.DType.TEXT)
+            and _passes_on(node.parent)
+            and isinstance(node.parent, exp.Cast)
+        )
+    fills_in = isinstance(node, exp.Coalesce) or (node is not None and called(node) == "coalesce")
+    return fills_in and not node.expressions[-1].find(exp.Column, exp.Query)  # type: ignore[union-attr]
 
 
 def _is_verbatim_above(query: Node, names: set[str]) -> bool:

@@ -1,0 +1,428 @@
+"""Aggregates and their combinators.
+
+Over no rows ClickHouse gives a default, such as 0 or NaN, unless an argument is Nullable. A row
+with a NULL in any argument is passed over.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from planner.frontend.sql.binding.calls import Call
+from planner.frontend.sql.binding.constructs import Case, Construct, Role, Rule, Signature
+from planner.frontend.sql.binding.types import DOUBLE, TEXT, Finite, Kind, Type
+from planner.frontend.sql.binding.values import Refuse, Value, fill, literal, once
+from planner.frontend.sql.clickhouse.coercion import as_float, wrong_type
+from planner.frontend.sql.clickhouse.comparisons import may_be_nan, ranked
+from planner.frontend.sql.clickhouse.formats import as_text
+from planner.frontend.sql.clickhouse.table import TABLE
+from planner.frontend.sql.clickhouse.types import (
+    COUNT,
+    REAL,
+    array,
+    bounds_of,
+    decimal,
+    default,
+    integer,
+)
+from planner.frontend.sql.statistics import UNPLANNED
+
+NAN = literal(float("nan"))
+
+
+@dataclass(frozen=True, slots=True)
+class Bare:
+    """Notes an aggregate without what it gives for no rows, for -OrNull."""
+
+    value: Value
+
+
+def aggregate(names: str, rules: dict[str, Rule], *cases: Case, **more: Any) -> None:
+    TABLE.add(Role.AGGREGATE, names, rules, *cases, **more)
+
+
+def folded(call: Call, name: str, *more: str) -> str:
+    """DuckDB's aggregate of the first argument. The planner takes it only if that is finite."""
+    prefix = UNPLANNED * (call[0].type.finite is Finite.NOT_ALWAYS)
+    return call.fill(f"@{prefix}{name}({', '.join(['{0}', *more])})")
+
+
+def given(call: Call) -> Call:
+    """The aggregate over the rows where no argument is NULL."""
+    for value in call:
+        call = call.only(fill("{0} IS NOT NULL", value)) if value.type.nullable else call
+    return call
+
+
+def finished(call: Call, sql: str, type_: Type, empty: str | None = None) -> Value:
+    """`sql` is NULL over no rows. `empty` is what it should be, if not the type's default."""
+    if any(value.kind is Kind.NULL for value in call):
+        raise wrong_type(*call)
+    stays_finite = max(value.type.finite for value in call) < Finite.NOT_ALWAYS
+    finite = type_.finite if stays_finite else Finite.NOT_ALWAYS
+    finite = Finite.ALWAYS if finite is Finite.IF_STORED_SO else finite
+    bare = Value(sql, replace(type_, finite=finite, nullable=not type_.parts))
+    if any(value.type.nullable for value in call) and not type_.parts:
+        return replace(bare, note=Bare(bare))
+    type_ = bare.type.or_null(False)
+    if call.has_rows and not call.conditions:
+        return Value(sql, type_, note=Bare(bare))
+    empty = empty or default(type_)
+    type_ = replace(
+        type_,
+        finite=Finite.NOT_ALWAYS if NAN in empty else finite,
+        bounds=type_.bounds and (min(type_.bounds[0], 0), max(type_.bounds[1], 0)),
+    )
+    return Value(
+        sql if empty == "NULL" else fill("coalesce({0}, {1})", sql, empty), type_, note=Bare(bare)
+    )
+
+
+def _counted(call: Call, sql: str) -> Value:
+    is_positive = call.has_rows and not call.conditions and not any(v.type.nullable for v in call)
+    type_ = replace(COUNT, bounds=(int(is_positive), bounds_of(COUNT)[1]))
+    return Value(sql, type_, note=Bare(Value(f"nullif({sql}, 0)", COUNT.or_null())))
+
+
+def _count(call: Call) -> Value:
+    if call.distinct:
+        return _distinct(call)
+    if len(call) > 1:
+        raise wrong_type(*call)
+    skips = len(call) and (call[0].type.nullable or call[0].kind is Kind.UNKNOWN)
+    return _counted(call, call.fill("@count({0})" if skips else "@count(*)"))
+
+
+def _distinct(call: Call) -> Value:
+    if not len(call) or call[0].kind is Kind.STAR:
+        raise Refuse("it needs something to count")
+    # -0 is a value of its own, and its text says so.
+    values = (replace(v, sql=fill("{0:TEXT}", v)) if v.kind is Kind.FLOAT else v for v in call)
+    call = replace(call.on(*values), distinct=True)
+    return _counted(
+        call, call.fill("@count({0})") if len(call) == 1 else given(call).fill("@count(row({*}))")
+    )
+
+
+aggregate(
+    "count",
+    {"; *; any...": _count},
+    "$(), $(*), $(note), $(DISTINCT note), $(DISTINCT city, user_id)",
+    distinct=True,
+)
+aggregate("uniqExact", {"any...": _distinct}, "$(note), $(city, user_id)")
+aggregate(
+    "uniq, uniqHLL12",
+    {"any...": _distinct},
+    "$(city), $(user_id)",
+    remark="the exact count",
+    drawn=("uniq({scalar})",),
+    repeatable=False,
+)
+
+
+def _distinct_or_null(call: Call) -> Value:
+    found = _distinct(call)
+    assert isinstance(found.note, Bare)
+    return (
+        replace(found.note.value, note=found.note) if any(v.type.nullable for v in call) else found
+    )
+
+
+aggregate(
+    "uniqCombined, uniqCombined64",
+    {"any...": _distinct_or_null},
+    "$(city), $(user_id)",
+    remark="the exact count",
+    drawn=("uniqCombined({scalar})",),
+    repeatable=False,
+)
+
+
+def _sum(call: Call) -> Value:
+    type_ = call[0].type
+    if type_.kind is Kind.FLOAT:
+        call = call.on(as_float(call[0]) or call[0])
+        return finished(call, folded(call, "sum"), DOUBLE)
+    if type_.kind is Kind.DECIMAL:
+        return finished(call, folded(call, "sum"), decimal(38, type_.scale))
+    total, (low, high) = integer(64, signed=type_.signed), bounds_of(type_)
+    name = "sum" if max(-low, high) <= 2**32 else f"sum_{'u' * (not type_.signed)}int64"
+    if type_.finite is not Finite.NOT_ALWAYS:
+        # A plan's sum fails past 2^53, and DuckDB's arithmetic past 2^63, so neither is wrong.
+        total = replace(total, bounds=(-(2**53) * (low < 0), 2**53))
+    return finished(call, folded(call, name), total)
+
+
+def _average(call: Call) -> Value:
+    call = call.on(as_float(call[0]) or call[0]) if call[0].kind is Kind.FLOAT else call
+    if call[0].kind is Kind.INT and call[0].type.finite is Finite.NOT_ALWAYS:
+        raise Refuse("its sum may overflow; convert the argument with toFloat64")
+    return finished(call, folded(call, "avg"), DOUBLE, NAN)
+
+
+aggregate(
+    "sum",
+    {"number": _sum},
+    "$(bytes), $(delta), $(ratio), $(price), $(user_id), $(ok), $(DISTINCT level), "
+    "$(delta / level), $(toUInt64(delta))",
+    distinct=True,
+)
+aggregate(
+    "avg", {"number": _average}, "$(bytes), $(price), $(user_id), $(status = 200)", distinct=True
+)
+
+
+def _extreme(name: str, call: Call) -> Value:
+    """NaN is passed over, unless there is nothing else."""
+    value = call[0]
+    if (rank := ranked(value)) is not value:
+        sql = call.fill(f"@arg_{name}({{0}}, {{rank}})", rank=rank)
+    elif name == "max" and value.kind is Kind.FLOAT and value.type.finite is Finite.NOT_ALWAYS:
+        sql = "-" + folded(call.on(replace(value, sql=fill("-{0}", value))), "min")
+    else:
+        sql = folded(call, name)
+    return finished(call, sql, value.type)
+
+
+def _at_extreme(name: str, call: Call) -> Value:
+    key = ranked(call[1])
+    if name == "max" and may_be_nan(key):
+        name, key = "min", replace(key, sql=fill("-{0}", key))
+    return finished(call, call.fill(f"@arg_{name}({{0}}, {{key}})", key=key), call[0].type)
+
+
+for _name in ("min", "max"):
+    aggregate(
+        _name,
+        {"any": partial(_extreme, _name)},
+        "$(delta), $(note), $(severity), $(tz), $(d), $(delta / level), $(ok), $(price)",
+        distinct=True,
+    )
+    aggregate(
+        f"arg{_name.title()}, {_name}_by",
+        {"any, any": partial(_at_extreme, _name)},
+        "$(note, id), $(city, (status, id)), $(id, latency + id / 1000)",
+        drawn=(f"arg{_name.title()}({{any}}, id)",),
+        repeatable=False,
+    )
+
+
+def _one(own: str, call: Call) -> Value:
+    return finished(call, given(call).fill(f"@{own}({{0}})"), call[0].type)
+
+
+_SAME_IN_GROUP = "SELECT id, $(note), $(city) FROM events GROUP BY id"
+aggregate(
+    "any, any_value, first_value", {"any": partial(_one, "first")}, _SAME_IN_GROUP, repeatable=False
+)
+aggregate("anyLast, last_value", {"any": partial(_one, "last")}, _SAME_IN_GROUP, repeatable=False)
+
+
+def _spread(own: str, call: Call) -> Value:
+    type_ = REAL if all(value.type.or_null(False) == REAL for value in call) else DOUBLE
+    if type_ is REAL:
+        raise Refuse("ClickHouse adds a Float32 in single precision; convert it with toFloat64")
+    if any(v.type.finite is Finite.NOT_ALWAYS and v.kind is Kind.FLOAT for v in call):
+        raise Refuse(
+            "its argument may not be finite; leave such rows out in a subquery, or use ifNotFinite"
+        )
+    call = call.on(*(v if v.kind is Kind.INT else as_float(v) or v for v in call))
+    sql = folded(call, own) if len(call) == 1 else call.fill(f"@{own}({{0}}, {{1}})")
+    if own.endswith("pop"):
+        return finished(call, sql, DOUBLE, NAN)
+    # One row is too few, and gives NaN even where no rows give NULL.
+    type_ = replace(DOUBLE, finite=Finite.NOT_ALWAYS)
+    some = given(call).fill("@count(*)") + " > 0"
+    bare = Value(fill("coalesce({0}, CASE WHEN {1} THEN {2} END)", sql, some, NAN), type_.or_null())
+    if any(value.type.nullable for value in call):
+        return replace(bare, note=Bare(bare))
+    return Value(fill("coalesce({0}, {1})", sql, NAN), type_, note=Bare(bare))
+
+
+for _names, _own in {
+    "varPop, VAR_POP": "var_pop",
+    "varSamp, VAR_SAMP": "var_samp",
+    "stddevPop, STDDEV_POP, STD": "stddev_pop",
+    "stddevSamp, STDDEV_SAMP, STDDEV": "stddev_samp",
+}.items():
+    aggregate(
+        _names,
+        {"number": partial(_spread, _own)},
+        "$(latency), $(user_id), $(price)",
+        drawn=tuple(
+            f"{_names.split(',')[0]}({column})" for column in ("delta", "user_id", "latency")
+        ),
+        repeatable=False,
+    )
+for _names, _own in {
+    "covarPop, COVAR_POP": "covar_pop",
+    "covarSamp, COVAR_SAMP": "covar_samp",
+    "corr": "corr",
+}.items():
+    aggregate(
+        _names,
+        {"number, number": partial(_spread, _own)},
+        "$(latency, bytes), $(user_id, delta)",
+        drawn=(f"{_names.split(',')[0]}(delta, user_id)",),
+        repeatable=False,
+    )
+
+
+def _weighted(call: Call) -> Value:
+    if Kind.DECIMAL in (call[0].kind, call[1].kind) or (
+        call[1].kind is Kind.INT
+        and (call[0].kind is Kind.FLOAT or call[0].type.signed > call[1].type.signed)
+    ):
+        raise Refuse("ClickHouse would convert the value to the weight's type; use toFloat64")
+    sql = given(call).fill("@sum({0:DOUBLE} * {1:DOUBLE}) / @sum({1:DOUBLE})")
+    return finished(call, sql, replace(DOUBLE, finite=Finite.NOT_ALWAYS), NAN)
+
+
+aggregate("avgWeighted", {"number, number": _weighted}, "$(latency, level / 2), $(level, user_id)")
+
+
+def _entropy(call: Call) -> Value:
+    sql = call.fill("@entropy({0})")
+    bare = Value(
+        fill("CASE WHEN {0} > 0 THEN {1} END", call.fill("@count({0})"), sql), DOUBLE.or_null()
+    )
+    return replace(bare if call[0].type.nullable else Value(sql, DOUBLE), note=Bare(bare))
+
+
+aggregate("entropy", {"scalar": _entropy}, "$(status), $(note)", exact=False)
+for _name, _own in (("groupBitOr", "bit_or"), ("groupBitXor", "bit_xor")):
+    aggregate(
+        _name,
+        {
+            "int": partial(
+                lambda own, call: finished(
+                    call, call.fill(f"@{own}({{0}})"), replace(call[0].type, bounds=None)
+                ),
+                _own,
+            )
+        },
+        "$(status)",
+    )
+
+
+def _listed(call: Call) -> Value:
+    sql = given(call).fill("@list({0})")
+    if call.levels:
+        sql = f"array_slice({sql}, 1, {call.levels[0].sql})"
+    return Value(fill("coalesce({0}, [])", sql), array(call[0].type.or_null(False)))
+
+
+aggregate(
+    "groupArray, array_agg",
+    {"k? | any": _listed},
+    "arraySort($(note)), length($(2)(id))",
+    "SELECT $(id) FROM (SELECT id FROM events ORDER BY ts DESC, id)",
+    distinct=True,
+    drawn=("arraySort(groupArray({scalar}))",),
+    repeatable=False,
+)
+aggregate(
+    "groupUniqArray",
+    {"any": lambda call: _listed(replace(call, distinct=True))},
+    "arraySort($(note))",
+    drawn=("arraySort(groupUniqArray({scalar}))",),
+    repeatable=False,
+    remark="in any order",
+)
+
+
+def _concatenated(call: Call) -> Value:
+    separator = (call.levels or call.arguments[1:] or ("''",))[0]
+    sql = call.on(as_text(call[0])).fill("@string_agg({0}, {separator})", separator=separator)
+    return finished(call, sql, TEXT)
+
+
+aggregate(
+    "groupConcat",
+    {"word? | scalar; scalar, word": _concatenated},
+    "SELECT $(',')(id), $(name, '-') FROM (SELECT * FROM users ORDER BY id)",
+    repeatable=False,
+)
+
+
+def _most_frequent(call: Call) -> Value:
+    count = call.levels[0].sql if call.levels else "10"
+    values = _listed(replace(call, levels=()))
+    counts = "list_aggregate({0}, 'histogram')"
+    order = f"list_grade_up(map_values({counts}), 'DESC')"
+    sql = once(
+        f"coalesce(array_slice(list_select(map_keys({counts}), {order}), 1, {count}), [])", values
+    )
+    return Value(sql, values.type)
+
+
+aggregate(
+    "topK",
+    {"k? | scalar": _most_frequent},
+    "SELECT $(1)(status), $(2)(if(id < 4, 'few', 'many')) FROM events",
+    repeatable=False,
+    remark="the most frequent values, counted exactly",
+)
+
+
+def _derived(change: Callable[[Rule, Call], Value], base: Construct, more: str = "") -> Construct:
+    overloads = tuple(
+        (
+            Signature(f"{signature.text}, {more}".strip(", ")) if more else signature,
+            partial(change, how),
+        )
+        for signature, how in base.overloads
+    )
+    return replace(base, overloads=overloads)
+
+
+def _if(how: Rule, call: Call) -> Value:
+    *arguments, test = call
+    return how(call.on(*arguments).only(test.sql))
+
+
+def _or_null(how: Rule, call: Call) -> Value:
+    if not isinstance(bare := how(call).note, Bare) or bare.value.type.parts:
+        raise Refuse("-OrNull is not listed for it")
+    return replace(bare.value, note=bare)
+
+
+def _or_default(how: Rule, call: Call) -> Value:
+    value = _or_null(how, call)
+    if any(argument.type.nullable for argument in call):
+        raise Refuse("-OrDefault is not listed for a Nullable argument")
+    type_ = replace(value.type, nullable=False, bounds=None)
+    return Value(fill("coalesce({0}, {1})", value, default(type_)), type_)
+
+
+def _combinator(suffix: str, derive: Callable[[Construct], Construct | None], case: str) -> None:
+    TABLE.add(Role.COMBINATOR, suffix, {}, case, derive=derive)
+
+
+_combinator(
+    "If",
+    lambda base: _derived(_if, base, "test"),
+    "countIf(ok), sumIf(bytes, status = 404), avgIf(latency, user_id > 2), maxIf(note, "
+    "level), uniqIf(city, ok), quantileIf(0.9)(latency, ok)",
+)
+_combinator(
+    "OrNull",
+    partial(_derived, _or_null),
+    "sumOrNull(bytes), countOrNull(), maxOrNullIf(ts, status = 404), avgIfOrNull(delta, ok)",
+)
+_combinator(
+    "OrDefault",
+    partial(_derived, _or_default),
+    "avgOrDefault(latency), avgOrDefaultIf(delta, status = 404)",
+)
+_combinator(
+    "Distinct",
+    lambda base: (
+        _derived(lambda how, call: how(replace(call, distinct=True)), base)
+        if base.distinct
+        else None
+    ),
+    "countDistinct(city), sumDistinct(level), countDistinctIf(note, ok)",
+)

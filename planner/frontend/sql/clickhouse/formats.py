@@ -1,0 +1,212 @@
+"""Values as text."""
+
+import re
+from functools import partial
+
+from planner.frontend.sql.binding.calls import Call
+from planner.frontend.sql.binding.types import TEXT, Kind
+from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal, once
+from planner.frontend.sql.clickhouse.coercion import as_number, wrong_type
+from planner.frontend.sql.clickhouse.table import function, rule
+from planner.frontend.sql.clickhouse.times import from_count, on_clocks, unit_named, zone_of
+from planner.frontend.sql.clickhouse.types import DATETIME, IPV4
+
+_DIGITS = "regexp_replace({0}, '^-|[.]|e.*', '', 'g')"
+_SIGN = "regexp_extract({0}, '^-')"
+_POWER = "TRY_CAST(regexp_extract({0}, 'e(.*)', 1) AS INTEGER)"
+_FLOAT = f"""CASE WHEN {_POWER} BETWEEN 0 AND 20 THEN {_SIGN} || rpad({_DIGITS}, {_POWER} + 1, '0')
+    WHEN {_POWER} BETWEEN -6 AND -1 THEN {_SIGN} || '0.' || repeat('0', -1 - {_POWER}) || {_DIGITS}
+    ELSE regexp_replace({{0}}, '[.]0$|(e)[+]?0*([0-9])|(e-)0*|^-(nan)', '\\1\\2\\3\\4') END"""
+"""From DuckDB's shortest digits. The two write an exponent from different sizes on."""
+_SAME = {
+    **{letter: f"%{letter}" for letter in "abdHIjmpSuVwyYG"},
+    "c": "%m",
+    "D": "%m/%d/%y",
+    "F": "%Y-%m-%d",
+    "h": "%I",
+    "i": "%M",
+    "k": "%H",
+    "l": "%I",
+    "M": "%B",
+    "r": "%I:%M %p",
+    "R": "%H:%M",
+    "s": "%S",
+    "T": "%H:%M:%S",
+    "W": "%A",
+    "f": "%f",
+    "n": "\n",
+    "t": "\t",
+    "%": "%%",
+}
+_COMPUTED = {
+    "e": "CAST(day({0}) AS TEXT)",
+    "Q": "CAST(quarter({0}) AS TEXT)",
+    "C": "CAST(year({0}) // 100 AS TEXT)",
+    "g": "right(CAST(isoyear({0}) AS TEXT), 2)",
+    "z": (
+        "printf('%+05d', CAST(epoch({0} - {1}) AS INTEGER) // 3600 * 100 + CAST(epoch({0} - "
+        "{1}) AS INTEGER) % 3600 // 60)"
+    ),
+}
+
+
+def as_text(value: Value, zone: str = "") -> Value:
+    type_ = value.type
+    match type_.kind:
+        case _ if type_.kind in (Kind.TEXT, Kind.ENUM, Kind.NULL) or type_.or_null(False) == IPV4:
+            sql = value.sql
+        case Kind.INT if value.constant is not None:
+            return known(str(value.constant))
+        case Kind.BOOL if type_.name:
+            return as_text(as_number(value) or value)
+        case Kind.BOOL | Kind.INT | Kind.DATE | Kind.UUID | Kind.UNKNOWN:
+            sql = fill("{0:TEXT}", value)
+        case Kind.FLOAT:
+            sql = once(" ".join(_FLOAT.split()), fill("{0:TEXT}", value))
+        case Kind.DECIMAL:
+            sql = fill(r"regexp_replace({0:TEXT}, '[.]0*$|([.]\d*?)0+$', '\1')", value)
+        case Kind.TIMESTAMP:
+            sql = fill(
+                "strftime({0}, '%Y-%m-%d %H:%M:%S" + ".%f000" * bool(type_.scale) + "')",
+                on_clocks(value, zone or type_.zone),
+            )
+            sql = f"left({sql}, {20 + type_.scale})" if type_.scale else sql
+        case Kind.ARRAY if type_.parts[0].kind is Kind.INT and not type_.parts[0].nullable:
+            sql = fill("replace({0:TEXT}, ' ', '')", value)
+        case _:
+            raise wrong_type(value)
+    return Value(
+        sql,
+        TEXT.or_null(type_.nullable),
+        value.constant if type_.kind is Kind.TEXT else None,
+        fixed=value.fixed,
+    )
+
+
+function(
+    "toString",
+    {"any; time, zone": lambda call: as_text(call[0], call.constant(1, ""))},
+    "$(delta), $(latency), $(ratio), $(price), $(ok), $(ok = 1), $(d), $(tz), $(ts3), "
+    "$(severity), $(nums)",
+    "$(delta / level), $(latency * 1e17), $(latency / 1e8), $(latency * 1e30), $(ts, 'Asia/Tokyo')",
+)
+
+
+@rule(
+    "formatDateTime, DATE_FORMAT",
+    "day, format, zone?",
+    "$(tz, '%F %T %z|%a %b %e|%M %W'), $(ts3, '%j %u %w %V %G %g %C %Q %f'), $(d, "
+    "'%D %r %R %c %k %l %h %I %p %s %y %%')",
+)
+def _format_time(call: Call) -> Value:
+    time, pattern = call[0], call.constant(1)
+    if time.kind is Kind.DATE and len(call) > 2:
+        raise wrong_type(*call)
+    parts, plain = [], ""
+    for text, letter in re.findall(r"([^%]+)|%(.?)", pattern, re.DOTALL):
+        if letter in _COMPUTED:
+            parts += [plain, _COMPUTED[letter]]
+            plain = ""
+        elif text or (letter in _SAME and not (letter == "f" and time.type.scale > 6)):
+            plain += text or _SAME[letter]
+        else:
+            raise Refuse(f"%{letter} is not listed")
+    parts.append(plain)
+    clocks = (
+        fill("{0:TIMESTAMP}", time)
+        if time.kind is Kind.DATE
+        else on_clocks(time, call.constant(2) or time.type.zone)
+    )
+    pieces = [
+        once(part, clocks, fill("{0:TIMESTAMP}", time))
+        if n % 2
+        else fill("strftime({0}, {1})", clocks, literal(part))
+        for n, part in enumerate(parts)
+        if part
+    ]
+    return Value(" || ".join(pieces) or call.fill("left({0:TEXT}, 0)"), TEXT)
+
+
+@rule(
+    "fromUnixTimestamp, FROM_UNIXTIME",
+    "int; int, format, zone?",
+    "$(epoch), $(epoch, '%F %R', 'Asia/Tokyo')",
+    drawn=("fromUnixTimestamp(epoch)", "fromUnixTimestamp(epoch, {format}, {zone})"),
+    repeatable=False,
+)
+def _from_unix_timestamp(call: Call) -> Value:
+    time = Value(from_count(call[0], 1), DATETIME)
+    return _format_time(call.on(time, *call.arguments[1:])) if len(call) > 1 else time
+
+
+@rule(
+    "dateName",
+    "word, day; word, time, zone",
+    "$('weekday', tz), $('month', d), $('year', ts)",
+    drawn=("dateName({unit}, {day})", "dateName('weekday', {day})"),
+    repeatable=False,
+)
+def _date_name(call: Call) -> Value:
+    part = call.constant(0).lower()
+    part = {"weekday": "dayname", "month": "monthname", "dayofyear": "dayofyear"}.get(
+        part
+    ) or unit_named(part)
+    if part == "millisecond" or (
+        call[1].kind is Kind.DATE and part in ("hour", "minute", "second")
+    ):
+        raise wrong_type(call[1])
+    return Value(fill(f"CAST({part}({{0}}) AS TEXT)", on_clocks(call[1], zone_of(call, 1))), TEXT)
+
+
+def _readable(base: int, units: tuple[str, ...], call: Call) -> Value:
+    scaled = ["{0}" + f" / {base}" * n for n in range(len(units))]
+    texts = [f"printf('%.2f{unit}', {sql})" for unit, sql in zip(units, scaled, strict=True)]
+    whens = (
+        f"WHEN abs({sql}) < {base} THEN {text}"
+        for sql, text in zip(scaled[:-1], texts, strict=False)
+    )
+    odd = f"WHEN isnan({{0}}) THEN 'nan{units[0]}'"
+    return Value(once(f"CASE {odd} {' '.join(whens)} ELSE {texts[-1]} END", call[0]), TEXT)
+
+
+for _name, _base, _units in (
+    ("formatReadableSize", 1024, (" B", *(f" {letter}iB" for letter in "KMGTPEZY"))),
+    ("formatReadableDecimalSize", 1000, (" B", *(f" {letter}B" for letter in "KMGTPEZY"))),
+    (
+        "formatReadableQuantity",
+        1000,
+        ("", " thousand", " million", " billion", " trillion", " quadrillion"),
+    ),
+):
+    function(
+        _name, {"float": partial(_readable, _base, _units)}, "$(bytes), $(delta * 1e9), $(latency)"
+    )
+
+
+@rule("formatReadableTimeDelta", "int", "$(bytes * 977), $(delta)")
+def _readable_time(call: Call) -> Value:
+    """Its year has 365 days, and its month 30.5."""
+    rest, counts = "abs({0})", []
+    for unit, length in {
+        "year": 31_536_000,
+        "month": 2_635_200,
+        "day": 86_400,
+        "hour": 3600,
+        "minute": 60,
+        "second": 1,
+    }.items():
+        counts.append(f"CAST({rest} // {length} AS TEXT) || ' {unit}s'")
+        rest += f" % {length}"
+    listed = (
+        f"array_to_string(list_filter([{', '.join(counts)}], lambda part: part NOT LIKE '0 %'), "
+        "', ')"
+    )
+    text = (
+        rf"regexp_replace(regexp_replace({listed}, '\b(1 \w+)s', '\1', 'g'), ', ([^,]*)$', "
+        r"' and \1')"
+    )
+    sql = (
+        f"CASE WHEN {{0}} = 0 THEN '0 seconds' WHEN {{0}} < 0 THEN '-' || {text} WHEN {{0}} > 0 "
+        f"THEN {text} END"
+    )
+    return Value(once(sql, call.fill("{0:HUGEINT}")), TEXT)
