@@ -16,13 +16,14 @@ from planner.importers import lowering
 from planner.ir import operators as op
 from planner.ir.reasons import PruneReason
 from planner.ir.selection import Grouping
-from planner.optimizer import identities
 from planner.optimizer.accuracy import check, contracts, tolerance
 from planner.optimizer.accuracy.contracts import contract
 from planner.optimizer.cost.model import CostModel
 from planner.optimizer.memo import floors
 from planner.optimizer.physical.space import Pruned
+from planner.optimizer.rules import identities
 from planner.optimizer.selection import select
+from planner.optimizer.validation import algebra
 from planner.runtime.kernels import panes
 from planner.sketches import FAMILIES
 from tests.fuzz.trials import case, checked
@@ -35,7 +36,9 @@ UNEVEN = Recipe((("1", "7", "2"), ("250", "0.1")))
 
 
 def counts_by_counting(patch):
+    """In the rule and in the validator alike, so that only running the plan can show it."""
     patch.setitem(identities.COMBINERS, "count", "count")
+    patch.setitem(algebra._MERGES, ("count", "count"), "count")
 
 
 def takes_a_pane_late(patch):

@@ -174,7 +174,6 @@ def test_witnesses_owe_nothing_to_the_rules():
     }
     banned = (
         "planner.optimizer.rules",
-        "planner.optimizer.identities",
         "planner.optimizer.validation",
         "planner.optimizer.memo",
         "planner.optimizer.physical",

@@ -6,11 +6,13 @@ from planner import validate_plan
 from planner.checking.answers import check
 from planner.checking.generated import default_period, generate
 from planner.compile.split import compile_plan
+from planner.errors import InvariantError
 from planner.frontend.promql import lower
 from planner.importers import load_workload
 from planner.ir import operators as op
 from planner.ir.plan import Computation
 from planner.ir.selection import Grouping, Matcher, Matching, MatchOp
+from planner.optimizer.rules import identities
 from planner.optimizer.selection.program import Program
 from planner.optimizer.validation.derivation import derivation_problem
 from tests.building import ROOT, command, cost, planned, summary, workload
@@ -126,11 +128,41 @@ def only(label, value):
         ("count(increase(x[1m]))", op.Binary("*", (None, 60.0)), ["count(rate(x[1m]))"], False),
         ("topk(3, x)", op.Aggregate("topk", arguments=(3.0, None)), ["topk(2, x)"], False),
         ("max(sum by (a) (x))", op.Aggregate("max"), ["x"], False),
+        ('x{a=~"5.."}', only("a", "500"), ["x"], False),
+        ('x{a="500"}', only("a", "500"), ['x{a=~"5.."}'], True),
+        ("sum(x)", op.Union("sum"), ['sum(x{a=~"1|2"})', 'sum(x{a!="1"})'], False),
+        ("count(x)", op.Union("count"), ['count(x{a="1"})', 'count(x{a!="1"})'], False),
+        ("x", op.Binary("*", (None, 1.0)), ["x"], False),
+        ("rate(x[1m])", op.Function("irate"), ["x[1m]"], False),
+        ("irate(x[5m])", op.Function("irate"), ["x[1m]"], False),
+        ("abs(x)", op.Function("abs"), ["y"], False),
+        ("a - b", op.Binary("-", matching=Matching()), ["b", "a"], False),
+        ("avg(x)", op.Binary("/", matching=Matching()), ["count(x)", "sum(x)"], False),
+        # No rule has these three, and nothing shows them wrong.
+        ("a + b", op.Binary("+", matching=Matching()), ["b", "a"], True),
+        ("min(x)", op.Function(op.NEGATE), ["max(-x)"], True),
+        ("sum(x * 8)", op.Binary("*", (None, 8.0)), ["sum(x)"], True),
     ],
 )
 def test_only_sound_rewrites_are_valid(result, operator, sources, sound):
     step = Computation(lower(result), operator, tuple(map(lower, sources)))
     assert (derivation_problem(step) is None) == sound
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong", "queries"),
+    [
+        ("count", "count", ["count by (a) (x)", "count(x)"]),
+        ("avg", "avg", ["avg by (a) (x)", "avg(x)"]),
+        ("min", "max", ['min(x{a="1"})', 'min(x{a!="1"})', "min(x)"]),
+    ],
+)
+def test_a_mistake_in_a_rules_identity_is_not_repeated_by_the_validator(
+    monkeypatch, name, wrong, queries
+):
+    monkeypatch.setitem(identities.COMBINERS, name, wrong)
+    with pytest.raises(InvariantError, match="does not give"):
+        planned(workload(*queries))
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from planner.ir import operators as op
 from planner.ir.plan import Size
 from planner.ir.selection import EVERY_LABEL, Grouping
 from planner.ir.time import Grid, Window
-from planner.optimizer import identities
+from planner.optimizer.rules import identities
 from planner.runtime.apply import apply
 from planner.runtime.engine import run
 from planner.runtime.frame import Frame

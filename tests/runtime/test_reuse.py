@@ -7,7 +7,7 @@ import pytest
 from planner.frontend.promql import lower
 from planner.ir.plan import Size, Timing
 from planner.ir.selection import Grouping
-from planner.optimizer import identities
+from planner.optimizer.rules import identities
 from planner.runtime import chunks, stores
 from planner.runtime.engine import run
 from planner.runtime.errors import EvaluationError

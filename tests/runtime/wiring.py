@@ -15,7 +15,7 @@ from planner.ir.plan import Computation, Lifetime, Placement, Timing, assemble, 
 from planner.ir.schedule import Maintenance
 from planner.ir.statistics import accumulator_for, state_of, window_of
 from planner.ir.time import SECOND, Grid
-from planner.optimizer import identities
+from planner.optimizer.rules import identities
 from planner.optimizer.validation.plan import validate_plan
 from planner.runtime.engine import run, run_baseline
 from planner.runtime.errors import EvaluationError

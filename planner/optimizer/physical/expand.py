@@ -20,6 +20,7 @@ from planner.ir.target import ErrorKind
 from planner.ir.time import Demand, Grid
 from planner.ir.workload import Query
 from planner.optimizer.accuracy.contracts import contract
+from planner.optimizer.capabilities import Capabilities
 from planner.optimizer.memo.floors import estimate_family
 from planner.optimizer.memo.memo import Candidate, Memo, canonical_order
 from planner.optimizer.physical.space import (
@@ -31,14 +32,13 @@ from planner.optimizer.physical.space import (
 )
 from planner.optimizer.prometheus.clocks import input_clocks
 from planner.optimizer.validation.edges import state_rejection, store_rejection
-from planner.optimizer.validation.placement import Abilities
 
 
 def expand(memo: Memo, *, ignore_accuracy: bool) -> Space:
     expansion = _Expansion(memo, ignore_accuracy)
     queries = canonical_order(memo.workload.queries)
     for query in queries:
-        clocks = expansion.abilities.clocks(query, _ways(memo, query))
+        clocks = expansion.capabilities.clocks(query, _ways(memo, query))
         for metric, clock in product(expansion.root_metrics(query), clocks):
             at = _passing(Timing.QUERY, query.schedule, query.schedule.demand, clock)
             expansion.ask(query.expr, at, metric)
@@ -85,7 +85,7 @@ class _Expansion:
     def __init__(self, memo: Memo, ignore_accuracy: bool) -> None:
         self.memo = memo
         self.ignore_accuracy = ignore_accuracy
-        self.abilities = Abilities(memo.workload)
+        self.capabilities = Capabilities(memo.workload)
         self.estimator = Estimator.of(memo.workload.facts)
         self.possible = {} if ignore_accuracy else self._possible_metrics()
         self.found: list[PhysicalCandidate] = []
@@ -127,7 +127,7 @@ class _Expansion:
         pruned = {}
         for number, each in enumerate(self.found):  # The list grows as we go.
             computation, at = each.computation, each.placement
-            if reason := self.abilities.problem(computation, at):
+            if reason := self.capabilities.problem(computation, at):
                 pruned[number] = Pruned(reason)
                 continue
             demand = input_demand(computation, at.demand)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from planner.ir import operators as op
 from planner.ir.expr import Expr, walk
-from planner.ir.panel_windows import panel_windows
+from planner.ir.panel_windows import is_mean_of_steps, panel_windows
 from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Context, Maintenance
@@ -18,6 +18,7 @@ from planner.optimizer.prometheus.holds import holds, twin_key
 from planner.optimizer.prometheus.recordings import (
     comes_and_goes,
     needs_tick,
+    recordable,
     recorded_with_default,
 )
 from planner.optimizer.prometheus.zoom import with_panel_windows
@@ -81,6 +82,8 @@ class Prometheus:
 
     def _store_problem(self, store: Computation) -> PruneReason | None:
         assert store.layout is not None
+        if not recordable(*store.result.inputs):
+            return PruneReason.NOT_ON_ENGINE
         if not store.operands:
             rule = self.existing.get(store.result)
             if rule is None or rule.schedule.every != store.layout.step:
@@ -94,7 +97,9 @@ class Prometheus:
         if query is None:
             # vmalert writes in the background, so a rule may not see what the one before it wrote.
             return PruneReason.TOO_STALE
-        if query.id in self.holds:
+        if query.id in self.holds or (
+            panel_windows(read.result) and not is_mean_of_steps(read.result)
+        ):
             return PruneReason.LEFT_AS_WRITTEN
         rule = self.existing.get(read.operands[0])
         if rule and query.usage.recording and not _may_read(query, rule):

@@ -1,18 +1,13 @@
 """Which results a recording rule can stand in for, and what can be read from one."""
 
 import re
-from dataclasses import replace
 
 from planner.ir import operators as op
-from planner.ir.chains import chain_of
 from planner.ir.expr import Expr, ValueType, postorder, selections_in, walk
-from planner.ir.implication import narrowing
 from planner.ir.labels import SELECTING, may_have
-from planner.ir.panel_windows import as_recorded, is_mean_of_steps, panel_windows
+from planner.ir.panel_windows import panel_windows
 from planner.ir.plan import Computation
-from planner.ir.selection import NAME_LABEL, Matcher, MatchOp
-from planner.ir.time import Grid
-from planner.optimizer.identities import is_filter, regrouped
+from planner.ir.selection import NAME_LABEL, MatchOp
 
 _VARIABLE = re.compile(r"\$\{?[a-zA-Z_]|\[\[\w+[]:]")
 """What Grafana may yet fill in, in a string where the loader knew no value for it."""
@@ -47,37 +42,6 @@ def _ordered(result: Expr) -> bool:
 
     ordering = op.ORDERINGS | SELECTING
     return any(name(each) in ordering for each in postorder([result], keeps_order_of))
-
-
-def recording(store: Expr, interval: int) -> Computation:
-    """A rule at an interval. One that exists runs anyway, so a plan gives it no input."""
-    assert isinstance(store.operator, op.Recorded)
-    written = Computation.direct(store, layout=Grid(interval))
-    return replace(written, operands=()) if store.operator.series else written
-
-
-def reading(result: Expr, store: Expr, interval: int) -> Computation | None:
-    """`result` from a rule's series: those that pass a filter, in coarser groups.
-
-    Where its windows widen, it is the mean of what the rule recorded during the panel's step.
-    """
-    (recorded,) = store.inputs
-    if panel_windows(result) and not is_mean_of_steps(result):
-        return None
-    fixed = as_recorded(result)
-    selected, regroup = fixed, None
-    both = (result.operator, recorded.operator)
-    if all(isinstance(each, op.Aggregate) for each in both) and repr(both[0]) != repr(both[1]):
-        if len(result.inputs) != 1 or len(recorded.inputs) != 1:
-            return None
-        selected = Expr(recorded.operator, fixed.inputs)
-        if (step := regrouped(fixed, selected)) is None:
-            return None
-        assert isinstance(step.operator, op.Aggregate)
-        regroup = step.operator
-    if (matchers := _filter(selected, recorded)) is None:
-        return None
-    return Computation(result, op.ReadRecorded(matchers, regroup), (store,), layout=Grid(interval))
 
 
 def comes_and_goes(result: Expr) -> bool:
@@ -132,11 +96,3 @@ def needs_tick(read: Computation, root: Expr) -> bool:
     held = {read.result, *(e for e in walk(root) if e.inputs == read.result.inputs)}
     aggregations = (expr for expr in walk(root) if isinstance(expr.operator, op.Aggregate))
     return any(not held.isdisjoint(walk(*expr.inputs)) for expr in aggregations)
-
-
-def _filter(selected: Expr, recorded: Expr) -> tuple[Matcher, ...] | None:
-    if selected == recorded:
-        return ()
-    narrow, wide = chain_of(selected), chain_of(recorded)
-    matchers = narrowing(narrow.selection, wide.selection) if narrow and wide else None
-    return matchers if matchers is not None and is_filter(selected, recorded, matchers) else None

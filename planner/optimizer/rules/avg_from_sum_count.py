@@ -13,8 +13,8 @@ from planner.ir import operators as op
 from planner.ir.chains import chain_of
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
-from planner.optimizer.identities import quotient
 from planner.optimizer.memo.memo import Memo
+from planner.optimizer.rules.identities import quotient
 from planner.optimizer.rules.rule import Rule
 
 

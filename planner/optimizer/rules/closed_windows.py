@@ -17,8 +17,8 @@ it is, and splitting it would only take that away.
 from collections.abc import Iterator
 
 from planner.ir.plan import Computation
-from planner.optimizer.identities import closed, endless
 from planner.optimizer.memo.memo import Memo
+from planner.optimizer.rules.identities import closed, endless
 from planner.optimizer.rules.rule import Rule
 from planner.optimizer.rules.survey import at_each_size, evaluation_grids
 

@@ -14,8 +14,8 @@ from itertools import permutations
 from planner.ir import operators as op
 from planner.ir.plan import Computation
 from planner.ir.time import Window
-from planner.optimizer.identities import one_pane
 from planner.optimizer.memo.memo import Memo
+from planner.optimizer.rules.identities import one_pane
 from planner.optimizer.rules.rule import Rule
 
 

@@ -14,9 +14,9 @@ from collections.abc import Iterator
 
 from planner.ir.expr import ValueType
 from planner.ir.plan import Computation
-from planner.optimizer.identities import fused, fused_heaps
 from planner.optimizer.memo.floors import estimate_family
 from planner.optimizer.memo.memo import Memo, Offer
+from planner.optimizer.rules.identities import fused, fused_heaps
 from planner.optimizer.rules.rule import Rule
 from planner.optimizer.rules.survey import sizes
 

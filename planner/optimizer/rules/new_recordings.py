@@ -23,12 +23,12 @@ from planner.ir.panel_windows import as_recorded
 from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
 from planner.ir.selection import Grouping
-from planner.optimizer.identities import COMBINERS
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.prometheus.capabilities import Prometheus
 from planner.optimizer.prometheus.clocks import reads_clock
-from planner.optimizer.prometheus.recordings import reading, recordable
-from planner.optimizer.rules.recording_reads import parts_of, reads, work_of
+from planner.optimizer.prometheus.recordings import recordable
+from planner.optimizer.rules.identities import COMBINERS
+from planner.optimizer.rules.recording_reads import parts_of, reading, reads, work_of
 from planner.optimizer.rules.rollup import finer
 from planner.optimizer.rules.rule import BoundHit, Rule
 

@@ -19,8 +19,8 @@ from itertools import product
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
 from planner.ir.time import ANY_TIME, Grid
-from planner.optimizer.identities import panes_of, ragged
 from planner.optimizer.memo.memo import Memo
+from planner.optimizer.rules.identities import panes_of, ragged
 from planner.optimizer.rules.rule import BoundHit, Rule
 from planner.optimizer.rules.survey import evaluation_grids, sizes
 from planner.optimizer.rules.widths import MAX_SELECTIONS, crowded_sources, ragged_widths, source_of

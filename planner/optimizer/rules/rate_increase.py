@@ -10,8 +10,8 @@ multiple of `rate(x[5m])`.
 from collections.abc import Iterator
 
 from planner.ir.plan import Computation
-from planner.optimizer.identities import scaled
 from planner.optimizer.memo.memo import Memo
+from planner.optimizer.rules.identities import scaled
 from planner.optimizer.rules.rule import Rule
 
 

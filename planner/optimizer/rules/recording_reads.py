@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from planner.ir import operators as op
 from planner.ir.chains import chain_of
 from planner.ir.expr import Expr, ValueType
-from planner.ir.panel_windows import as_recorded
+from planner.ir.implication import narrowing
+from planner.ir.panel_windows import as_recorded, is_mean_of_steps, panel_windows
 from planner.ir.plan import Computation
-from planner.optimizer.identities import COMBINERS, quotient
-from planner.optimizer.prometheus.recordings import reading, recording
+from planner.ir.selection import Matcher
+from planner.ir.time import Grid
+from planner.optimizer.rules.identities import COMBINERS, is_filter, quotient, regrouped
 from planner.optimizer.rules.rule import BoundHit
 
 MAX_SOURCES = 32
@@ -28,6 +31,45 @@ def work_of(expr: Expr) -> Hashable:
 def parts_of(expr: Expr) -> Computation | None:
     """An average regroups only as its sum and its count."""
     return quotient(expr) if isinstance(expr.operator, op.Aggregate) else None
+
+
+def recording(store: Expr, interval: int) -> Computation:
+    """A rule at an interval. One that exists runs anyway, so a plan gives it no input."""
+    assert isinstance(store.operator, op.Recorded)
+    written = Computation.direct(store, layout=Grid(interval))
+    return replace(written, operands=()) if store.operator.series else written
+
+
+def reading(result: Expr, store: Expr, interval: int) -> Computation | None:
+    """`result` from a rule's series: those that pass a filter, in coarser groups.
+
+    Where its windows widen, it is the mean of what the rule recorded during the panel's step.
+    """
+    (recorded,) = store.inputs
+    if panel_windows(result) and not is_mean_of_steps(result):
+        return None
+    fixed = as_recorded(result)
+    selected, regroup = fixed, None
+    both = (result.operator, recorded.operator)
+    if all(isinstance(each, op.Aggregate) for each in both) and repr(both[0]) != repr(both[1]):
+        if len(result.inputs) != 1 or len(recorded.inputs) != 1:
+            return None
+        selected = Expr(recorded.operator, fixed.inputs)
+        if (step := regrouped(fixed, selected)) is None:
+            return None
+        assert isinstance(step.operator, op.Aggregate)
+        regroup = step.operator
+    if (matchers := _filter(selected, recorded)) is None:
+        return None
+    return Computation(result, op.ReadRecorded(matchers, regroup), (store,), layout=Grid(interval))
+
+
+def _filter(selected: Expr, recorded: Expr) -> tuple[Matcher, ...] | None:
+    if selected == recorded:
+        return ()
+    narrow, wide = chain_of(selected), chain_of(recorded)
+    matchers = narrowing(narrow.selection, wide.selection) if narrow and wide else None
+    return matchers if matchers is not None and is_filter(selected, recorded, matchers) else None
 
 
 def reads(

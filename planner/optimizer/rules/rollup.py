@@ -22,8 +22,8 @@ from planner.ir.expr import Expr, ValueType
 from planner.ir.implication import narrowing
 from planner.ir.plan import Computation
 from planner.ir.selection import ONE_GROUP, Grouping
-from planner.optimizer.identities import COMBINERS, panes_of, regrouped
 from planner.optimizer.memo.memo import Memo
+from planner.optimizer.rules.identities import COMBINERS, panes_of, regrouped
 from planner.optimizer.rules.rule import BoundHit, Rule
 from planner.optimizer.rules.survey import at_each_size, clusters, restates_values
 from planner.optimizer.rules.widening import (

@@ -12,8 +12,8 @@ from itertools import permutations
 from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
-from planner.optimizer.identities import smaller_top
 from planner.optimizer.memo.memo import Memo
+from planner.optimizer.rules.identities import smaller_top
 from planner.optimizer.rules.rule import Rule
 from planner.optimizer.rules.survey import clusters
 

@@ -19,8 +19,8 @@ from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
 from planner.ir.time import ANY_TIME, Grid, Window
-from planner.optimizer.identities import panes_of
 from planner.optimizer.memo.memo import Memo
+from planner.optimizer.rules.identities import panes_of
 from planner.optimizer.rules.rule import BoundHit, Rule
 from planner.optimizer.rules.survey import evaluation_grids, sizes
 from planner.optimizer.rules.widths import source_of

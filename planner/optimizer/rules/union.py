@@ -19,8 +19,8 @@ from planner.ir.expr import Expr, ValueType
 from planner.ir.implication import apart_from, narrowing, splitting_label
 from planner.ir.plan import Computation
 from planner.ir.selection import Selection
-from planner.optimizer.identities import united
 from planner.optimizer.memo.memo import Memo
+from planner.optimizer.rules.identities import united
 from planner.optimizer.rules.rule import BoundHit, Rule
 from planner.optimizer.rules.survey import at_each_size, clusters, restates_values
 

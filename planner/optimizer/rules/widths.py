@@ -10,7 +10,7 @@ from planner.ir.chains import rows_of
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.time import HOUR, MINUTE, SECOND
 from planner.ir.workload import Workload
-from planner.optimizer.identities import endless, panes_of
+from planner.optimizer.rules.identities import endless, panes_of
 
 WIDTHS = (10 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 12 * HOUR)
 """Each divides the next, and all windows draw on the one list, so that they meet."""

@@ -16,8 +16,8 @@ from planner.ir.statistics import accumulator_for, window_of
 from planner.ir.time import ANY_TIME, Window
 from planner.ir.workload import Query, Workload
 from planner.optimizer.accuracy.tolerance import uses
-from planner.optimizer.identities import without_old_end
 from planner.optimizer.memo.floors import Refusal, floor_for
+from planner.optimizer.rules.identities import without_old_end
 from planner.sketches import FAMILIES
 
 _OR_RAW = "or set deployment.raw_retained to true"

@@ -6,31 +6,33 @@ from collections.abc import Iterator
 from planner.ir.plan import Lifetime, Node, Plan, Timing
 from planner.ir.schedule import Maintenance
 from planner.ir.spelling import describe
+from planner.optimizer.capabilities import Capabilities
 from planner.optimizer.validation.derivation import derivation_problem
 from planner.optimizer.validation.edges import physical_rejection, state_rejection
-from planner.optimizer.validation.placement import Abilities
 
 
 def validate_plan(plan: Plan) -> list[str]:
     """What is wrong with the plan. An empty list means that it computes every query."""
     readers = Counter(each for node in plan.nodes for each in node.inputs)
     readers.update(plan.roots.values())
-    abilities = Abilities(plan.workload)
+    capabilities = Capabilities(plan.workload)
     problems = [
         f"node {index}, {describe(node.computation.operator)}: {problem}"
         for index, node in enumerate(plan.nodes)
-        for problem in _node_problems(plan, index, readers[index], abilities)
+        for problem in _node_problems(plan, index, readers[index], capabilities)
     ]
     return problems + list(_root_problems(plan))
 
 
-def _node_problems(plan: Plan, index: int, readers: int, abilities: Abilities) -> Iterator[str]:
+def _node_problems(
+    plan: Plan, index: int, readers: int, capabilities: Capabilities
+) -> Iterator[str]:
     node = plan.nodes[index]
     computation, placement = node.computation, node.placement
     if problem := derivation_problem(computation):
         yield problem
         return
-    if reason := abilities.problem(computation, placement):
+    if reason := capabilities.problem(computation, placement):
         yield f"the deployment cannot run it ({reason})"
     yield from _lifetime_problems(node, readers)
     if len(node.inputs) != len(computation.operands):

@@ -17,10 +17,10 @@ from planner.ir.plan import Computation, Node, Plan
 from planner.ir.selection import EVERY_LABEL, NAME_LABEL, Grouping, Matching, Selection
 from planner.ir.time import Window
 from planner.ir.workload import Query, Workload
-from planner.optimizer.identities import COMBINERS
 from planner.optimizer.prometheus.existing import TICK, datasources, existing_rules, ticks
 from planner.optimizer.prometheus.readers import unparsed_texts
 from planner.optimizer.prometheus.recordings import comes_and_goes, needs_tick
+from planner.optimizer.rules.identities import COMBINERS
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from planner.ir.workload import Query, Workload
 from planner.optimizer.prometheus.capabilities import Prometheus
 
 
-class Abilities:
+class Capabilities:
     """What a workload's deployment can do."""
 
     def __init__(self, workload: Workload) -> None:

@@ -1,7 +1,7 @@
 """The identities by which one result follows from others.
 
-Rules offer them, and validation accepts nothing else. Each holds for every input, NaN and the
-infinities included, up to rounding and the order of ties.
+Each holds for every input, NaN and the infinities included, up to rounding and the order of ties.
+The validator does not use them: it checks what they give by its own means.
 """
 
 from collections.abc import Iterator
