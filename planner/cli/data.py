@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from planner.cli.running import tell
+from planner.data.openmetrics import read_files
 from planner.errors import InputError
 from planner.frontend.sql.tokens import unquoted
 from planner.ir.expr import ValueType, selections_in
@@ -14,7 +15,6 @@ from planner.ir.selection import Selection
 from planner.ir.time import SECOND
 from planner.ir.workload import Workload
 from planner.runtime.labels import Labels, format_labels, selects
-from planner.runtime.openmetrics import read_files
 from planner.runtime.samples import Samples
 from planner.runtime.tables.database import Database
 from planner.runtime.tables.limits import SqlLimits

@@ -86,10 +86,10 @@ def run(
     """Run a workload's plan, or a compiled plan, and print each evaluation as a line of JSON."""
     from planner.cli.data import data_files
     from planner.compile.split import compile_plan, require_bundled
+    from planner.data.responses import spell_answers
     from planner.runtime import engine
     from planner.runtime.limits import check_evaluations, check_limits, naming_the_query
     from planner.runtime.parameters import require_bound
-    from planner.runtime.responses import spell_answers
 
     if baseline and check:
         raise InputError("--check runs the baseline already. Drop --baseline")
@@ -147,8 +147,8 @@ def run(
 
 
 def read_time_option(flag: str, text: str | None) -> int | None:
+    from planner.data.openmetrics import read_time
     from planner.runtime.labels import NUMBER
-    from planner.runtime.openmetrics import read_time
 
     if text is None:
         return None

@@ -10,10 +10,10 @@ import pytest
 
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, load_compiled
+from planner.data.responses import spell_answers
 from planner.errors import InputError
 from planner.ir.target import Target
 from planner.runtime.engine import run
-from planner.runtime.responses import spell_answers
 from tests.building import NO_RAW, planned, workload
 from tests.runtime.running import samples_of
 

@@ -11,7 +11,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
-from planner.runtime.openmetrics import write_openmetrics
+from planner.data.openmetrics import write_openmetrics
 from tests.conftest import unavailable
 
 _DIRECT = build_opener(ProxyHandler({}))

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
+from planner.data.openmetrics import read_openmetrics, write_openmetrics
 from planner.errors import InputError
-from planner.runtime.openmetrics import read_openmetrics, write_openmetrics
 from tests.conftest import unavailable
 from tests.runtime.running import STALE, lines, samples_of
 

@@ -1,0 +1,1 @@
+"""What a run reads from files, and what it prints."""
