@@ -1,6 +1,6 @@
 """Frozen values as strict JSON, and back, by their type annotations alone.
 
-A dataclass is an object. Where several types could stand, it is wrapped in its class's name, and
+A dataclass is an object. Where several types could stand, it is wrapped in its wire name, and
 so is a float that JSON cannot hold. A field is left out if it is empty and empty by default.
 
 >>> from planner.ir import operators as op
@@ -19,6 +19,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from planner.errors import InputError
 from planner.ir.facts import Column
+from planner.ir.wire import wire_name
 
 MAX_INTEGER = 2**63
 
@@ -41,7 +42,7 @@ def encode(value: Any, hint: Any) -> Any:
             for each in [getattr(value, field.name)]
             if each or repr(each) != repr(field.default)
         }
-        return {kind.__name__: body} if _tagged(members) else body
+        return {wire_name(kind): body} if _tagged(members) else body
     if isinstance(value, Mapping):
         keys, values = get_args(mapping := _container(members, Mapping))
         if _is_object(mapping):
@@ -68,7 +69,7 @@ def decode(data: Any, hint: Any, where: str) -> Any:
         if is_dataclass(member) and isinstance(member, type) and isinstance(data, dict):
             if not tagged:
                 return _record(data, member, where)
-            if data.keys() == {name := member.__name__}:
+            if data.keys() == {name := wire_name(member)}:
                 return decode(data[name], member, f"{where}.{name}")
         elif _is_object(member):
             if isinstance(data, dict):
@@ -119,7 +120,7 @@ def _scalar(data: Any, kind: type) -> object:
 
 def _word(hint: Any, tagged: bool) -> str:
     if is_dataclass(hint) and isinstance(hint, type):
-        return hint.__name__ if tagged else "an object"
+        return wire_name(hint) if tagged else "an object"
     if get_origin(hint) is not None:
         return "an object" if _is_object(hint) else "a list"
     if issubclass(hint, Enum):

@@ -14,6 +14,7 @@ from planner.ir.plan import Computation, Node, Placement, Plan, Size
 from planner.ir.schedule import Context, Maintenance, Schedule
 from planner.ir.target import ErrorKind, Target
 from planner.ir.time import Demand, Grid
+from planner.ir.wire import wire_name
 from planner.ir.workload import Query, Role, Usage, Workload
 from planner.sketches import FAMILIES, size_rank
 
@@ -64,7 +65,7 @@ def read_expressions(record: records.PlanRecord, file_size: int) -> list[Expr]:
         if (room := room - sum(len(each.text) for each in inputs)) < 0:
             raise InputError(f"expression {row.id} is larger than any query could make it")
         if (expr := _expression(row.operator, inputs)) is None:
-            kind = type(row.operator).__name__
+            kind = wire_name(type(row.operator))
             raise InputError(f"expression {row.id}: {kind} cannot have {len(inputs)} inputs")
         exprs.append(expr)
     return exprs

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from planner.ir.selection import ONE_GROUP, Grouping, Matcher, Matching, Parameter, Selection
 from planner.ir.time import Grid, Window
+from planner.ir.wire import stored_as
 
 Argument: TypeAlias = float | str | None
 """A literal, or None for a place that the operator's next input fills."""
@@ -19,6 +20,7 @@ NEGATE = "negate"
 """The name of unary minus, which is a `Function`."""
 
 
+@stored_as("Scan")
 @dataclass(frozen=True, slots=True)
 class Scan:
     """The stream of samples of the selected series, staleness markers included."""
@@ -26,6 +28,7 @@ class Scan:
     selection: Selection
 
 
+@stored_as("Steps")
 @dataclass(frozen=True, slots=True)
 class Steps:
     """A subquery's stream: its input's value at each multiple of `step` since the epoch."""
@@ -33,6 +36,7 @@ class Steps:
     step: int
 
 
+@stored_as("Range")
 @dataclass(frozen=True, slots=True)
 class Range:
     """A window on a stream."""
@@ -40,6 +44,7 @@ class Range:
     window: Window
 
 
+@stored_as("Latest", added=["named"])
 @dataclass(frozen=True, slots=True)
 class Latest:
     """An instant selector: each series' newest sample in the look-back window, unless stale.
@@ -52,12 +57,8 @@ class Latest:
     timestamps: bool = False
     named: bool = False
 
-    def __repr__(self) -> str:
-        """An expression's key is a digest of this, and ties between plans go by keys."""
-        named = ", named=True" if self.named else ""
-        return f"Latest(window={self.window!r}, timestamps={self.timestamps!r}{named})"
 
-
+@stored_as("Constant")
 @dataclass(frozen=True, slots=True)
 class Constant:
     """A query that is one literal. Anywhere else a literal is an argument of its operator."""
@@ -65,6 +66,7 @@ class Constant:
     value: float | str
 
 
+@stored_as("Function")
 @dataclass(frozen=True, slots=True)
 class Function:
     """A call. `absent` and `absent_over_time` end with the names and values of their labels."""
@@ -73,6 +75,7 @@ class Function:
     arguments: tuple[Argument, ...] = (None,)
 
 
+@stored_as("Aggregate")
 @dataclass(frozen=True, slots=True)
 class Aggregate:
     """An aggregation across series. Its values are the last argument.
@@ -85,6 +88,7 @@ class Aggregate:
     arguments: tuple[Argument, ...] = (None,)
 
 
+@stored_as("Binary")
 @dataclass(frozen=True, slots=True)
 class Binary:
     """`matching` is set exactly when both sides are vectors."""
@@ -95,6 +99,7 @@ class Binary:
     returns_bool: bool = False
 
 
+@stored_as("Relation")
 @dataclass(frozen=True, slots=True)
 class Relation:
     """What a remainder reads as one table.
@@ -116,6 +121,7 @@ class Relation:
         return len(self.values) or 1
 
 
+@stored_as("Remainder")
 @dataclass(frozen=True, slots=True)
 class Remainder:
     """What is left of a SQL query above its aggregates, as a query in DuckDB's SQL.
@@ -131,6 +137,7 @@ class Remainder:
     """The dashboard variables that `sql` still spells as `${name}`."""
 
 
+@stored_as("Accumulator")
 class Accumulator(StrEnum):
     """An exact mergeable state of constant size."""
 
@@ -148,6 +155,7 @@ class Accumulator(StrEnum):
     REGRESSION = "regression"
 
 
+@stored_as("Sketch")
 @dataclass(frozen=True, slots=True)
 class Sketch:
     """A sketch family, by its name in the registry.
@@ -167,6 +175,7 @@ Summary: TypeAlias = Accumulator | Sketch
 Statistic: TypeAlias = Latest | Function | Aggregate
 
 
+@stored_as("SummaryAgg")
 @dataclass(frozen=True, slots=True)
 class SummaryAgg:
     """A state for each series of a range, or for each group of a vector or of a range."""
@@ -175,6 +184,7 @@ class SummaryAgg:
     grouping: Grouping | None = None
 
 
+@stored_as("Panes")
 @dataclass(frozen=True, slots=True)
 class Panes:
     """A kept state for each series (or group) of a stream and each pane (t - width, t].
@@ -187,11 +197,13 @@ class Panes:
     instants: bool = False
 
 
+@stored_as("PanesFromStates")
 @dataclass(frozen=True, slots=True)
 class PanesFromStates:
     """Panes that keep the state which their input gives at the end of each."""
 
 
+@stored_as("SummaryMerge")
 @dataclass(frozen=True, slots=True)
 class SummaryMerge:
     """A window's state, merged from panes."""
@@ -199,6 +211,7 @@ class SummaryMerge:
     window: Window
 
 
+@stored_as("InnerMerge")
 @dataclass(frozen=True, slots=True)
 class InnerMerge:
     """The merge of the panes of `layout` that lie wholly inside a window."""
@@ -207,6 +220,7 @@ class InnerMerge:
     layout: Grid
 
 
+@stored_as("RaggedMerge")
 @dataclass(frozen=True, slots=True)
 class RaggedMerge:
     """A window's state, from its `InnerMerge` and two ranges of one pane's width at its ends.
@@ -221,6 +235,7 @@ class RaggedMerge:
     grouping: Grouping | None = None
 
 
+@stored_as("KeyFilter")
 @dataclass(frozen=True, slots=True)
 class KeyFilter:
     """The series of a stream, a vector or states whose labels pass."""
@@ -228,6 +243,7 @@ class KeyFilter:
     matchers: tuple[Matcher, ...]
 
 
+@stored_as("Regroup")
 @dataclass(frozen=True, slots=True)
 class Regroup:
     """Grouped states, merged into coarser groups."""
@@ -235,6 +251,7 @@ class Regroup:
     grouping: Grouping
 
 
+@stored_as("Union")
 @dataclass(frozen=True, slots=True)
 class Union:
     """Its inputs together. States with equal labels merge, and values aggregate by `combine`."""
@@ -242,6 +259,7 @@ class Union:
     combine: str | None = None
 
 
+@stored_as("FinalizeExactAccumulator")
 @dataclass(frozen=True, slots=True)
 class FinalizeExactAccumulator:
     """A statistic's exact value, from its accumulator. `window` is None across series."""
@@ -250,6 +268,7 @@ class FinalizeExactAccumulator:
     window: Window | None = None
 
 
+@stored_as("SummaryEstimate")
 @dataclass(frozen=True, slots=True)
 class SummaryEstimate:
     """A statistic's estimate, from a sketch."""
@@ -257,16 +276,19 @@ class SummaryEstimate:
     statistic: Statistic
 
 
+@stored_as("KeptSteps")
 @dataclass(frozen=True, slots=True)
 class KeptSteps:
     """A result, computed once for each step of a layout and kept."""
 
 
+@stored_as("ReadKept")
 @dataclass(frozen=True, slots=True)
 class ReadKept:
     """A result, read from its kept steps."""
 
 
+@stored_as("Recorded")
 @dataclass(frozen=True, slots=True)
 class Recorded:
     """A recording rule: a result that Prometheus evaluates at an interval, and stores as a metric.
@@ -278,6 +300,7 @@ class Recorded:
     static_labels: tuple[str, ...] = ()
 
 
+@stored_as("ReadRecorded")
 @dataclass(frozen=True, slots=True)
 class ReadRecorded:
     """A result from the newest values of a rule's series that pass `matchers`, regrouped.

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from planner.ir import operators as op
 from planner.ir.expr import Expr, walk
 from planner.ir.time import Window, format_duration
+from planner.ir.wire import stored_as
 
 
+@stored_as("PanelWindow")
 @dataclass(frozen=True, slots=True)
 class PanelWindow(Window):
     """`[$variable]`, whose `length` is its value at the panel's saved time range.

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from planner.errors import InputError
+from planner.ir.wire import stored_as
 
 NAME_LABEL = "__name__"
 METADATA_LABELS = frozenset({NAME_LABEL, "__type__", "__unit__"})
@@ -29,6 +30,7 @@ def spell_labels(labels: Iterable[str]) -> str:
     return f"({', '.join(map(spell_name, labels))})"
 
 
+@stored_as("MatchOp")
 class MatchOp(StrEnum):
     EQUAL = "="
     NOT_EQUAL = "!="
@@ -36,6 +38,7 @@ class MatchOp(StrEnum):
     NOT_REGEX = "!~"
 
 
+@stored_as("Parameter")
 @dataclass(frozen=True, order=True, slots=True)
 class Parameter:
     """A dashboard variable that nothing binds. It equals only itself."""
@@ -45,6 +48,7 @@ class Parameter:
     selects_all: bool = False
 
 
+@stored_as("Matcher")
 @dataclass(frozen=True, order=True, slots=True)
 class Matcher:
     """A test on one label. Where it has `parameters`, `value` spells each as `${name}`."""
@@ -82,6 +86,7 @@ def anchored_regex(pattern: str) -> Callable[[str], Any]:
     return fullmatch
 
 
+@stored_as("Reading")
 class Reading(StrEnum):
     """What each row of a table gives as its sample."""
 
@@ -90,6 +95,7 @@ class Reading(StrEnum):
     WHOLE = "whole"  # a number that stands for the row
 
 
+@stored_as("Rows")
 @dataclass(frozen=True, slots=True)
 class Rows:
     """How a table is read as a stream. `planner.ir.tables` says what its labels are."""
@@ -106,6 +112,7 @@ class Rows:
         return self.value if self.reading is Reading.NUMBER else f"id of {self.value}"
 
 
+@stored_as("Selection", added=["scope"])
 @dataclass(frozen=True, slots=True)
 class Selection:
     """The series of `metric` that pass every matcher, and every matcher of one of `any_of`.
@@ -127,14 +134,6 @@ class Selection:
         object.__setattr__(self, "matchers", tuple(sorted(set(self.matchers))))
         object.__setattr__(self, "any_of", tuple(sorted(branches)))
 
-    def __repr__(self) -> str:
-        """An expression's key is a digest of this, and ties between plans go by keys."""
-        scope = f", scope={self.scope!r}" if self.scope else ""
-        return (
-            f"Selection(metric={self.metric!r}, matchers={self.matchers!r}, any_of={self.any_of!r},"
-            f" datasource={self.datasource!r}, rows={self.rows!r}{scope})"
-        )
-
     def __str__(self) -> str:
         name = spell_name(self.metric) if self.metric is not None else ""
         quoted = [name] if name.startswith('"') else []
@@ -148,6 +147,7 @@ class Selection:
         return "".join(places) + text
 
 
+@stored_as("Grouping")
 @dataclass(frozen=True, slots=True)
 class Grouping:
     """`by (labels)` or `without (labels)`. The default puts everything in one group."""
@@ -186,6 +186,7 @@ HISTOGRAM_KEY = Grouping(("le",), without=True)
 """What the buckets of one classic histogram have in common."""
 
 
+@stored_as("Many")
 class Many(StrEnum):
     """The side of a vector match that may have several series for one key."""
 
@@ -193,6 +194,7 @@ class Many(StrEnum):
     RIGHT = "group_right"
 
 
+@stored_as("Matching")
 @dataclass(frozen=True, slots=True)
 class Matching:
     """How two vectors pair up. `key` is `on` as a grouping by, and `ignoring` as one without."""

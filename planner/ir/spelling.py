@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from planner.ir import operators as op
 from planner.ir.selection import ONE_GROUP, quote
 from planner.ir.time import format_duration
+from planner.ir.wire import wire_name
 
 
 def spell(operator: op.Operator, inputs: Sequence[str]) -> str:
@@ -80,10 +81,10 @@ def describe(operator: op.Operator) -> str:
                 _blank(statistic) if not isinstance(statistic, op.Latest) else describe(statistic)
             )
         case op.KeptSteps() | op.ReadKept() | op.PanesFromStates() | op.Union():
-            return type(operator).__name__
+            return wire_name(type(operator))
         case _:
             detail = _blank(operator)
-    return f"{type(operator).__name__}({detail})"
+    return f"{wire_name(type(operator))}({detail})"
 
 
 def _blank(operator: op.Operator) -> str:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from math import gcd
 
+from planner.ir.wire import stored_as
+
 SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
@@ -39,6 +41,7 @@ def format_duration(duration: int) -> str:
     return ("-" if duration < 0 else "") + (text or "0s")
 
 
+@stored_as("Grid")
 @dataclass(frozen=True, order=True, slots=True)
 class Grid:
     """The times `offset + k * step`, counted from the epoch or from an undeclared phase.
@@ -81,6 +84,7 @@ class Grid:
 ANY_TIME = Grid(1)
 
 
+@stored_as("Bound")
 class Bound(StrEnum):
     """`@ start()` and `@ end()`: the first and last step of an evaluation."""
 
@@ -88,6 +92,7 @@ class Bound(StrEnum):
     END = "end()"
 
 
+@stored_as("Window")
 @dataclass(frozen=True, slots=True)
 class Window:
     """At time t, the samples in (t - offset - length, t - offset]. `at` takes the place of t."""
