@@ -6,7 +6,7 @@ from math import fsum, inf
 from fuzz.case import Document
 from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Verdict
 from fuzz.relations.trial import Run, Trial
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.plan import Plan
 from planner.optimizer.rules import bounded_rules
 

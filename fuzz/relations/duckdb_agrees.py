@@ -18,9 +18,9 @@ from fuzz.relations.comparison import refuted
 from fuzz.relations.relation import HOLDS, Outcome, Relation, Verdict
 from fuzz.relations.running import Rehearsal
 from fuzz.relations.trial import Trial
+from planner import operators as op
 from planner.checking.answers.oracle import disagreement, duckdb_answer
 from planner.frontend.sql.dialects import Dialect
-from planner.ir import operators as op
 from planner.ir.expr import Expr, walk
 from planner.runtime.answer import Result
 from planner.runtime.engine import run_baseline

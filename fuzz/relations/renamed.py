@@ -8,7 +8,7 @@ from fuzz.relations.relation import Outcome, Relation
 from fuzz.relations.sql_editing import with_names
 from fuzz.relations.trial import Trial
 from fuzz.witnesses.writing import query_keys, rewritten, text_keys
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.selection import Grouping, Matcher
 
 _LABELS = dict(zip(LABELS, ("b_job", "a_zone", "c_code"), strict=True))

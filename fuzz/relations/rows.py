@@ -7,7 +7,7 @@ from math import fmod, isfinite
 
 from fuzz.case import GAP, RESET, STALE, Recipe
 from fuzz.relations.samples import sample_times
-from planner.ir.expr import selections_in
+from planner.analysis.selections import selections_in
 from planner.ir.facts import Column, Table
 from planner.ir.implication import values_of
 from planner.ir.tables import cell_text, column_label

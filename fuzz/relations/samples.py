@@ -7,7 +7,7 @@ from math import isfinite
 import numpy as np
 
 from fuzz.case import GAP, LABELS, RESET, STALE, Recipe
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import walk
 from planner.ir.selection import NAME_LABEL, MatchOp, Selection
 from planner.ir.time import ALL_TIME, MINUTE, SECOND, Window

@@ -7,11 +7,11 @@ from fuzz.case import LABELS
 from fuzz.relations.comparison import refuted
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.trial import Trial
+from planner import operators as op
+from planner.analysis.labels import SELECTING
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType
 from planner.ir.facts import Facts
-from planner.ir.labels import SELECTING
 from planner.ir.selection import Grouping, Reading
 from planner.ir.time import SECOND
 

@@ -15,13 +15,14 @@ from fuzz.relations.comparison import refuted
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.samples import sample_times
 from fuzz.relations.trial import Trial
+from planner import operators as op
+from planner.analysis.chains import chain_of
+from planner.analysis.labels import SELECTING
+from planner.analysis.selections import selections_in
 from planner.cardinality import Estimator
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
-from planner.ir.expr import Expr, ValueType, selections_in, walk
+from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.facts import Facts, Source
 from planner.ir.implication import values_of
-from planner.ir.labels import SELECTING
 from planner.ir.schedule import Schedule
 from planner.ir.selection import NAME_LABEL, Matcher
 from planner.ir.workload import Query, Workload

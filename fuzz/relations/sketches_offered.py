@@ -6,7 +6,7 @@ from dataclasses import replace
 from fuzz.relations.comparison import refuted
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.trial import Trial
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.plan import Computation, Plan, Size, assemble
 from planner.optimizer.accuracy.check import check_accuracy
 from planner.optimizer.physical.baseline import baseline_plan

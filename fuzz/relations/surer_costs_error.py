@@ -14,8 +14,8 @@ from fuzz.relations.comparison import refuted
 from fuzz.relations.offered import offered_plans
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.trial import Trial
+from planner import operators as op
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.plan import Plan
 from planner.ir.target import Scope, Target
 from planner.optimizer.accuracy.check import check_accuracy

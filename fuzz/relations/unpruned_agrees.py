@@ -8,7 +8,7 @@ from fuzz.relations.editing import repriced, with_deployment
 from fuzz.relations.perturbed_costs import odd_prices
 from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Relation, Verdict
 from fuzz.relations.trial import TIME_LIMIT, Trial
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.deployment import UnitCosts
 from planner.ir.options import Search
 from planner.optimizer.accuracy.check import check_accuracy

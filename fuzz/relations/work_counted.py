@@ -12,8 +12,8 @@ from fuzz.relations.comparison import refuted
 from fuzz.relations.editing import repriced
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.trial import Trial
+from planner import operators as op
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.deployment import UnitCosts
 from planner.ir.expr import Expr, ValueType
 from planner.ir.plan import input_demand

@@ -10,9 +10,9 @@ from fuzz.case import LABELS, Document, text_of
 from fuzz.strategies import promql, sql
 from fuzz.strategies.dialects import in_dialect
 from fuzz.strategies.themes import one_in
+from planner import operators as op
 from planner.frontend.promql import lower
 from planner.frontend.sql.dialects import Dialect
-from planner.ir import operators as op
 from planner.ir.expr import ValueType, walk
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fuzz.case import Chooser
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr
 from planner.ir.selection import METADATA_LABELS, Matching
 

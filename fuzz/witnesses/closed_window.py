@@ -7,8 +7,8 @@ from fuzz.case import Chooser
 from fuzz.witnesses.panes import accumulable_at, merge, new_panes
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
-from planner.ir.chains import rows_of
+from planner import operators as op
+from planner.analysis.chains import rows_of
 from planner.ir.plan import Timing
 from planner.ir.time import SECOND, Window
 

@@ -9,7 +9,7 @@ from fuzz.case import LABELS, Chooser
 from fuzz.witnesses.labels import OF_PARTS
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr
 from planner.ir.selection import ONE_GROUP, Grouping
 

@@ -4,8 +4,8 @@ from fuzz.case import LABELS, Chooser
 from fuzz.witnesses.labels import OF_PARTS, with_matchers
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
+from planner import operators as op
+from planner.analysis.chains import chain_of
 from planner.ir.expr import Expr, ValueType
 from planner.ir.selection import Grouping, Matcher, Matching, MatchOp
 

@@ -5,10 +5,10 @@ from fuzz.witnesses.labels import filters, with_matchers
 from fuzz.witnesses.panes import Windowed, merge, merged_at
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
-from planner.ir.chains import rows_of
+from planner import operators as op
+from planner.analysis.chains import rows_of
+from planner.analysis.statistics import state_of
 from planner.ir.expr import Expr
-from planner.ir.statistics import state_of
 
 
 def _derive(site: Site, choose: Chooser) -> Derived | None:

@@ -4,10 +4,10 @@ from fuzz.case import Chooser
 from fuzz.witnesses.panes import Windowed, from_new_panes
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
-from planner.ir.chains import rows_of
+from planner import operators as op
+from planner.analysis.chains import rows_of
+from planner.analysis.statistics import state_of
 from planner.ir.expr import Expr, walk
-from planner.ir.statistics import state_of
 from planner.ir.time import Window
 
 

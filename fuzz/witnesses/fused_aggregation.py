@@ -7,11 +7,11 @@ from fuzz.case import Chooser
 from fuzz.witnesses.panes import Windowed, accumulable_at, from_new_panes
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
+from planner import operators as op
+from planner.analysis.chains import chain_of
+from planner.analysis.statistics import accumulator_for
 from planner.ir.expr import Expr, ValueType
 from planner.ir.selection import ONE_GROUP, Grouping
-from planner.ir.statistics import accumulator_for
 
 
 def _derive(site: Site, choose: Chooser) -> Derived | None:

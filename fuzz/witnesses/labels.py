@@ -6,7 +6,7 @@ from dataclasses import replace
 from fuzz.case import LABELS
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.writing import rewritten
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr
 from planner.ir.selection import Matcher, MatchOp, Selection
 from planner.ir.tables import column_label, label_value

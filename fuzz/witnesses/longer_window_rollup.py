@@ -7,7 +7,7 @@ from fuzz.case import Chooser
 from fuzz.witnesses.panes import merge, merged_at
 from fuzz.witnesses.site import Site, running_in
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.schedule import Maintenance, Schedule
 from planner.ir.time import Grid, Window
 

@@ -6,11 +6,11 @@ from fuzz.case import Chooser
 from fuzz.witnesses.labels import filters, with_matchers
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
+from planner import operators as op
+from planner.analysis.chains import chain_of
+from planner.functions.frequency import Frequency
 from planner.ir.plan import input_demand
 from planner.ir.selection import Reading
-from planner.ir.statistics import Frequency
 
 _OF_SERIES: tuple[op.Operator, ...] = op.Function("mad_over_time"), op.Function("stdvar_over_time")
 _OF_NUMBERS = op.Aggregate("quantile", arguments=(0.5, None)), op.Aggregate("stdvar")

@@ -5,9 +5,9 @@ from dataclasses import replace
 from fuzz.case import Chooser
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
+from planner import operators as op
+from planner.analysis.statistics import quantile_of
 from planner.ir.expr import Expr
-from planner.ir.statistics import quantile_of
 
 
 def _derive(site: Site, choose: Chooser) -> Derived | None:

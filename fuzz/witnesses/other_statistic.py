@@ -6,10 +6,11 @@ from dataclasses import replace
 from fuzz.case import Chooser
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
-from planner.ir.chains import rows_of
+from planner import operators as op
+from planner.analysis.chains import rows_of
+from planner.analysis.statistics import quantile_of, state_of
+from planner.functions.frequency import Frequency
 from planner.ir.expr import Expr
-from planner.ir.statistics import Frequency, quantile_of, state_of
 from planner.sketches import FAMILIES
 
 _OVER_TIME = (

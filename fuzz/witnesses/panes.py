@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 from fuzz.witnesses.site import Site, running_in
 from fuzz.witnesses.writing import rewritten
-from planner.ir import operators as op
+from planner import operators as op
+from planner.analysis.statistics import accumulator_for, state_of
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Placement, Timing, input_demand
 from planner.ir.schedule import Maintenance
-from planner.ir.statistics import accumulator_for, state_of
 from planner.ir.time import ANY_TIME, Grid, Window
 
 

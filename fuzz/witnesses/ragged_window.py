@@ -4,7 +4,7 @@ from fuzz.case import Chooser
 from fuzz.witnesses.panes import accumulable_at, new_panes
 from fuzz.witnesses.site import Site, running_in
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr
 from planner.ir.schedule import Schedule
 from planner.ir.time import DAY, HOUR, MINUTE, SECOND, Grid, Window

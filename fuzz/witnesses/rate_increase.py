@@ -9,7 +9,7 @@ from fuzz.case import Chooser
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
 from fuzz.witnesses.writing import rewritten
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.time import SECOND
 

@@ -3,7 +3,7 @@
 from fuzz.case import Chooser
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import ValueType
 from planner.ir.selection import ONE_GROUP, Many, Matching
 from planner.ir.target import ErrorKind

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from planner.ir import operators as op
+from planner import operators as op
+from planner.analysis.statistics import window_of
 from planner.ir import reads
 from planner.ir.expr import Expr, postorder
 from planner.ir.plan import (
@@ -19,7 +20,6 @@ from planner.ir.plan import (
 )
 from planner.ir.reads import Read
 from planner.ir.schedule import Context, Maintenance, Schedule
-from planner.ir.statistics import window_of
 from planner.ir.target import ErrorKind
 from planner.ir.time import Demand, Grid
 from planner.ir.workload import Query, Workload

@@ -9,10 +9,10 @@ from dataclasses import replace
 from fuzz.case import Chooser
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
-from planner.ir import operators as op
+from planner import operators as op
+from planner.analysis.statistics import top_count
 from planner.ir.expr import Expr, ValueType
 from planner.ir.selection import ONE_GROUP, Grouping
-from planner.ir.statistics import top_count
 
 
 def _prepare(expr: Expr, choose: Chooser) -> Sequence[Expr]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from fuzz.case import Chooser, Document
 from fuzz.witnesses.site import Site, running_in
 from fuzz.witnesses.writing import UnwritableError, query_keys, text_keys
+from planner.analysis.chains import rows_of
 from planner.importers import load_document
-from planner.ir.chains import rows_of
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.plan import Plan
 from planner.ir.schedule import Maintenance, Schedule

@@ -1,6 +1,6 @@
 """How many series and samples an expression gives."""
 
 from planner.cardinality.estimator import Estimator
-from planner.cardinality.shape import Shape
+from planner.ir.shape import Shape
 
 __all__ = ["Estimator", "Shape"]

@@ -5,14 +5,14 @@ from dataclasses import replace
 from math import isfinite, prod
 from typing import ClassVar
 
+from planner import operators as op
+from planner.analysis.chains import LE_BUCKETS, VMRANGE, VMRANGE_KEY
 from planner.cardinality.selectivity import Selectivity
-from planner.cardinality.shape import MAX_SERIES, Shape, union
 from planner.cardinality.sign import non_negative
-from planner.ir import operators as op
-from planner.ir.chains import LE_BUCKETS, VMRANGE, VMRANGE_KEY
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.facts import Facts
 from planner.ir.selection import HISTOGRAM_KEY, Grouping, Many, Matching
+from planner.ir.shape import MAX_SERIES, Shape, union
 from planner.ir.time import SECOND
 
 DISTINCT_VALUES = 10.0
@@ -84,7 +84,7 @@ class Estimator:
                 return inputs[0].over(window.length)
             case op.InnerMerge(window):
                 return self.states(expr.inputs[0], window.length)
-            case op.Remainder():
+            case op.ResidualQuery():
                 return Shape(max((each.series for each in inputs), default=1.0))
             case op.SummaryAgg(_, Grouping() as grouping) | op.Panes(_, Grouping() as grouping):
                 return inputs[0].grouped(grouping)

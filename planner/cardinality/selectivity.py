@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import prod
 
-from planner.cardinality.shape import MAX_SERIES, Shape, union
 from planner.cardinality.static_labels import StaticLabelIndex, passes
 from planner.ir.facts import Facts, Source, Table
 from planner.ir.implication import values_of
 from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Reading, Selection
+from planner.ir.shape import MAX_SERIES, Shape, union
 from planner.ir.tables import column_label, is_null_test
 from planner.ir.time import SECOND
 

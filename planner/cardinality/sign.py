@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from math import copysign
 
-from planner.ir import operators as op
-from planner.ir.chains import LE_BUCKETS
-from planner.ir.statistics import QUANTILES, Frequency
+from planner import operators as op
+from planner.analysis.chains import LE_BUCKETS
+from planner.analysis.statistics import QUANTILES
+from planner.functions.frequency import Frequency
 
 _ALWAYS = frozenset(
     [

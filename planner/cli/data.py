@@ -6,11 +6,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from planner.analysis.selections import selections_in
 from planner.cli.running import tell
 from planner.data.openmetrics import read_files
 from planner.errors import InputError
 from planner.frontend.sql.tokens import unquoted
-from planner.ir.expr import ValueType, selections_in
+from planner.ir.expr import ValueType
 from planner.ir.selection import Selection
 from planner.ir.time import SECOND
 from planner.ir.workload import Workload

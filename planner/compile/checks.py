@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from planner import operators as op
+from planner.analysis.statistics import accumulator_for
 from planner.compile import records
 from planner.compile.codec import encode
 from planner.compile.split import CompiledPlan
 from planner.compile.writing import Places
-from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType
 from planner.ir.plan import Node, Plan, Size
-from planner.ir.statistics import accumulator_for
 from planner.ir.time import format_duration
 from planner.optimizer.accuracy.check import check_accuracy
 from planner.optimizer.physical.baseline import baseline_plan

@@ -3,7 +3,7 @@
 A dataclass is an object. Where several types could stand, it is wrapped in its wire name, and
 so is a float that JSON cannot hold. A field is left out if it is empty and empty by default.
 
->>> from planner.ir import operators as op
+>>> from planner import operators as op
 >>> encode(op.Function("clamp", (None, -0.0, 2.0)), op.Operator)
 {'Function': {'name': 'clamp', 'arguments': [None, {'float': '-0.0'}, 2]}}
 """

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from math import fsum
 from time import monotonic
 
+from planner import operators as op
 from planner.compile.cuts import Cuts, Ways, for_queries
 from planner.compile.split import CompiledPlan, compile_plan
-from planner.ir import operators as op
 from planner.ir.options import Options, Search
 from planner.ir.plan import Computation, Plan
 from planner.optimizer.cost.plan_cost import node_costs, plan_cost

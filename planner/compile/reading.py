@@ -6,9 +6,9 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
+from planner import operators as op
 from planner.compile import records
 from planner.errors import InputError
-from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Node, Placement, Plan, Size
 from planner.ir.schedule import Context, Maintenance, Schedule
@@ -77,7 +77,7 @@ def _expression(operator: op.Operator, inputs: tuple[Expr, ...]) -> Expr | None:
         places = 1 if isinstance(operator, op.Latest) else operator.arguments.count(None)
         if len(inputs) != places:
             return None
-    if isinstance(operator, op.Remainder):
+    if isinstance(operator, op.ResidualQuery):
         places = sum(each.width for each in operator.relations)
         if not len(inputs) == len(operator.verbatim) == places:
             return None

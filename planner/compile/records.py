@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.deployment import Deployment
 from planner.ir.expr import postorder
 from planner.ir.facts import Facts
 from planner.ir.plan import Lifetime, Plan, Size, Timing
 from planner.ir.schedule import Schedule
 from planner.ir.target import ErrorKind, Target
-from planner.ir.time import Bound
+from planner.ir.time import EvaluationEdge
 from planner.ir.workload import Recording
 from planner.optimizer.accuracy.check import Verdict
 
@@ -38,7 +38,7 @@ class DemandRecord:
     grid: GridRecord
     near: int
     far: int
-    at: int | Bound | None = None
+    at: int | EvaluationEdge | None = None
 
 
 @dataclass(frozen=True, slots=True)

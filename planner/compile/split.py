@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from planner import operators as op
 from planner.errors import InputError
-from planner.ir import operators as op
 from planner.ir.deployment import Engine
 from planner.ir.expr import Expr, postorder
 from planner.ir.plan import Plan, Size, Timing

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from planner.analysis.selections import selections_in
 from planner.compile import records
 from planner.compile.split import CompiledPlan, ContextPlan, Materialization
-from planner.ir.expr import Expr, selections_in, walk
+from planner.ir.expr import Expr, walk
 from planner.ir.plan import Node
 from planner.ir.schedule import Maintenance, Schedule
 from planner.ir.time import Grid

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import walk
 from planner.ir.time import SECOND
 from planner.ir.workload import Query, Workload

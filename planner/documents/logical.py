@@ -5,9 +5,9 @@ from decimal import Decimal
 from itertools import islice
 from typing import Literal
 
+from planner import operators as op
 from planner.documents import schema
 from planner.documents.summary import spell_target
-from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
 from planner.ir.spelling import describe

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from planner import operators as op
+from planner.analysis.selections import selections_in
 from planner.importers.durations import parse_duration
 from planner.importers.notes import Notes
 from planner.importers.recorded import Recorded, Writer
@@ -13,8 +15,7 @@ from planner.importers.settings import (
     selector_matchers,
 )
 from planner.importers.tables import note_table_assumptions
-from planner.ir import operators as op
-from planner.ir.expr import Expr, selections_in, walk
+from planner.ir.expr import Expr, walk
 from planner.ir.facts import Facts, Source, Table
 from planner.ir.time import format_duration
 from planner.ir.workload import Query

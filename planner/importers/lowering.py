@@ -4,13 +4,14 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from planner.analysis.selections import map_selections
 from planner.frontend import QueryError, Refusal, promql
 from planner.frontend.refusal import quoting
 from planner.frontend.sql.dialects import Dialect
 from planner.importers.drafts import Draft, Language
 from planner.importers.sql_file import View
 from planner.ir.deployment import Deployment
-from planner.ir.expr import Expr, ValueType, map_selections
+from planner.ir.expr import Expr, ValueType
 from planner.ir.facts import Table
 from planner.ir.selection import Selection
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from planner.analysis.selections import selections_in
 from planner.cardinality import Estimator, Shape
 from planner.cardinality.static_labels import StaticLabelIndex
 from planner.importers.notes import Notes
-from planner.ir.expr import selections_in
 from planner.ir.facts import Facts, Source
 from planner.ir.workload import Query, Recording
 

@@ -15,7 +15,7 @@ from planner.importers.options import QueryOptions
 from planner.importers.problems import UnsupportedError
 from planner.importers.rule_faults import faults_in
 from planner.ir.schedule import Schedule
-from planner.ir.selection import quote, spell_name
+from planner.ir.selection import format_name, quote
 from planner.ir.time import format_duration
 from planner.ir.workload import Recording, Role
 
@@ -75,7 +75,7 @@ def _rule(rule: Node, group_labels: dict[str, str], limit: int, common: Draft) -
     labels = group_labels | _labels(rule)
     # Only an alert's labels are templates.
     static = {key: labels[key] for key in sorted(labels) if record or "{{" not in labels[key]}
-    spelled = ",".join(f"{spell_name(key)}={quote(value)}" for key, value in static.items())
+    spelled = ",".join(f"{format_name(key)}={quote(value)}" for key, value in static.items())
     text = expr.value.strip() if isinstance(expr.value, str) else ""
     return replace(
         common,

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
+from planner import operators as op
 from planner.errors import InputError
 from planner.frontend.promql import lower
 from planner.importers.durations import parse_duration
 from planner.importers.node import Node
-from planner.ir import operators as op
 from planner.ir.deployment import Deployment, Engine, UnitCosts
 from planner.ir.expr import walk
 from planner.ir.selection import Matcher

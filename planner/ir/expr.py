@@ -9,8 +9,7 @@ from hashlib import blake2b
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from planner.ir import operators as op
-from planner.ir.selection import Selection
+from planner import operators as op
 from planner.ir.spelling import spell
 
 
@@ -98,7 +97,7 @@ def _value_type(operator: op.Operator, inputs: tuple[Expr, ...]) -> ValueType:
             return ValueType.VECTOR if vector else ValueType.SCALAR
         case op.Function(name) if name in _SCALAR_FUNCTIONS:
             return ValueType.SCALAR
-        case op.Remainder():
+        case op.ResidualQuery():
             return ValueType.TABLE
         case op.SummaryAgg() | op.InnerMerge():
             return ValueType.STATE
@@ -146,17 +145,3 @@ def postorder(
 def walk(*roots: Expr, known: Container[Expr] = ()) -> Iterator[Expr]:
     """Each distinct subexpression once, inputs first."""
     return postorder(roots, lambda expr: expr.inputs, known)
-
-
-def selections_in(*roots: Expr) -> list[Selection]:
-    return [each.operator.selection for each in walk(*roots) if isinstance(each.operator, op.Scan)]
-
-
-def map_selections(root: Expr, change: Callable[[Selection], Selection]) -> Expr:
-    changed: dict[Expr, Expr] = {}
-    for expr in walk(root):
-        operator = expr.operator
-        if isinstance(operator, op.Scan):
-            operator = op.Scan(change(operator.selection))
-        changed[expr] = Expr(operator, tuple(changed[operand] for operand in expr.inputs))
-    return changed[root]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TypeVar
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr, postorder
 from planner.ir.schedule import Context, Maintenance
 from planner.ir.time import ANY_TIME, Demand, Grid

@@ -22,12 +22,12 @@ def quote(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def spell_name(name: str) -> str:
+def format_name(name: str) -> str:
     return name if re.fullmatch(r"[a-zA-Z_:][a-zA-Z0-9_:]*", name) else quote(name)
 
 
-def spell_labels(labels: Iterable[str]) -> str:
-    return f"({', '.join(map(spell_name, labels))})"
+def format_names(labels: Iterable[str]) -> str:
+    return f"({', '.join(map(format_name, labels))})"
 
 
 @stored_as("MatchOp")
@@ -65,7 +65,7 @@ class Matcher:
         return (anchored_regex(self.value)(value) is not None) == (self.op is MatchOp.REGEX)
 
     def __str__(self) -> str:
-        return f"{spell_name(self.label)}{self.op}{quote(self.value)}"
+        return f"{format_name(self.label)}{self.op}{quote(self.value)}"
 
 
 @lru_cache(maxsize=4096)
@@ -135,7 +135,7 @@ class Selection:
         object.__setattr__(self, "any_of", tuple(sorted(branches)))
 
     def __str__(self) -> str:
-        name = spell_name(self.metric) if self.metric is not None else ""
+        name = format_name(self.metric) if self.metric is not None else ""
         quoted = [name] if name.startswith('"') else []
         branches = (
             ",".join([*quoted, *map(str, self.matchers + branch)]) for branch in self.any_of or [()]
@@ -143,7 +143,7 @@ class Selection:
         inside = " or ".join(branches)
         text = ("" if quoted else name) + (f"{{{inside}}}" if inside else "")
         text += f"<{self.rows}>" if self.rows else ""
-        places = (f"{spell_name(place)}::" for place in (self.datasource, self.scope) if place)
+        places = (f"{format_name(place)}::" for place in (self.datasource, self.scope) if place)
         return "".join(places) + text
 
 
@@ -177,7 +177,7 @@ class Grouping:
         return Grouping(tuple(each for each in named if self.keeps(each) and outer.keeps(each)))
 
     def __str__(self) -> str:
-        return f"{'without' if self.without else 'by'} {spell_labels(self.labels)}"
+        return f"{'without' if self.without else 'by'} {format_names(self.labels)}"
 
 
 ONE_GROUP = Grouping()
@@ -211,9 +211,9 @@ class Matching:
     def __str__(self) -> str:
         text = ""
         if self.many or self.key != EVERY_LABEL:
-            text += f" {'ignoring' if self.key.without else 'on'} {spell_labels(self.key.labels)}"
+            text += f" {'ignoring' if self.key.without else 'on'} {format_names(self.key.labels)}"
         if self.many:
-            text += f" {self.many} {spell_labels(self.include)}"
+            text += f" {self.many} {format_names(self.include)}"
         for side, fill in (("left", self.fill_left), ("right", self.fill_right)):
             text += "" if fill is None else f" fill_{side}({fill!r})"
         return text

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.selection import ONE_GROUP, quote
 from planner.ir.time import format_duration
 from planner.ir.wire import wire_name
@@ -34,7 +34,7 @@ def spell(operator: op.Operator, inputs: Sequence[str]) -> str:
             return f"{left} {name}{' bool' if returns_bool else ''}{matching or ''} {right}"
         case op.SummaryAgg(summary, keys):
             return f"{summary} state{f' {keys}' if keys else ''} of {inputs[0]}"
-        case op.Remainder(sql):
+        case op.ResidualQuery(sql):
             return f"{sql} over ({', '.join(inputs)})" if inputs else sql
         case op.Panes(summary, keys, instants):
             kind = "instants" if instants else "panes"

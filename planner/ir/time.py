@@ -85,7 +85,7 @@ ANY_TIME = Grid(1)
 
 
 @stored_as("Bound")
-class Bound(StrEnum):
+class EvaluationEdge(StrEnum):
     """`@ start()` and `@ end()`: the first and last step of an evaluation."""
 
     START = "start()"
@@ -99,7 +99,7 @@ class Window:
 
     length: int
     offset: int = 0
-    at: int | Bound | None = None
+    at: int | EvaluationEdge | None = None
 
     @property
     def trails(self) -> bool:
@@ -154,7 +154,7 @@ class Demand:
     grid: Grid
     near: int = 0
     far: int = 1
-    at: int | Bound | None = None
+    at: int | EvaluationEdge | None = None
 
     @property
     def span(self) -> int:

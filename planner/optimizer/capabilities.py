@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.deployment import Deployment, Engine
 from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.reasons import PruneReason

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from planner.analysis.selections import selections_in
 from planner.errors import InputError
 from planner.frontend import QueryError, promql
 from planner.importers.durations import parse_duration
 from planner.importers.mentions import names_in
 from planner.importers.settings import selector_matchers
-from planner.ir.expr import Expr, selections_in
+from planner.ir.expr import Expr
 from planner.ir.schedule import ONCE, RangeEvaluation, Schedule
 from planner.ir.selection import Parameter, Selection
 from planner.ir.workload import Recording

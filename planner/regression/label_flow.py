@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from planner import operators as op
+from planner.analysis.labels import SELECTING
 from planner.cardinality.static_labels import StaticLabelIndex
-from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType, postorder, walk
 from planner.ir.implication import values_of
-from planner.ir.labels import SELECTING
 from planner.ir.selection import METADATA_LABELS, Many, Matcher, Matching, MatchOp, Selection
 from planner.regression.entries import Entry
 

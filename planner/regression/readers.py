@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
+from planner import operators as op
 from planner.importers.mentions import is_conventional, labels_in, names_in
 from planner.importers.settings import WRITTEN_ELSEWHERE
-from planner.ir import operators as op
 from planner.ir.expr import postorder, walk
 from planner.ir.implication import values_of
 from planner.ir.selection import METADATA_LABELS, NAME_LABEL, Matcher, MatchOp, Selection

@@ -5,10 +5,10 @@ from typing import cast
 
 import numpy as np
 
+from planner import operators as op
+from planner.analysis.statistics import top_count
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.spelling import describe
-from planner.ir.statistics import top_count
 from planner.runtime.frame import Frame
 from planner.runtime.kernels import panes, summarize
 from planner.runtime.kernels.aggregate import aggregate, combine

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from planner import operators as op
 from planner.compile.split import CompiledPlan
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.expr import ValueType
 from planner.ir.plan import Node, Timing, input_demand
 from planner.ir.selection import Selection
@@ -21,7 +21,7 @@ from planner.runtime.history import History
 from planner.runtime.samples import Samples
 from planner.runtime.series_index import SeriesIndex, renewed
 from planner.runtime.stores import Store
-from planner.runtime.tables.remainder import Remainder
+from planner.runtime.tables.remainder import ResidualQuery
 from planner.runtime.tables.streams import Streams, labels_read
 from planner.runtime.timeline import anchored, first_after, times_in
 from planner.runtime.values import States, Value, Vector
@@ -103,13 +103,13 @@ class Executor:
                 self.scans[index] = self.histories.setdefault(
                     scan.selection, History(scan.selection)
                 )
-        self._remainders: dict[op.Operator, Remainder] = {}
+        self._remainders: dict[op.Operator, ResidualQuery] = {}
         if streams:
             for selection, labels in labels_read(plan).items():
                 self.histories[selection].take(streams.samples(selection, labels))
             for task in self.tasks:
-                if isinstance(task.operator, op.Remainder):
-                    self._remainders[task.operator] = Remainder(task.operator, streams.database)
+                if isinstance(task.operator, op.ResidualQuery):
+                    self._remainders[task.operator] = ResidualQuery(task.operator, streams.database)
         self._retention = {index: kept.retention for index, kept in compiled.stores.items()}
         self._ragged = _ragged_scans(self.tasks, plan.roots.values())
         self._rosters: dict[tuple[int, int], SeriesIndex] = {}
@@ -167,7 +167,7 @@ class Executor:
         ]
         values = [each.value for each in inputs]
         value: Value
-        if isinstance(task.operator, op.Remainder):
+        if isinstance(task.operator, op.ResidualQuery):
             value, failures = self._remainders[task.operator].run(values, frame)
         else:
             value, failures = attempt(task.operator, values, frame)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.runtime.apply import apply
 from planner.runtime.arrays import Ints
 from planner.runtime.errors import EvaluationError

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.ir.plan import Size
-from planner.ir.time import Bound, Grid, Window
+from planner.ir.time import EvaluationEdge, Grid, Window
 from planner.runtime.arrays import Ints
 
 
@@ -24,10 +24,10 @@ class Frame:
     size: Size | None = None
     layout: Grid | None = None
 
-    def resolve(self, at: int | Bound) -> int:
+    def resolve(self, at: int | EvaluationEdge) -> int:
         """The time that an `@` names."""
-        if isinstance(at, Bound):
-            return self.start if at is Bound.START else self.end
+        if isinstance(at, EvaluationEdge):
+            return self.start if at is EvaluationEdge.START else self.end
         return at
 
     def ends(self, window: Window) -> Ints:

@@ -14,8 +14,8 @@ from planner.ir.selection import (
     Grouping,
     Matcher,
     Selection,
+    format_name,
     quote,
-    spell_name,
 )
 from planner.ir.time import SECOND
 from planner.runtime.parameters import resolved
@@ -81,7 +81,7 @@ def selects(selection: Selection, labels: Labels) -> bool:
 
 
 def format_labels(labels: Labels) -> str:
-    return "{" + ", ".join(f"{spell_name(name)}={quote(value)}" for name, value in labels) + "}"
+    return "{" + ", ".join(f"{format_name(name)}={quote(value)}" for name, value in labels) + "}"
 
 
 def format_value(value: float) -> str:

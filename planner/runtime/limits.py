@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from operator import itemgetter
 
+from planner import operators as op
 from planner.compile.split import CompiledPlan
 from planner.errors import InputError
-from planner.ir import operators as op
 from planner.ir.expr import ValueType, walk
 from planner.ir.time import format_duration
 from planner.ir.workload import Workload
@@ -90,7 +90,7 @@ def naming_the_query(workload: Workload) -> Iterator[None]:
 
 def _sql_of(operator: op.Operator) -> Iterator[str]:
     yield from named_by(operator)
-    if isinstance(operator, op.Remainder):
+    if isinstance(operator, op.ResidualQuery):
         yield operator.sql
     elif isinstance(operator, op.Scan) and operator.selection.rows:
         yield operator.selection.rows.value

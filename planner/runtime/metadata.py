@@ -6,10 +6,11 @@ outlast `without`, depends on its other flags, and is still being changed.
 
 from collections.abc import Iterable, Iterator
 
+from planner import operators as op
+from planner.analysis.labels import may_have
+from planner.analysis.selections import selections_in
 from planner.errors import InputError
-from planner.ir import operators as op
-from planner.ir.expr import Expr, selections_in, walk
-from planner.ir.labels import may_have
+from planner.ir.expr import Expr, walk
 from planner.ir.selection import METADATA_LABELS, NAME_LABEL
 from planner.ir.workload import Workload
 from planner.runtime.labels import Labels, format_labels, selects, value_of

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
+from planner import operators as op
 from planner.errors import InputError
-from planner.ir import operators as op
 from planner.ir.expr import walk
 from planner.ir.selection import Matcher, MatchOp, anchored_regex
 from planner.ir.workload import Workload
@@ -48,7 +48,7 @@ def require_bound(workload: Workload) -> None:
             for parameter in matcher.parameters
             if not parameter.selects_all
         }
-        if isinstance(remainder := query.expr.operator, op.Remainder):
+        if isinstance(remainder := query.expr.operator, op.ResidualQuery):
             names |= {parameter.name for parameter in remainder.parameters}
         if names:
             listed = ", ".join(f"${name}" for name in sorted(names))

@@ -1,6 +1,6 @@
 """The sizes of the exact states."""
 
-from planner.ir.operators import Accumulator
+from planner.operators import Accumulator
 
 FIELD_BYTES = 8
 

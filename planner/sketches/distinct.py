@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from math import inf, log, sqrt
 
-from planner.ir.statistics import Frequency, frequency_of
+from planner.analysis.statistics import frequency_of
+from planner.functions.frequency import Frequency
 from planner.ir.target import ErrorKind
 from planner.sketches.family import Contents, ErrorBound, Family, listed_sizes
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from planner.analysis.statistics import frequency_of, state_of, top_count
+from planner.functions.frequency import Frequency
 from planner.ir.deployment import UnitCosts
 from planner.ir.expr import Expr
-from planner.ir.operators import Aggregate, Operator, Sketch, SummaryAgg
 from planner.ir.plan import Size
 from planner.ir.selection import ONE_GROUP
-from planner.ir.statistics import Frequency, frequency_of, state_of, top_count
 from planner.ir.target import ErrorKind
+from planner.operators import Aggregate, Operator, Sketch, SummaryAgg
 
 LISTED_ERRORS = (0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 """A family with a guarantee has one size for each of these that it can reach."""

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from math import ceil
 
-from planner.ir import operators as op
-from planner.ir.statistics import top_count
+from planner import operators as op
+from planner.analysis.statistics import top_count
 from planner.ir.target import ErrorKind
 from planner.sketches.family import LISTED_ERRORS, Family
 

@@ -10,9 +10,9 @@ about the data says that, and so no bound on a group's relative error can be def
 
 from math import expm1
 
-from planner.ir import operators as op
+from planner import operators as op
+from planner.analysis.statistics import frequency_of
 from planner.ir.selection import ONE_GROUP
-from planner.ir.statistics import frequency_of
 from planner.ir.target import ErrorKind
 from planner.sketches.family import Contents, Family
 from planner.sketches.univmon import UNIVMON, held

@@ -2,7 +2,7 @@
 
 from math import ceil, log, log2, sqrt
 
-from planner.ir.statistics import quantile_of
+from planner.analysis.statistics import quantile_of
 from planner.ir.target import ErrorKind
 from planner.sketches.family import LISTED_ERRORS, Contents, Family
 

@@ -11,7 +11,8 @@ is asymptotic, with constants that no listed size meets.
 
 from math import ceil, comb, inf, log, log2, sqrt
 
-from planner.ir.statistics import Frequency, frequency_of
+from planner.analysis.statistics import frequency_of
+from planner.functions.frequency import Frequency
 from planner.ir.target import ErrorKind
 from planner.sketches.family import Family, listed_sizes
 

@@ -6,10 +6,10 @@ from math import inf, nan
 import numpy as np
 import pytest
 
+from planner import operators as op
 from planner.checking.answers import check, judge, spell_checks
 from planner.checking.generated import default_period, generate
 from planner.compile.split import compile_plan
-from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.options import Options
 from planner.ir.plan import Computation, Node

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from planner import operators as op
 from planner.compile.frontiers import list_frontiers
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, load_compiled
 from planner.importers import load_workload
-from planner.ir import operators as op
 from planner.optimizer.accuracy.check import check_accuracy
 from planner.optimizer.cost.plan_cost import plan_cost
 from planner.optimizer.validation.plan import validate_plan

@@ -9,9 +9,9 @@ from typing import get_args
 
 import pytest
 
+from planner import operators as op
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, is_compiled, load_compiled
-from planner.ir import operators as op
 from planner.ir.expr import walk
 from planner.runtime.engine import run
 from planner.runtime.tables.loading import make_tables

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from planner import operators as op
 from planner.importers import load_workload
-from planner.ir import operators as op
 from planner.ir.deployment import Engine
 from planner.ir.time import Grid
 from planner.optimizer.cost.plan_cost import plan_cost

@@ -2,11 +2,11 @@ import math
 
 import pytest
 
+from planner import operators as op
 from planner.frontend.promql import lower
-from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.selection import Grouping, Many, Matcher, Matching, MatchOp, Parameter, Selection
-from planner.ir.time import HOUR, MINUTE, SECOND, Bound, Window
+from planner.ir.time import HOUR, MINUTE, SECOND, EvaluationEdge, Window
 
 X = Expr(op.Scan(Selection("x")))
 
@@ -22,7 +22,7 @@ def test_a_selector_is_a_window_on_a_scan():
 
 def test_a_subquery_takes_the_evaluation_interval_as_its_default_step():
     steps = Expr(op.Steps(20 * SECOND), (lower("x"),))
-    expected = Expr(op.Range(Window(HOUR, MINUTE, Bound.END)), (steps,))
+    expected = Expr(op.Range(Window(HOUR, MINUTE, EvaluationEdge.END)), (steps,))
     assert lower("x[1h:] @ end() offset 1m", evaluation_interval=20 * SECOND) == expected
 
 
@@ -35,7 +35,7 @@ def test_a_subquery_takes_the_evaluation_interval_as_its_default_step():
         ("x @ 1e12", 10**15),
         ("x @ 1m40s", 100_000),
         ("x @ 0x10", 16_000),
-        ("x @ start()", Bound.START),
+        ("x @ start()", EvaluationEdge.START),
     ],
 )
 def test_at(text, at):

@@ -1,11 +1,11 @@
 import pytest
 
+from planner import operators as op
+from planner.analysis.chains import chain_of
 from planner.cardinality import Estimator
 from planner.frontend import QueryError, Refusal
 from planner.frontend.promql import is_promql, lower
 from planner.frontend.promql.metricsql import EXTENSIONS
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
 from planner.ir.expr import Expr
 from planner.ir.selection import Rows, Selection
 from planner.ir.time import MINUTE, Window
@@ -59,7 +59,7 @@ def test_the_rest_is_not_promql(text):
 def test_sql_is_not_promql():
     rows = Expr(op.Range(Window(MINUTE)), (Expr(op.Scan(Selection("t", rows=Rows("ts")))),))
     assert not is_promql(Expr(op.Aggregate("sum"), (rows,)))
-    assert not is_promql(Expr(op.Remainder("SELECT 1")))
+    assert not is_promql(Expr(op.ResidualQuery("SELECT 1")))
 
 
 def test_branches_have_no_order_and_are_not_a_conjunction():

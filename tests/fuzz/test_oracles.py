@@ -9,13 +9,13 @@ from fuzz.case import Language, Recipe
 from fuzz.relations import RELATIONS, Trial, Verdict
 from fuzz.relations.offered import offered_plans
 from fuzz.strategies import crowds
+from planner import operators as op
 from planner.cardinality import estimator, selectivity
-from planner.cardinality.shape import Shape
 from planner.errors import InvariantError
 from planner.importers import lowering
-from planner.ir import operators as op
 from planner.ir.reasons import PruneReason
 from planner.ir.selection import Grouping
+from planner.ir.shape import Shape
 from planner.optimizer.accuracy import check, contracts, tolerance
 from planner.optimizer.accuracy.contracts import contract
 from planner.optimizer.cost.model import CostModel

@@ -17,11 +17,11 @@ from fuzz.strategies import cases
 from fuzz.witnesses import WITNESSES
 from fuzz.witnesses.witness import build
 from planner import plan_cost
+from planner.analysis.statistics import accumulator_for
 from planner.checking.answers.oracle import duckdb_answer
 from planner.frontend.sql import filters, statistics
 from planner.importers import load_document, lowering
 from planner.ir.facts import Column, Table
-from planner.ir.statistics import accumulator_for
 from planner.optimizer.rules import exact_accumulator
 from planner.runtime import values
 from planner.runtime.tables.loading import make_tables

@@ -14,8 +14,8 @@ from fuzz.witnesses.witness import Derived, InvalidWitnessError, Witness, build
 from fuzz.witnesses.writing import PLAIN, UNUSUAL, text_keys
 from fuzz.witnesses.writing.promql import promql
 from planner import load_workload, plan_cost
+from planner import operators as op
 from planner.frontend.promql import lower
-from planner.ir import operators as op
 from planner.ir.deployment import Engine
 from planner.ir.expr import Expr, walk
 from planner.ir.plan import Lifetime

@@ -3,7 +3,7 @@
 import pytest
 
 from planner import check_accuracy, validate_plan
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.plan import Size
 from planner.ir.reasons import PruneReason
 from planner.optimizer.accuracy.error import sketch_error

@@ -2,9 +2,9 @@ from itertools import product
 
 import pytest
 
+from planner import operators as op
 from planner.documents.stages import stage_document
 from planner.errors import InputError, InvariantError
-from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
 from planner.optimizer.memo.memo import Offer, hash_cons

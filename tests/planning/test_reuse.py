@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from planner import operators as op
 from planner import validate_plan
 from planner.checking.answers import check
 from planner.checking.generated import default_period, generate
@@ -9,7 +10,6 @@ from planner.compile.split import compile_plan
 from planner.errors import InvariantError
 from planner.frontend.promql import lower
 from planner.importers import load_workload
-from planner.ir import operators as op
 from planner.ir.plan import Computation
 from planner.ir.selection import Grouping, Matcher, Matching, MatchOp
 from planner.optimizer.rules import identities

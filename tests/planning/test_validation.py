@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from planner import check_accuracy, plan_cost, select_plan, validate_plan
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Lifetime, Node, Placement, Plan, Timing
 from planner.ir.schedule import Maintenance, Schedule

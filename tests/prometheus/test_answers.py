@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from planner import load_workload, select_plan
+from planner import operators as op
 from planner.checking.answers.alignment import flat
 from planner.checking.generated import generate
 from planner.checking.generated.period import DEFAULT_START, reach
 from planner.compile.split import compile_plan
 from planner.frontend import QueryError
 from planner.frontend.promql import lower
-from planner.ir import operators as op
 from planner.ir.deployment import Engine
 from planner.ir.expr import walk
 from planner.ir.time import DAY, MINUTE, SECOND

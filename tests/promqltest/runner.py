@@ -8,9 +8,9 @@ in milliseconds and a step of 0 for an instant. It raises `EvaluationError` wher
 import math
 from enum import StrEnum
 
+from planner import operators as op
 from planner.errors import InfeasibleError, InputError
 from planner.frontend.promql import lower
-from planner.ir import operators as op
 from planner.ir.expr import walk
 from planner.ir.time import MINUTE
 from planner.runtime.errors import EvaluationError

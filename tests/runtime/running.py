@@ -7,10 +7,10 @@ from math import gcd
 import numpy as np
 from typer.testing import CliRunner
 
+from planner import operators as op
 from planner.cli.application import application
 from planner.compile.split import compile_plan
 from planner.frontend.promql import lower
-from planner.ir import operators as op
 from planner.ir.deployment import Deployment
 from planner.ir.expr import walk
 from planner.ir.options import Options

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.time import Grid, Window
 from planner.runtime.apply import apply
 from planner.runtime.frame import Frame

@@ -2,8 +2,8 @@
 
 import pytest
 
+from planner import operators as op
 from planner.errors import InfeasibleError
-from planner.ir import operators as op
 from planner.ir.target import ErrorKind, Target
 from planner.runtime.engine import run, run_baseline
 from tests.runtime.running import (

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from planner import operators as op
 from planner.errors import InputError, InvariantError
 from planner.frontend.promql import lower
-from planner.ir import operators as op
 from planner.ir.schedule import RangeEvaluation, Schedule
 from planner.ir.selection import Parameter
 from planner.runtime import failures

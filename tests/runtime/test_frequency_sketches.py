@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 from scipy.stats import binom, entropy, gamma, poisson
 
+from planner import operators as op
 from planner.checking.answers.oracle import disagreement, duckdb_answer
 from planner.compile.split import compile_plan
-from planner.ir import operators as op
+from planner.functions.frequency import Frequency
 from planner.ir.plan import Size
 from planner.ir.selection import ONE_GROUP, Grouping
-from planner.ir.statistics import Frequency
 from planner.runtime.apply import apply
 from planner.runtime.engine import run
 from planner.runtime.frame import Frame

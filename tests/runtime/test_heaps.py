@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from planner import operators as op
 from planner.checking.answers import judge
 from planner.frontend.promql import lower
-from planner.ir import operators as op
 from planner.ir.plan import Size
 from planner.ir.selection import EVERY_LABEL, Grouping
 from planner.ir.time import Grid, Window

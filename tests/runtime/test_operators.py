@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from planner import operators as op
 from planner.errors import InvariantError
 from planner.frontend.promql import lower
-from planner.ir import operators as op
 from planner.ir.expr import walk
 from planner.ir.selection import Matcher, MatchOp, Selection
 from planner.runtime.apply import apply

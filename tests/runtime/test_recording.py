@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from planner import operators as op
 from planner.checking.answers import check, judge
 from planner.compile.stored import dump_compiled, load_compiled
 from planner.importers import load_workload
-from planner.ir import operators as op
 from planner.runtime.engine import compile_baseline, run
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import format_labels

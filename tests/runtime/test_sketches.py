@@ -8,7 +8,7 @@ from datasketches import kll_doubles_sketch
 from ddsketch import DDSketch
 from scipy.stats import binom
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.plan import Size
 from planner.ir.selection import Grouping
 from planner.ir.time import Grid, Window

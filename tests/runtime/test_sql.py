@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import pytest
 
+from planner import operators as op
 from planner.checking.answers.oracle import disagreement, duckdb_answer
-from planner.ir import operators as op
 from planner.ir.schedule import Schedule
 from planner.runtime.engine import compile_baseline, run
 from planner.runtime.errors import EvaluationError

@@ -3,8 +3,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from planner import operators as op
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.plan import Size
 from planner.ir.time import Grid, Window
 from planner.runtime.apply import apply

@@ -9,8 +9,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from planner import operators as op
 from planner.errors import InputError
-from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.selection import Rows, Selection
 from planner.ir.tables import holds
@@ -168,7 +168,7 @@ def edited(sql="SELECT v0 FROM input_0", value="n", condition="true", typed_as="
     """The answer of a plan that no front end made, and the rows that are left after it."""
     scan = op.Scan(Selection("t", (holds(condition),), rows=Rows("ts", value=value)))
     total = Expr(op.Aggregate("sum"), (Expr(op.Range(Window(ALL_TIME)), (Expr(scan),)),))
-    root = Expr(op.Remainder(sql, (op.Relation("t", (), (typed_as,)),), (False,)), (total,))
+    root = Expr(op.ResidualQuery(sql, (op.Relation("t", (), (typed_as,)),), (False,)), (total,))
     workload = sql_workload("SELECT 1", tables=DECLARED)
     workload = replace(workload, queries=(replace(workload.queries[0], expr=root),))
     tables = read_tables(DECLARED, {"t": [Path("t.csv")]})

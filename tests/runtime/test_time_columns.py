@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from planner import operators as op
 from planner.checking.answers import check
 from planner.checking.generated import generate
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, load_compiled
 from planner.importers.loader import load_document
-from planner.ir import operators as op
 from planner.ir.options import Options
 from planner.ir.time import DAY, MINUTE
 from planner.optimizer.pipeline import run_stages

@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from planner.ir import operators as op
-from planner.ir.statistics import _OVER_TIME
+from planner import operators as op
+from planner.analysis.statistics import _OVER_TIME
 from planner.ir.time import Window
 from planner.runtime.apply import apply
 from planner.runtime.frame import Frame

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import pytest
 
+from planner import operators as op
+from planner.analysis.chains import chain_of
+from planner.analysis.statistics import accumulator_for, state_of, window_of
 from planner.compile.split import compile_plan
 from planner.frontend.promql import lower
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Lifetime, Placement, Timing, assemble, input_demand
 from planner.ir.schedule import Maintenance
-from planner.ir.statistics import accumulator_for, state_of, window_of
 from planner.ir.time import SECOND, Grid
 from planner.optimizer.rules import identities
 from planner.optimizer.validation.plan import validate_plan

@@ -3,9 +3,9 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from planner.analysis.selections import selections_in
 from planner.cli.application import application
 from planner.importers import load_workload
-from planner.ir.expr import selections_in
 from planner.optimizer.prometheus.holds import Cause, holds
 
 RATE = "sum by (job) (rate(hits_total[1h]))"

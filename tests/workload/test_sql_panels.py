@@ -2,8 +2,8 @@
 
 import pytest
 
+from planner import operators as op
 from planner.importers import load_workload
-from planner.ir import operators as op
 from planner.ir.expr import walk
 from planner.ir.options import Options
 from planner.ir.schedule import Schedule

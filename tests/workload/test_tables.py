@@ -1,10 +1,10 @@
 import pytest
 
+from planner.analysis.selections import selections_in
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.lowering import lower
 from planner.importers import load_workload
 from planner.importers.loader import load_document
-from planner.ir.expr import selections_in
 from planner.ir.facts import Column, Table
 
 FLOWS = """

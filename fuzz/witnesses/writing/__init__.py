@@ -8,10 +8,11 @@ from fuzz.case import Document
 from fuzz.witnesses.writing.promql import promql
 from fuzz.witnesses.writing.sql import sql
 from fuzz.witnesses.writing.style import PLAIN, UNUSUAL, Style, UnwritableError
+from planner import operators as op
+from planner.analysis.selections import selections_in
 from planner.frontend.promql import is_promql
 from planner.frontend.sql.dialects import Dialect
-from planner.ir import operators as op
-from planner.ir.expr import Expr, selections_in, walk
+from planner.ir.expr import Expr, walk
 from planner.ir.schedule import ONCE, Schedule
 from planner.ir.selection import Selection
 from planner.ir.target import Target

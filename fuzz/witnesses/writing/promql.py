@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzz.witnesses.writing.style import PLAIN, Style
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr, walk
-from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Selection, quote, spell_name
+from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Selection, format_name, quote
 from planner.ir.spelling import spell
 from planner.ir.time import Window
 
@@ -47,7 +47,7 @@ def _write(expr: Expr, inputs: Sequence[str], style: Style) -> str:
             return f"info({inputs[0]}, {_info_matchers(operator.arguments[2:])})"
         case op.Aggregate(name, grouping, arguments) if style.unusual:
             call = spell(op.Function(name.upper(), arguments), [f"({each})" for each in inputs])
-            labels = ", ".join(map(spell_name, reversed(grouping.labels)))
+            labels = ", ".join(map(format_name, reversed(grouping.labels)))
             return f"{call} {'WITHOUT' if grouping.without else 'BY'} ({labels})"
         case op.Binary("^", (float(base), None)):
             return f"({base!r}) ^ ({inputs[0]})"  # A bare minus sign would bind last.
@@ -75,5 +75,5 @@ def _modifiers(window: Window, style: Style) -> str:
 
 def _info_matchers(parts: Sequence[op.Argument]) -> str:
     labels, tests, values = (map(str, parts[start::3]) for start in range(3))
-    matchers = zip(map(spell_name, labels), tests, map(quote, values), strict=True)
+    matchers = zip(map(format_name, labels), tests, map(quote, values), strict=True)
     return f"{{{','.join(map(''.join, matchers))}}}"

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fuzz.witnesses.writing.style import UnwritableError
-from planner.ir import operators as op
+from planner import operators as op
+from planner.functions.frequency import Frequency
 from planner.ir.expr import Expr
 from planner.ir.implication import values_of
 from planner.ir.selection import Grouping, Matcher, Reading, Selection
-from planner.ir.statistics import Frequency
 from planner.ir.tables import cell_text, is_condition, is_null_test
 from planner.ir.time import ALL_TIME, Window
 

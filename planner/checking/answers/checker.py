@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from planner import operators as op
 from planner.cardinality import Estimator
 from planner.checking.answers.alignment import Aligned
 from planner.checking.answers.bounded import Cells, UndecidableError, same
@@ -16,7 +17,6 @@ from planner.checking.answers.outcome import QueryCheck
 from planner.checking.answers.tolerance import Tolerance
 from planner.checking.answers.tracing import Truth, trace
 from planner.checking.answers.trials import Trials
-from planner.ir import operators as op
 from planner.ir.reads import Read, below
 from planner.ir.selection import Selection
 from planner.ir.target import ErrorKind

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from planner import operators as op
 from planner.checking.answers.bounded import TINY, Bounded
 from planner.checking.answers.operators import bound
-from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.reads import Read, below
 from planner.ir.selection import Selection

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from planner import operators as op
 from planner.checking.answers.bounded import (
     TINY,
     Bounded,
@@ -14,7 +15,6 @@ from planner.checking.answers.bounded import (
     on_rows,
     rounding,
 )
-from planner.ir import operators as op
 from planner.ir.time import SECOND
 from planner.runtime.apply import apply
 from planner.runtime.arrays import Bools, Floats, count_in, fold

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import tee, zip_longest
 
+from planner import operators as op
+from planner.analysis.selections import selections_in
 from planner.cardinality import Estimator
 from planner.checking.answers.checker import AnswerChecker
 from planner.checking.answers.outcome import QueryCheck
@@ -12,8 +14,7 @@ from planner.checking.answers.recorded import Recorded
 from planner.checking.answers.tables import TableChecker
 from planner.checking.answers.tolerance import contradictions, tolerance_of
 from planner.compile.split import CompiledPlan
-from planner.ir import operators as op
-from planner.ir.expr import ValueType, selections_in, walk
+from planner.ir.expr import ValueType, walk
 from planner.ir.plan import Plan
 from planner.ir.selection import Selection
 from planner.optimizer.accuracy.check import check_accuracy

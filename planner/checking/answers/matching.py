@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner import operators as op
 from planner.checking.answers.bounded import Bounded, Cells, UndecidableError, on_rows
 from planner.checking.answers.pointwise import pointwise
-from planner.ir import operators as op
 from planner.ir.selection import Many, Matching
 from planner.runtime.arrays import number
 from planner.runtime.kernels.binary import binary, is_filter

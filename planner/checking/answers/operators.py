@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner import operators as op
+from planner.analysis.chains import LE_BUCKETS
 from planner.checking.answers.bounded import Bounded, Cells, UndecidableError
 from planner.checking.answers.buckets import bound_histogram, bound_le_buckets
 from planner.checking.answers.choices import CHOICES, bound_choice
 from planner.checking.answers.folds import bound_fold
 from planner.checking.answers.matching import bound_binary, without_name
 from planner.checking.answers.pointwise import is_pointwise, pointwise
-from planner.ir import operators as op
-from planner.ir.chains import LE_BUCKETS
 from planner.runtime.apply import apply
 from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame

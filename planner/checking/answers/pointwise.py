@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
+from planner import operators as op
 from planner.checking.answers.bounded import Cells, finite_size, rounding, same
-from planner.ir import operators as op
 from planner.runtime.arrays import Bools, Floats
 from planner.runtime.kernels.binary import binary
 from planner.runtime.kernels.instant import CALENDAR, ELEMENTWISE, calendar

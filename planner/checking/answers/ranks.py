@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from planner import operators as op
+from planner.analysis.statistics import quantile_of
 from planner.checking.answers.bounded import ROUNDING, TINY, Bounded, Cells
 from planner.checking.answers.enclosure import Enclosure
 from planner.checking.answers.folds import Members
 from planner.checking.answers.trials import Source
-from planner.ir import operators as op
 from planner.ir.reads import Read, below
-from planner.ir.statistics import quantile_of
 from planner.runtime.values import Matrix
 
 _LARGEST = float(np.finfo(np.float64).max)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from planner import operators as op
 from planner.cardinality import Estimator
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder, walk
 from planner.ir.plan import Plan, Size
 from planner.ir.target import ErrorKind

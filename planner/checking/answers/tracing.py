@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from planner.analysis.statistics import quantile_of
 from planner.cardinality import Estimator
 from planner.checking.answers.bounded import Bounded, Cells
 from planner.checking.answers.enclosure import Enclosure
@@ -17,7 +18,6 @@ from planner.ir.expr import Expr, postorder
 from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
 from planner.ir.spelling import describe
-from planner.ir.statistics import quantile_of
 from planner.ir.target import ErrorKind
 from planner.optimizer.accuracy.contracts import contract
 

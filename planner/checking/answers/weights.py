@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from planner import operators as op
 from planner.checking.answers.bounded import Bounded, Cells, finite_size, on_rows
 from planner.checking.answers.enclosure import Enclosure
 from planner.checking.answers.trials import Source
-from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.reads import Read, below
 from planner.runtime.apply import apply

@@ -12,8 +12,8 @@ from random import Random
 
 import numpy as np
 
+from planner import operators as op
 from planner.checking.generated.patterns import examples
-from planner.ir import operators as op
 from planner.ir.expr import walk
 from planner.ir.facts import Source
 from planner.ir.selection import NAME_LABEL, MatchOp

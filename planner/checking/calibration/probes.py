@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from planner import operators as op
 from planner.checking.calibration.arrivals import Arrivals
 from planner.checking.calibration.fit import Timing, amounts_of
 from planner.checking.calibration.steady import Measured, measure
 from planner.compile.split import CompiledPlan, compile_plan
 from planner.importers import load_document
-from planner.ir import operators as op
 from planner.ir.options import Options
 from planner.ir.plan import Plan
 from planner.optimizer.pipeline import run_stages

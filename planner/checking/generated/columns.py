@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr
 from planner.ir.facts import Column, Table
 from planner.ir.implication import values_of
@@ -82,7 +82,7 @@ def _named(selection: Selection, reader: op.Operator) -> dict[str, list[str]]:
     from sqlglot import exp
 
     named: dict[str, list[str]] = defaultdict(list)
-    texts = [reader.sql] if isinstance(reader, op.Remainder) else []
+    texts = [reader.sql] if isinstance(reader, op.ResidualQuery) else []
     for matcher in matchers_of(selection):
         texts.append(matcher.label)
         if not is_condition(matcher.label):
@@ -113,7 +113,7 @@ def _other_columns(query: Expr) -> Iterator[tuple[str, str]]:
         texts = [selection.rows.value, *named_by(reader)]
         texts += [each.label for each in matchers_of(selection)]
         columns = [column for text in texts for column in _columns(text)]
-        if isinstance(reader, op.Remainder):
+        if isinstance(reader, op.ResidualQuery):
             aliases = {
                 each.alias.lower()
                 for each in _parsed(reader.sql).find_all(exp.Alias)

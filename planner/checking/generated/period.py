@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TypeAlias
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import postorder, walk
 from planner.ir.reads import Read, below
 from planner.ir.selection import Selection

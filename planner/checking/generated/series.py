@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
 
+from planner import operators as op
+from planner.analysis.chains import VMRANGE
 from planner.cardinality.static_labels import passes
 from planner.checking.generated.patterns import examples
-from planner.ir import operators as op
-from planner.ir.chains import VMRANGE
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.facts import Source
 from planner.ir.selection import NAME_LABEL, Many, Matcher, MatchOp, Selection

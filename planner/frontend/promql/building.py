@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from planner import operators as op
 from planner.frontend.promql.literals import fold
-from planner.ir import operators as op
 from planner.ir.expr import Expr, ValueType
 from planner.ir.selection import Matching
 from planner.ir.time import SECOND

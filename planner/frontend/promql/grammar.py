@@ -8,7 +8,7 @@ from planner.frontend.promql.durations import ARITHMETIC
 from planner.frontend.promql.literals import number_of
 from planner.frontend.promql.tokens import END, Token, tokens_of
 from planner.frontend.refusal import QueryError
-from planner.ir.operators import COMPARISONS, SET_OPERATORS
+from planner.operators import COMPARISONS, SET_OPERATORS
 
 _OPERATORS = ARITHMETIC | COMPARISONS | SET_OPERATORS | {"atan2"}
 _DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)"

@@ -10,6 +10,7 @@ from types import MappingProxyType
 
 import promql_parser as ast
 
+from planner import operators as op
 from planner.frontend.promql import selectors
 from planner.frontend.promql.building import Value, call, earlier, operate, split
 from planner.frontend.promql.metricsql import EXTENSIONS, with_le
@@ -17,11 +18,10 @@ from planner.frontend.promql.parsing import ALIASES, parse
 from planner.frontend.promql.prescan import Prescan, prescan
 from planner.frontend.promql.unsupported import classified
 from planner.frontend.refusal import QueryError, Refusal, quoting
-from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder, walk
 from planner.ir.schedule import RangeEvaluation
 from planner.ir.selection import ONE_GROUP, Grouping, Many, Matching, Parameter
-from planner.ir.time import MINUTE, Bound, Window
+from planner.ir.time import MINUTE, EvaluationEdge, Window
 
 _DATE_FUNCTIONS = frozenset(
     {"minute", "hour", "day_of_week", "day_of_month", "day_of_year"}
@@ -148,7 +148,9 @@ class _Lowering:
         if node.at.at is not None:
             return Window(length, offset, self.scan.times[round(node.at.at.timestamp())])
         # `start()` and `end()` move with the evaluation, however deep they lie.
-        bound = Bound.START if node.at.type == ast.AtModifierType.Start else Bound.END
+        bound = (
+            EvaluationEdge.START if node.at.type == ast.AtModifierType.Start else EvaluationEdge.END
+        )
         return Window(length, offset + self.offset, bound)
 
     def _labels(self, labels: Sequence[str] | None) -> tuple[str, ...]:
@@ -229,9 +231,9 @@ class _Lowering:
         return [series, *(text for m in matchers for text in (m.label, m.op.value, m.value))]
 
 
-def _moments(root: Expr) -> set[tuple[int, int | Bound | None]]:
+def _moments(root: Expr) -> set[tuple[int, int | EvaluationEdge | None]]:
     """The offset and the `@` of each selector, with those of the subqueries around it."""
-    moments: dict[Expr, set[tuple[int, int | Bound | None]]] = {}
+    moments: dict[Expr, set[tuple[int, int | EvaluationEdge | None]]] = {}
     for expr in walk(root):
         inner = {moment for operand in expr.inputs for moment in moments[operand]}
         match expr.operator:

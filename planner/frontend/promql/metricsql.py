@@ -10,12 +10,13 @@ from functools import partial
 
 import promql_parser as ast
 
+from planner import operators as op
+from planner.analysis.chains import LE_BUCKETS, VMRANGE
+from planner.analysis.statistics import QUANTILES
 from planner.frontend.promql.building import Value, call, earlier, operate
-from planner.ir import operators as op
-from planner.ir.chains import LE_BUCKETS, VMRANGE
+from planner.functions.frequency import Frequency
 from planner.ir.expr import Expr, walk
-from planner.ir.statistics import QUANTILES, Frequency
-from planner.ir.time import SECOND, Bound
+from planner.ir.time import SECOND, EvaluationEdge
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +49,8 @@ def _lag(samples: Expr) -> Value:
     match window.at:
         case None:
             now: Value = call("time")
-        case Bound():
-            now = call("start" if window.at is Bound.START else "end")
+        case EvaluationEdge():
+            now = call("start" if window.at is EvaluationEdge.START else "end")
         case _:
             now = window.at / SECOND
     seconds = operate("-", earlier(now, window.offset), call("ts_of_last_over_time", samples))

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from planner import operators as op
+from planner.analysis.statistics import QUANTILES
 from planner.frontend.sql.filters import Filter, matchers_of, not_null
 from planner.frontend.sql.inputs import Setting
 from planner.frontend.sql.rows import OtherShape, TableRows
 from planner.frontend.sql.statistics import STATISTICS
 from planner.frontend.sql.syntax import Node, called, numeric, operands, sql, varies
-from planner.ir import operators as op
+from planner.functions.frequency import Frequency
 from planner.ir.expr import Expr
 from planner.ir.selection import Grouping, Matcher, Reading
-from planner.ir.statistics import QUANTILES, Frequency
 
 OVER_COUNTS = "over counts: "
 """Starts the name of a call that stands for an idiom. There NULL is a value like any other."""

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from planner import operators as op
+from planner.analysis.statistics import QUANTILES
 from planner.frontend.refusal import QueryError, Refusal
 from planner.frontend.sql.aggregates import OVER_COUNTS, Cell, Groups
 from planner.frontend.sql.inputs import GROUPS, Input, Setting, own_column
@@ -23,10 +25,9 @@ from planner.frontend.sql.syntax import (
     sql,
     substituted,
 )
-from planner.ir import operators as op
+from planner.functions.frequency import Frequency
 from planner.ir.expr import Expr
 from planner.ir.selection import Grouping
-from planner.ir.statistics import QUANTILES, Frequency
 
 MAX_AGGREGATES = 256
 

@@ -30,8 +30,8 @@ from planner.frontend.sql.syntax import (
     number,
     numeric,
 )
+from planner.functions.frequency import Frequency
 from planner.ir.facts import Table
-from planner.ir.statistics import Frequency
 
 _SAMPLES = ([3, 14, 159], [2, 71, 8, 28, 1], [1, 1, 5, 1009, 37, 6, 12, 441], [7, 90])
 _STATISTICS: Mapping[Frequency, Callable[[list[int]], float]] = {

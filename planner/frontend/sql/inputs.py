@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from planner import operators as op
 from planner.frontend.sql.filters import Filter, filter_of
 from planner.frontend.sql.rows import TableRows
-from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.facts import Table
 from planner.ir.selection import Matcher, Parameter, Reading, Rows, Selection

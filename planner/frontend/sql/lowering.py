@@ -8,6 +8,7 @@ from types import MappingProxyType
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from planner import operators as op
 from planner.frontend.refusal import QueryError, Refusal, quoting
 from planner.frontend.sql.blocks import lower_block
 from planner.frontend.sql.dialects import Dialect
@@ -23,7 +24,6 @@ from planner.frontend.sql.statistics import runnable
 from planner.frontend.sql.syntax import Node, call, called, rewritten, sql
 from planner.frontend.sql.translation import translate
 from planner.frontend.sql.verbatim import is_verbatim
-from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.facts import Table
 from planner.ir.selection import Parameter
@@ -134,7 +134,7 @@ def _remainder(tree: Node, setting: Setting) -> Expr:
 
     tree = rewritten(tree, final)
     left = {variable(each, setting.parameters) for each in tree.find_all(exp.Literal)}
-    remainder = op.Remainder(
+    remainder = op.ResidualQuery(
         sql(tree),
         tuple(each.relation for each in used),
         tuple(verbatim.values()),

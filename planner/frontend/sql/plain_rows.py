@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from planner import operators as op
 from planner.frontend.sql.filters import implied_windows
 from planner.frontend.sql.inputs import Input, Setting
 from planner.frontend.sql.rows import OtherShape, TableRows, rows_of_table
 from planner.frontend.sql.syntax import Node, clauses, operands
-from planner.ir import operators as op
 from planner.ir.selection import Reading
 
 _COMPARISONS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.EQ)

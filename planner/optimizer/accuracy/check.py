@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from math import isinf
 
+from planner import operators as op
+from planner.analysis.statistics import frequency_of
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.expr import postorder
 from planner.ir.plan import Node, Plan
 from planner.ir.spelling import describe
-from planner.ir.statistics import frequency_of
 from planner.ir.workload import Query
 from planner.optimizer.accuracy.contracts import contract
 from planner.optimizer.accuracy.error import SLACK, Error

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from planner import operators as op
+from planner.analysis.statistics import accumulator_for
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.expr import ValueType
-from planner.ir.operators import Accumulator
 from planner.ir.plan import Computation
-from planner.ir.statistics import accumulator_for
 from planner.ir.target import ErrorKind
+from planner.operators import Accumulator
 
 _NONE = frozenset[ErrorKind]()
 _RELATIVE = frozenset({ErrorKind.RELATIVE})
@@ -48,7 +48,7 @@ def contract(computation: Computation, estimator: Estimator) -> Contract:
                 result.summary if isinstance(result, op.SummaryAgg) else accumulator_for(result)
             )
             return _fold(folded, computation, estimator)
-        case op.Remainder(verbatim=verbatim):
+        case op.ResidualQuery(verbatim=verbatim):
             return Contract(tuple(_ANY if each else _NONE for each in verbatim), exclusive=True)
         case op.FinalizeExactAccumulator():
             return Contract((_ANY,))  # The accumulator has already had its say.

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from math import expm1, inf, log1p
 
-from planner.ir.operators import Operator
 from planner.ir.plan import Size
 from planner.ir.target import ErrorKind
+from planner.operators import Operator
 from planner.sketches import FAMILIES
 
 SLACK = 1e-9

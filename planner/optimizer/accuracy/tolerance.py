@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from planner import operators as op
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder, walk
 from planner.ir.plan import Computation, Size
 from planner.ir.target import ErrorKind, Scope

@@ -2,13 +2,14 @@
 
 from math import log2
 
+from planner import operators as op
+from planner.analysis.panel_windows import panel_windows
+from planner.analysis.statistics import QUANTILES
 from planner.cardinality import Estimator
-from planner.ir import operators as op
+from planner.functions.frequency import Frequency
 from planner.ir.expr import Expr, ValueType
-from planner.ir.panel_windows import panel_windows
 from planner.ir.plan import Computation, Placement, Size, Timing
 from planner.ir.schedule import Maintenance
-from planner.ir.statistics import QUANTILES, Frequency
 from planner.ir.time import Demand, Grid, Window
 from planner.ir.workload import Workload
 from planner.optimizer.cost.sketches import listed_groups, sketch_items
@@ -110,7 +111,7 @@ class CostModel:
                 return 0.0  # These only name a stretch of what their input made.
             case op.Function() | op.Aggregate() | op.Binary():
                 return self._query_work(computation, demand.steps)
-            case op.Remainder():
+            case op.ResidualQuery():
                 # Joins, window functions and orderings each cost about a sort.
                 values = sum(self.estimator.shape(each).series for each in computation.operands)
                 return values * (units.process_value + log2(values) * units.sort_comparison)

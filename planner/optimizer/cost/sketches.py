@@ -5,12 +5,12 @@ A state is a window's, or with a `width` that of so long a stretch of a chain of
 
 from math import inf
 
+from planner import operators as op
 from planner.cardinality import Estimator
-from planner.cardinality.shape import Shape
-from planner.ir import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Size
 from planner.ir.selection import Grouping
+from planner.ir.shape import Shape
 from planner.sketches import FAMILIES
 from planner.sketches.family import Contents
 

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from planner import operators as op
+from planner.analysis.statistics import frequency_of
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.expr import Expr, walk
 from planner.ir.plan import Computation, Size
 from planner.ir.reasons import PruneReason
 from planner.ir.spelling import describe
-from planner.ir.statistics import frequency_of
 from planner.ir.workload import Query
 from planner.optimizer.accuracy.tolerance import Use, estimate_error, failure_allowance, uses
 from planner.optimizer.memo.memo import Candidate, Memo

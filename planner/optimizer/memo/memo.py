@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from planner import operators as op
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder, walk
 from planner.ir.plan import Computation, Size
 from planner.ir.workload import Query, Workload

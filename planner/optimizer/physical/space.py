@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import postorder
 from planner.ir.plan import Computation, Placement, Plan, assemble
 from planner.ir.reasons import PruneReason

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from planner.ir import operators as op
-from planner.ir.expr import Expr, selections_in, walk
+from planner import operators as op
+from planner.analysis.panel_windows import PanelWindow
+from planner.analysis.selections import selections_in
+from planner.ir.expr import Expr, walk
 from planner.ir.facts import Facts
-from planner.ir.panel_windows import PanelWindow
 from planner.ir.time import SECOND
 from planner.ir.workload import Query, Role
 from planner.optimizer.prometheus.clocks import reads_clock

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
 
-from planner.ir import operators as op
+from planner import operators as op
+from planner.analysis.panel_windows import is_mean_of_steps, panel_windows
 from planner.ir.expr import Expr, walk
-from planner.ir.panel_windows import is_mean_of_steps, panel_windows
 from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Context, Maintenance

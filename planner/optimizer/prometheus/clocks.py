@@ -4,7 +4,7 @@ A recorded value dates from its rule's last evaluation. Errors now, over request
 ratio that never held, and `time()` less a recorded time swings by a whole interval.
 """
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import EVALUATION_FUNCTIONS, Expr, ValueType, walk
 from planner.ir.plan import Computation
 

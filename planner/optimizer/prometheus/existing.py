@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from planner import operators as op
+from planner.analysis.labels import may_have
+from planner.analysis.selections import map_selections, selections_in
 from planner.cardinality.static_labels import StaticLabelIndex
-from planner.ir import operators as op
-from planner.ir.expr import Expr, map_selections, selections_in
-from planner.ir.labels import may_have
+from planner.ir.expr import Expr
 from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Selection
 from planner.ir.workload import Query, Role, SkippedQuery, Workload
 from planner.optimizer.prometheus.holds import in_promql, templated

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from planner import operators as op
+from planner.analysis.panel_windows import panel_windows
 from planner.frontend.promql import is_promql
-from planner.ir import operators as op
 from planner.ir.expr import walk
-from planner.ir.panel_windows import panel_windows
 from planner.ir.time import format_duration
 from planner.ir.workload import Query, Role, SkippedQuery, Tie, Workload
 from planner.optimizer.prometheus.cadence import sparse_window

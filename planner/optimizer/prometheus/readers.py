@@ -7,8 +7,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from planner.analysis.selections import selections_in
 from planner.importers.mentions import names_in
-from planner.ir.expr import postorder, selections_in
+from planner.ir.expr import postorder
 from planner.ir.selection import NAME_LABEL, Selection
 from planner.ir.workload import Query, SkippedQuery, Workload
 from planner.optimizer.prometheus.clocks import reads_clock

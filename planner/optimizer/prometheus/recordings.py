@@ -2,10 +2,11 @@
 
 import re
 
-from planner.ir import operators as op
-from planner.ir.expr import Expr, ValueType, postorder, selections_in, walk
-from planner.ir.labels import SELECTING, may_have
-from planner.ir.panel_windows import panel_windows
+from planner import operators as op
+from planner.analysis.labels import SELECTING, may_have
+from planner.analysis.panel_windows import panel_windows
+from planner.analysis.selections import selections_in
+from planner.ir.expr import Expr, ValueType, postorder, walk
 from planner.ir.plan import Computation
 from planner.ir.selection import NAME_LABEL, MatchOp
 

@@ -9,8 +9,8 @@ The average of 1e308 and 1e308 is finite, and their sum is not.
 
 from collections.abc import Hashable, Iterator
 
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
+from planner import operators as op
+from planner.analysis.chains import chain_of
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
 from planner.optimizer.memo.memo import Memo

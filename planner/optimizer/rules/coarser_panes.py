@@ -11,7 +11,7 @@ Precondition: every edge of the wide panes is an edge of the narrow ones. 1m pan
 from collections.abc import Iterator
 from itertools import permutations
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.plan import Computation
 from planner.ir.time import Window
 from planner.optimizer.memo.memo import Memo

@@ -11,9 +11,9 @@ may turn out to be the answer.
 
 from collections.abc import Iterator
 
-from planner.ir import operators as op
+from planner import operators as op
+from planner.analysis.statistics import accumulator_for, state_of, window_of
 from planner.ir.plan import Computation
-from planner.ir.statistics import accumulator_for, state_of, window_of
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.rules.rule import Rule
 

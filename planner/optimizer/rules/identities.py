@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from planner.ir import operators as op
-from planner.ir.chains import chain_of, rows_of
+from planner import operators as op
+from planner.analysis.chains import chain_of, rows_of
+from planner.analysis.statistics import accumulator_for, top_count
 from planner.ir.expr import Expr, ValueType
 from planner.ir.implication import implies, splitting_label
 from planner.ir.plan import Computation
 from planner.ir.selection import EVERY_LABEL, METADATA_LABELS, Grouping, Matcher, Matching, Rows
-from planner.ir.statistics import accumulator_for, top_count
 from planner.ir.time import NO_END, SECOND, Grid, Window
 
 COMBINERS = {"sum": "sum", "count": "sum", "min": "min", "max": "max", "group": "group"}

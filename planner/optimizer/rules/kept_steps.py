@@ -13,7 +13,7 @@ samples that have not yet arrived.
 from collections import Counter
 from collections.abc import Iterator
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr, ValueType
 from planner.ir.plan import Computation
 from planner.ir.time import ANY_TIME

@@ -14,12 +14,12 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
+from planner import operators as op
+from planner.analysis.chains import chain_of
+from planner.analysis.panel_windows import as_recorded
 from planner.ir.deployment import Engine
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.implication import common, narrowing
-from planner.ir.panel_windows import as_recorded
 from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
 from planner.ir.selection import Grouping

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
+from planner import operators as op
+from planner.analysis.chains import chain_of
+from planner.analysis.panel_windows import as_recorded, is_mean_of_steps, panel_windows
 from planner.ir.expr import Expr, ValueType
 from planner.ir.implication import narrowing
-from planner.ir.panel_windows import as_recorded, is_mean_of_steps, panel_windows
 from planner.ir.plan import Computation
 from planner.ir.selection import Matcher
 from planner.ir.time import Grid

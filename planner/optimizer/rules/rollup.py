@@ -15,9 +15,9 @@ from dataclasses import replace
 from functools import reduce
 from itertools import product
 
+from planner import operators as op
+from planner.analysis.chains import chain_of
 from planner.cardinality import Estimator
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
 from planner.ir.expr import Expr, ValueType
 from planner.ir.implication import narrowing
 from planner.ir.plan import Computation

@@ -10,9 +10,9 @@ cannot be read from `x{code=~".+"}`, because it also has the series with no `cod
 
 from collections.abc import Iterator
 
+from planner import operators as op
+from planner.analysis.chains import chain_of
 from planner.cardinality import Estimator
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
 from planner.optimizer.memo.memo import Memo

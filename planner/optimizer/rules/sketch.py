@@ -11,7 +11,7 @@ Precondition: the family answers the statistic. A quantile's φ must be a litera
 
 from collections.abc import Iterator
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.plan import Computation
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.rules.rule import Rule

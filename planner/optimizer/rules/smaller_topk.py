@@ -9,7 +9,7 @@ cannot come from `topk(10, x)`, whose ten series may all be of one job.
 from collections.abc import Hashable, Iterator
 from itertools import permutations
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
 from planner.optimizer.memo.memo import Memo

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.plan import Computation, Size
 from planner.ir.schedule import Schedule

@@ -13,8 +13,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
-from planner.ir import operators as op
-from planner.ir.chains import chain_of
+from planner import operators as op
+from planner.analysis.chains import chain_of
 from planner.ir.expr import Expr, ValueType
 from planner.ir.implication import apart_from, narrowing, splitting_label
 from planner.ir.plan import Computation

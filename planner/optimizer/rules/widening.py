@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import combinations
 from typing import TypeVar
 
+from planner import operators as op
+from planner.analysis.chains import Chain
 from planner.cardinality import Estimator
-from planner.ir import operators as op
-from planner.ir.chains import Chain
 from planner.ir.expr import Expr
 from planner.ir.implication import common, narrowing
 from planner.ir.plan import Computation

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import replace
 from math import log, sqrt
 
+from planner import operators as op
+from planner.analysis.chains import rows_of
 from planner.cardinality import Estimator
-from planner.ir import operators as op
-from planner.ir.chains import rows_of
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.time import HOUR, MINUTE, SECOND
 from planner.ir.workload import Workload

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from math import isfinite
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.plan import Timing
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Maintenance

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from math import fsum
 
+from planner import operators as op
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.workload import Query
 from planner.optimizer.accuracy.check import check_accuracy
 from planner.optimizer.accuracy.tolerance import estimate_error

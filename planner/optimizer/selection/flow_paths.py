@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.plan import Computation
 from planner.optimizer.accuracy.error import Error
 from planner.optimizer.selection.slots import Slot

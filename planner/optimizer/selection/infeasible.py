@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from planner import operators as op
+from planner.analysis.chains import rows_of
+from planner.analysis.statistics import accumulator_for, window_of
 from planner.cardinality import Estimator
-from planner.ir import operators as op
-from planner.ir.chains import rows_of
 from planner.ir.expr import Expr, postorder
 from planner.ir.reads import Read, below
-from planner.ir.statistics import accumulator_for, window_of
 from planner.ir.time import ANY_TIME, Window
 from planner.ir.workload import Query, Workload
 from planner.optimizer.accuracy.tolerance import uses
@@ -74,7 +74,7 @@ def _obstacles(query: Query, workload: Workload) -> Iterator[Infeasibility]:
             continue
         window = window_of(expr)
         window = window and window.up_to_now()
-        if isinstance(expr.operator, op.Remainder):
+        if isinstance(expr.operator, op.ResidualQuery):
             yield _no_state(next(filter(_is_raw_range, expr.inputs)))
         elif window and rows_of(expr.inputs[-1]) and not window.trails:
             yield Infeasibility(

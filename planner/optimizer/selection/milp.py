@@ -15,8 +15,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import fsum, inf
 
+from planner import operators as op
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.plan import Computation
 from planner.ir.workload import Query
 from planner.optimizer.accuracy.contracts import contract

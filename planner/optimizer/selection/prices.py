@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from math import fsum
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.plan import reach
 from planner.optimizer.cost.model import CostModel
 from planner.optimizer.physical.space import Selection, Space

@@ -10,8 +10,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from math import inf, isclose
 
-from planner.ir import operators as op
-from planner.ir.chains import chain_of, rows_of
+from planner import operators as op
+from planner.analysis.chains import chain_of, rows_of
 from planner.ir.expr import Expr
 from planner.ir.selection import EVERY_LABEL, METADATA_LABELS, NAME_LABEL, Grouping, Rows
 from planner.ir.time import SECOND

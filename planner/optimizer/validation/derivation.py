@@ -7,16 +7,16 @@ as an identity from a rule of another package, is left for execution to judge.
 
 from collections.abc import Sequence
 
-from planner.ir import operators as op
-from planner.ir.chains import Chain, chain_of, rows_of
+from planner import operators as op
+from planner.analysis.chains import Chain, chain_of, rows_of
+from planner.analysis.labels import may_have
+from planner.analysis.panel_windows import as_recorded
+from planner.analysis.statistics import accumulator_for, state_of, window_of
 from planner.ir.expr import Expr, ValueType, postorder
-from planner.ir.labels import may_have
-from planner.ir.panel_windows import as_recorded
 from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
 from planner.ir.selection import EVERY_LABEL, METADATA_LABELS, Grouping, Matcher, Matching
 from planner.ir.spelling import describe
-from planner.ir.statistics import accumulator_for, state_of, window_of
 from planner.ir.time import ANY_TIME, Demand, Window
 from planner.optimizer.validation.algebra import Form, form_of, merges, narrows_to
 from planner.optimizer.validation.partitions import differing_labels, partition, tile

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.plan import Computation, Placement, Timing, input_demand
 from planner.optimizer.prometheus.clocks import input_clocks
 from planner.sketches import FAMILIES

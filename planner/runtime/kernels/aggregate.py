@@ -5,10 +5,10 @@ from hashlib import blake2b
 
 import numpy as np
 
+from planner import operators as op
+from planner.analysis.statistics import accumulator_for
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.selection import Grouping
-from planner.ir.statistics import accumulator_for
 from planner.runtime.arrays import Floats, Ints, number, spread
 from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame

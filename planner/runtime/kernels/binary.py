@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner import operators as op
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.selection import Many, Matching
 from planner.runtime.arrays import Bools, Floats, Ints
 from planner.runtime.errors import EvaluationError

@@ -1,7 +1,7 @@
 """Statistics, read from sketches."""
 
-from planner.ir import operators as op
-from planner.ir.statistics import frequency_of, quantile_of
+from planner import operators as op
+from planner.analysis.statistics import frequency_of, quantile_of
 from planner.runtime.kernels.finalize import named_for, unreadable
 from planner.runtime.kernels.frequencies import read_frequency
 from planner.runtime.kernels.quantiles import read_quantile

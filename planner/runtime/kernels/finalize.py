@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from planner import operators as op
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.spelling import describe
 from planner.ir.time import SECOND
 from planner.runtime.arrays import Bools, Floats, Ints

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from planner.functions.frequency import Frequency
 from planner.ir.plan import Size
 from planner.ir.selection import Grouping
-from planner.ir.statistics import Frequency
 from planner.runtime.arrays import Ints, spread
 from planner.runtime.kernels.top import listed
 from planner.runtime.labels import group_of

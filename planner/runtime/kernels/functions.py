@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner import operators as op
+from planner.analysis.chains import LE_BUCKETS
 from planner.errors import InvariantError
-from planner.ir import operators as op
-from planner.ir.chains import LE_BUCKETS
 from planner.ir.time import SECOND
 from planner.runtime.frame import Frame
 from planner.runtime.kernels import histograms, instant, label_functions

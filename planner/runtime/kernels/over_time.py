@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from planner import operators as op
+from planner.analysis.statistics import accumulator_for
 from planner.errors import InvariantError
-from planner.ir import operators as op
-from planner.ir.statistics import accumulator_for
 from planner.ir.time import SECOND
 from planner.runtime.arrays import Columns, Floats, fold
 from planner.runtime.errors import EvaluationError

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from planner import operators as op
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.time import Window
 from planner.runtime.arrays import Ints
 from planner.runtime.frame import Frame

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from planner import operators as op
+from planner.analysis.statistics import accumulator_for, frequency_of, quantile_of
 from planner.errors import InvariantError
-from planner.ir import operators as op
-from planner.ir.statistics import Frequency, accumulator_for, frequency_of, quantile_of
+from planner.functions.frequency import Frequency
 from planner.runtime.arrays import Floats, blocks
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.finalize import finalize

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from planner import operators as op
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.plan import Size
 from planner.ir.selection import Grouping
 from planner.runtime.arrays import Ints

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from itertools import pairwise
 
-from planner.ir.expr import selections_in
+from planner.analysis.selections import selections_in
 from planner.ir.schedule import Schedule
 from planner.ir.selection import NAME_LABEL, Selection
 from planner.ir.workload import Recording, Workload

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from planner import operators as op
 from planner.compile.split import CompiledPlan, compile_plan
-from planner.ir import operators as op
 from planner.ir.expr import postorder
 from planner.ir.plan import Plan
 from planner.optimizer.physical.baseline import with_baselines

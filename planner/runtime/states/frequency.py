@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from planner.functions.frequency import Frequency
 from planner.ir.plan import Size
-from planner.ir.statistics import Frequency
 from planner.runtime.arrays import Ints
 from planner.runtime.states.hashing import Words
 from planner.runtime.states.state import State

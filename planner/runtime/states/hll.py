@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from planner.ir.statistics import Frequency
+from planner.functions.frequency import Frequency
 from planner.runtime.states.frequency import FrequencySketch
 from planner.runtime.states.hashing import Words
 

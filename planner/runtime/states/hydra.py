@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from planner.ir.statistics import Frequency
+from planner.functions.frequency import Frequency
 from planner.runtime.arrays import Floats, Ints
 from planner.runtime.labels import Labels
 from planner.runtime.states.frequency import Mergeable

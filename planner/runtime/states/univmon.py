@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.ir.statistics import Frequency
+from planner.functions.frequency import Frequency
 from planner.runtime.arrays import Bools, Floats, Ints
 from planner.runtime.states.frequency import FrequencySketch
 from planner.runtime.states.hashing import Words, mixed

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr, walk
 from planner.ir.selection import Reading, Selection
 from planner.ir.time import Window

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from planner import operators as op
 from planner.errors import InvariantError
-from planner.ir import operators as op
 from planner.ir.tables import cell_text
 from planner.runtime.errors import EvaluationError
 from planner.runtime.failures import Failures
@@ -22,8 +22,8 @@ from planner.runtime.tables.loading import EPOCH
 from planner.runtime.values import Matrix, Table, Tables, Value, Vector
 
 
-class Remainder:
-    def __init__(self, operator: op.Remainder, database: Database) -> None:
+class ResidualQuery:
+    def __init__(self, operator: op.ResidualQuery, database: Database) -> None:
         self._operator, self._database = operator, database
         # What is not a query is refused before the first answer. Any other error is an answer.
         with suppress(EvaluationError):

@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
+from planner import operators as op
 from planner.errors import InputError
-from planner.ir import operators as op
 from planner.ir.plan import Plan
 from planner.ir.selection import Matcher, Reading, Selection
 from planner.runtime.arrays import Bools, Floats, Ints

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
+from planner import operators as op
 from planner.frontend import QueryError
 from planner.frontend.promql import lower
-from planner.ir import operators as op
 
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
 _SIGN = r"\s*[-+*/]\s*"

@@ -6,13 +6,13 @@ from functools import partial
 from math import fsum
 from time import monotonic
 
+from planner import operators as op
+from planner.analysis.labels import may_have
 from planner.backends.prometheus.export.limits import Limits
 from planner.backends.prometheus.export.rewriting import Rewriting, Rule, rewrite
 from planner.backends.prometheus.export.trimming import Dropped, Trimming
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.expr import Expr, postorder
-from planner.ir.labels import may_have
 from planner.ir.options import Options, Search, Stage
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Context

@@ -5,12 +5,13 @@ from collections.abc import Container, Iterator
 from hashlib import blake2b
 from itertools import count
 
+from planner import operators as op
+from planner.analysis.labels import SELECTING
+from planner.analysis.selections import selections_in
+from planner.analysis.statistics import window_of
 from planner.backends.prometheus.export.printing import promql
-from planner.ir import operators as op
-from planner.ir.expr import Expr, postorder, selections_in, walk
-from planner.ir.labels import SELECTING
+from planner.ir.expr import Expr, postorder, walk
 from planner.ir.selection import HISTOGRAM_KEY, Grouping, Matcher, MatchOp, Selection
-from planner.ir.statistics import window_of
 from planner.ir.time import format_duration
 
 MAX_PART = 90

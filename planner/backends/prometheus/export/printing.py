@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from planner import operators as op
+from planner.analysis.panel_windows import PanelWindow
 from planner.backends.prometheus.export.arithmetic import arithmetic_in
 from planner.backends.prometheus.quoting import label_name, matcher_text, string
-from planner.ir import operators as op
 from planner.ir.expr import Expr, walk
-from planner.ir.panel_windows import PanelWindow
 from planner.ir.selection import (
     EVERY_LABEL,
     NAME_LABEL,

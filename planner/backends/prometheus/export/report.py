@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from planner.analysis.selections import selections_in
 from planner.backends.prometheus.export.choosing import Choice
 from planner.backends.prometheus.export.files import Export, in_a_copy
-from planner.ir.expr import selections_in
 from planner.ir.time import format_duration
 from planner.ir.workload import Query, Role, SkippedQuery
 from planner.optimizer.prometheus.holds import holds

@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
+from planner import operators as op
+from planner.analysis.labels import ARITHMETIC, SELECTING
+from planner.analysis.panel_windows import PanelWindow, panel_windows
+from planner.analysis.selections import selections_in
 from planner.backends.prometheus.export.naming import rule_name, tick_name
 from planner.backends.prometheus.export.printing import promql
 from planner.cardinality import Estimator
 from planner.importers.mentions import names_in
-from planner.ir import operators as op
-from planner.ir.expr import Expr, postorder, selections_in, walk
-from planner.ir.labels import ARITHMETIC, SELECTING
-from planner.ir.panel_windows import PanelWindow, panel_windows
+from planner.ir.expr import Expr, postorder, walk
 from planner.ir.plan import Computation, Node, Plan
 from planner.ir.selection import EVERY_LABEL, NAME_LABEL, Grouping, Matching, Selection
 from planner.ir.time import Window

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from math import ceil, fsum
 
+from planner import operators as op
 from planner.cardinality import Estimator
-from planner.ir import operators as op
 from planner.ir.expr import postorder
 from planner.ir.plan import Computation, Node, Placement, Plan, assemble
 from planner.ir.schedule import Context

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from planner import operators as op
+from planner.analysis.selections import selections_in
 from planner.backends.prometheus.stats.promql import matchers_text, named
 from planner.errors import InputError
 from planner.importers.node import hint
-from planner.ir import operators as op
-from planner.ir.expr import Expr, selections_in, walk
+from planner.ir.expr import Expr, walk
 from planner.ir.selection import METADATA_LABELS, NAME_LABEL, Matcher, Selection
 from planner.ir.workload import Workload
 from planner.report.plain import one_line, some

@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from planner import operators as op
+from planner.analysis.labels import SELECTING
+from planner.analysis.panel_windows import PanelWindow, map_windows, panel_windows
 from planner.backends.prometheus.export.choosing import Choice
 from planner.backends.prometheus.export.printing import promql
 from planner.backends.prometheus.export.rewriting import Rule
@@ -15,10 +18,7 @@ from planner.backends.prometheus.verify.inlining import inlined
 from planner.backends.prometheus.verify.variables import Values, bound, choices, filled
 from planner.errors import InputError
 from planner.importers.grafana.timing import rate_interval, round_interval
-from planner.ir import operators as op
 from planner.ir.expr import Expr, walk
-from planner.ir.labels import SELECTING
-from planner.ir.panel_windows import PanelWindow, map_windows, panel_windows
 from planner.ir.time import HOUR, MINUTE, Window, format_duration
 from planner.ir.workload import Query
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
+from planner import operators as op
+from planner.analysis.selections import selections_in
 from planner.backends.prometheus.export.rewriting import Rule
 from planner.frontend.promql.building import call
-from planner.ir import operators as op
-from planner.ir.expr import Expr, selections_in, walk
+from planner.ir.expr import Expr, walk
 from planner.ir.selection import NAME_LABEL, Grouping, Matcher, Matching, MatchOp
 
 _MARK = "planner_passes"

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr, ValueType
 from planner.ir.selection import (
     EVERY_LABEL,

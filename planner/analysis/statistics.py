@@ -1,11 +1,10 @@
 """Which statistics can be read from which mergeable state."""
 
-from enum import StrEnum
-
-from planner.ir import operators as op
+from planner import operators as op
+from planner.functions.frequency import Frequency
 from planner.ir.expr import Expr
-from planner.ir.operators import Accumulator
 from planner.ir.time import Window
+from planner.operators import Accumulator
 
 _OVER_TIME = {
     "sum_over_time": Accumulator.SUM,
@@ -45,14 +44,6 @@ _ACROSS_SERIES = {
 QUANTILES = frozenset({"quantile", "quantile_disc", "quantile_exact"})
 """Of n sorted values counted from 0, these take the place φ(n - 1), interpolated; the place
 ⌈φn⌉ - 1, as SQL's `percentile_disc` does; and ⌊φn⌋, as ClickHouse's `quantileExact` does."""
-
-
-class Frequency(StrEnum):
-    """A statistic of how often each value occurs."""
-
-    DISTINCT = "distinct"
-    L2 = "l2"  # the root of the sum of the squared counts
-    ENTROPY = "entropy"  # in bits
 
 
 def accumulator_for(operator: op.Operator) -> Accumulator | None:

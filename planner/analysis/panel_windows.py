@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr, walk
 from planner.ir.time import Window, format_duration
 from planner.ir.wire import stored_as

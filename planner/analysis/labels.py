@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from planner.ir import operators as op
+from planner import operators as op
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.selection import METADATA_LABELS
 

@@ -123,7 +123,7 @@ class Relation:
 
 @stored_as("Remainder")
 @dataclass(frozen=True, slots=True)
-class Remainder:
+class ResidualQuery:
     """What is left of a SQL query above its aggregates, as a query in DuckDB's SQL.
 
     It reads `relations` as the tables input_0, input_1, …, and the evaluation's time as `$now`.
@@ -313,7 +313,7 @@ class ReadRecorded:
 
 
 QueryOperator: TypeAlias = (
-    Scan | Steps | Range | Latest | Constant | Function | Aggregate | Binary | Remainder
+    Scan | Steps | Range | Latest | Constant | Function | Aggregate | Binary | ResidualQuery
 )
 Operator: TypeAlias = (
     QueryOperator

@@ -1,0 +1,1 @@
+"""What can be told of an expression with no data."""
