@@ -11,13 +11,14 @@ if TYPE_CHECKING:
     from planner.importers import load_workload
     from planner.optimizer.accuracy.check import check_accuracy
     from planner.optimizer.cost.plan_cost import plan_cost
-    from planner.optimizer.pipeline import select_plan
+    from planner.optimizer.pipeline import Planner, select_plan
     from planner.optimizer.validation.plan import validate_plan
 
 __all__ = [
     "InfeasibleError",
     "InputError",
     "InvariantError",
+    "Planner",
     "check_accuracy",
     "load_workload",
     "plan_cost",
@@ -29,12 +30,17 @@ _HOMES = {
     "InfeasibleError": "errors",
     "InputError": "errors",
     "InvariantError": "errors",
+    "Planner": "optimizer.pipeline",
     "check_accuracy": "optimizer.accuracy.check",
     "load_workload": "importers",
     "plan_cost": "optimizer.cost.plan_cost",
     "select_plan": "optimizer.pipeline",
     "validate_plan": "optimizer.validation.plan",
 }
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> object:

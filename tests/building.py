@@ -10,8 +10,7 @@ import yaml
 
 from planner.documents.summary import summarize
 from planner.importers import load_workload
-from planner.ir.options import Options
-from planner.optimizer.pipeline import run_stages
+from planner.optimizer.pipeline import Planner
 
 ROOT = Path(__file__).parent.parent
 CORPUS = sorted((ROOT / "corpus").rglob("[!_]*.yaml"))
@@ -38,8 +37,8 @@ def workload(*queries, deployment=None, source=None, sources=None, **defaults):
         return load_workload([path])
 
 
-def planned(loaded, **options):
-    return run_stages(loaded, Options(**options))
+def planned(loaded, run_until="stage3", **options):
+    return Planner(**options).run_stages(loaded, run_until)
 
 
 def summary(loaded, **options):

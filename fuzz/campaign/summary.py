@@ -14,7 +14,7 @@ from fuzz.campaign.tally import Tally
 from fuzz.case import Language
 from fuzz.findings.finding import Conditions, Finding, Kind, RelationName
 from fuzz.findings.record import Record
-from planner.optimizer.rules import RULES
+from planner.optimizer.rules import choose_rules
 
 
 class Ending(StrEnum):
@@ -123,7 +123,7 @@ def blank_summary(settings: Settings, shards: Shards, ending: Ending) -> Summary
         ),
         relations={name: {} for name in settings.relations},
         inconclusive=(),
-        rules={rule.name: RuleUse(fired=0, selected=0) for rule in RULES},
+        rules={rule.name: RuleUse(fired=0, selected=0) for rule in choose_rules()},
         findings=(),
     )
 

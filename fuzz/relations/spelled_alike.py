@@ -5,14 +5,13 @@ from fuzz.relations.editing import with_queries
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.respelled import respelled
 from fuzz.relations.trial import Trial
-from planner.importers import load_document
 from planner.ir.expr import Expr, ValueType
 
 
 def _check(trial: Trial) -> Outcome | None:
     document, workload = trial.case.workload, trial.workload
     pairs = zip(document["queries"], workload.queries, strict=True)
-    others = load_document(with_queries(document, (respelled(*e, workload) for e in pairs)))
+    others = trial.load(with_queries(document, (respelled(*e, workload) for e in pairs)))
     for query, other in zip(workload.queries, others.queries, strict=True):
         if _groups(query.expr) != _groups(other.expr):
             detail = f"`{query.text}` and `{other.text}` do not lower alike."

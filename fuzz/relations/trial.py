@@ -8,12 +8,13 @@ from math import inf
 
 from fuzz.case import Case, Chooser, Document
 from planner.importers import load_document
-from planner.ir.options import Options, Stage
+from planner.importers.lowering import Lowered
+from planner.ir.options import Stage
 from planner.ir.plan import Plan
 from planner.ir.workload import Workload
 from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.optimizer.physical.space import Space
-from planner.optimizer.pipeline import Planning, run_stages
+from planner.optimizer.pipeline import Planner, PlanResult
 from planner.optimizer.selection.select import Selected
 
 TIME_LIMIT = 5.0
@@ -28,7 +29,7 @@ class Run:
     """A workload, planned."""
 
     document: Document
-    planning: Planning
+    planning: PlanResult
 
     @property
     def selected(self) -> Selected | None:
@@ -77,22 +78,27 @@ class Trial:
         self.disabled_rules = tuple(disabled_rules)
         self.tolerance = tolerance
         self._runs: dict[tuple[str, tuple[str, ...]], Run] = {}
+        self._lowered: Lowered = {}
         self._fired: set[str] = set()
         self._selected: set[str] = set()
+
+    def load(self, document: Document) -> Workload:
+        """The workloads of one case have most of their texts in common."""
+        return load_document(document, lowered=self._lowered)
 
     def chooser(self) -> Chooser:
         return Chooser(self.case.choices)
 
     @cached_property
     def workload(self) -> Workload:
-        return load_document(self.case.workload)
+        return self.load(self.case.workload)
 
     @cached_property
     def space(self) -> Space:
         """Stage 2 of the case's workload, with no search if none has been needed."""
         if (run := self._runs.get((json.dumps(self.case.workload), self.disabled_rules))) is None:
-            options = Options(disabled_rules=self.disabled_rules, run_until=Stage.STAGE2)
-            run = Run(self.case.workload, run_stages(self.workload, options))
+            planner = Planner(disabled_rules=self.disabled_rules)
+            run = Run(self.case.workload, planner.run_stages(self.workload, Stage.STAGE2))
             self._fired |= run.rules_fired
         return run.space
 
@@ -104,11 +110,11 @@ class Trial:
         disabled = (*self.disabled_rules, *also_disabled)
         key = json.dumps(document), disabled
         if key not in self._runs:
-            options = Options(disabled_rules=disabled, time_limit=TIME_LIMIT)
-            workload = self.workload if document is self.case.workload else load_document(document)
+            planner = Planner(disabled_rules=disabled, time_limit=TIME_LIMIT)
+            workload = self.workload if document is self.case.workload else self.load(document)
             if workload.facts == self.workload.facts:  # They then share one estimator.
                 workload = replace(workload, facts=self.workload.facts)
-            run = self._runs[key] = Run(document, run_stages(workload, options))
+            run = self._runs[key] = Run(document, planner.run_stages(workload))
             self._fired |= run.rules_fired
             self._selected |= run.rules_selected
         return self._runs[key]

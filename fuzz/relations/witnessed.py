@@ -27,7 +27,10 @@ def _check(witness: Witness, trial: Trial) -> Outcome | None:
     if trial.original.plan is None or (document := _prepared(witness, trial, choose)) is None:
         return None
     before = trial.run(document)
-    if before.plan is None or (built := build(witness, document, before.plan, choose)) is None:
+    if (
+        before.plan is None
+        or (built := build(witness, document, before.plan, choose, trial.load)) is None
+    ):
         return None
     larger, plan = built
     after, limit = trial.run(larger), plan_cost(plan)

@@ -13,7 +13,7 @@ from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.plan import Plan
 from planner.ir.schedule import Maintenance, Schedule
 from planner.ir.target import Target
-from planner.ir.workload import Query
+from planner.ir.workload import Query, Workload
 from planner.optimizer.accuracy.check import check_accuracy
 from planner.optimizer.validation.plan import validate_plan
 
@@ -51,14 +51,18 @@ class Witness:
 
 
 def build(
-    witness: Witness, document: Document, plan: Plan, choose: Chooser
+    witness: Witness,
+    document: Document,
+    plan: Plan,
+    choose: Chooser,
+    load: Callable[[Document], Workload] = load_document,
 ) -> tuple[Document, Plan] | None:
     """The workload with one more query, and a checked plan for it that extends `plan`."""
     for query in choose.rotated(plan.workload.queries):
         for site in choose.rotated(list(_sites(plan, query))):
             if derived := witness.derive(site, choose):
                 with suppress(UnwritableError):
-                    return _finish(site, derived, document)
+                    return _finish(site, derived, document, load)
     return None
 
 
@@ -75,7 +79,9 @@ def _sites(plan: Plan, query: Query) -> Iterator[Site]:
             yield Site(plan, query, index)
 
 
-def _finish(site: Site, derived: Derived, document: Document) -> tuple[Document, Plan]:
+def _finish(
+    site: Site, derived: Derived, document: Document, load: Callable[[Document], Workload]
+) -> tuple[Document, Plan]:
     expr, context = site.result_of(derived.root), site.nodes[derived.root].placement.context
     schedule = context if isinstance(context, Schedule) else site.query.schedule
     entry = next(each for each in document["queries"] if each["id"] == site.query.id)
@@ -84,7 +90,7 @@ def _finish(site: Site, derived: Derived, document: Document) -> tuple[Document,
     def extended(target: Target | None) -> tuple[Document, Plan]:
         queries = [*document["queries"], query_keys(DERIVED, text, schedule, target)]
         larger = {**document, "queries": queries}
-        workload = load_document(larger)
+        workload = load(larger)
         root = _root(site, derived.root, workload.queries[-1])
         return larger, site.assembled(workload, {**site.plan.roots, DERIVED: root})
 

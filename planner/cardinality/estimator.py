@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import isfinite, prod
-from typing import ClassVar
 
 from planner import operators as op
 from planner.analysis.chains import LE_BUCKETS, VMRANGE, VMRANGE_KEY
@@ -22,16 +21,14 @@ DISTINCT_VALUES = 10.0
 class Estimator:
     """Gives each expression its shape, and remembers it."""
 
-    _latest: ClassVar["Estimator | None"] = None
-
     @staticmethod
     def of(facts: Facts) -> "Estimator":
-        """The last one made this way, if it is for this very object. Every stage asks for the
-        same shapes, and so does each baseline."""
-        latest = Estimator._latest
-        if latest is None or latest._facts is not facts:
-            latest = Estimator._latest = Estimator(facts)
-        return latest
+        """The one that these facts hold. Every stage asks for the same shapes, and so does each
+        baseline."""
+        if Estimator not in facts.derived:
+            facts.derived[Estimator] = Estimator(facts)
+        estimator: Estimator = facts.derived[Estimator]
+        return estimator
 
     def __init__(self, facts: Facts) -> None:
         self._facts = facts

@@ -14,7 +14,7 @@ from planner.errors import InputError
 from planner.report.plain import one_line
 
 if TYPE_CHECKING:
-    from planner.optimizer.pipeline import Planning
+    from planner.optimizer.pipeline import PlanResult
 
 MAX_FRONTIERS = 12
 
@@ -70,8 +70,8 @@ def compile(
     for path in paths:
         if is_compiled(path):
             raise InputError("it is already compiled. Give the files it was made from", str(path))
-    options = replace(
-        workloads.planning_options(only_rules, disable_rule, time_limit),
+    planner = replace(
+        workloads.planner_of(only_rules, disable_rule, time_limit),
         align_phases=align_phases,
         ignore_accuracy_guarantees=ignore_accuracy_guarantees,
     )
@@ -81,7 +81,7 @@ def compile(
         tell(f"warning: {one_line(names[query.id])} is not in the plan: {one_line(query.reason)}")
     workloads.require_queries(loaded)
 
-    run = workloads.planned(loaded, options)
+    run = workloads.planned(loaded, planner)
     plan = run.plan
     _warn_of_shortfalls(run)
     if frontiers:
@@ -90,7 +90,7 @@ def compile(
         emit([dump_compiled(compile_plan(plan, accuracy_ignored=ignore_accuracy_guarantees))], out)
 
 
-def _warn_of_shortfalls(run: "Planning") -> None:
+def _warn_of_shortfalls(run: "PlanResult") -> None:
     assert run.outcome
     assert run.outcome.selected
     if not run.outcome.selected.found.optimal:
@@ -101,7 +101,7 @@ def _warn_of_shortfalls(run: "Planning") -> None:
             tell(f"warning: {one_line(names[query])} misses its target: {verdict.problem}")
 
 
-def _frontiers(run: "Planning", limit: int, output: Format | None) -> str:
+def _frontiers(run: "PlanResult", limit: int, output: Format | None) -> str:
     from planner.compile.frontiers import list_frontiers
     from planner.documents.frontiers import frontiers_document
     from planner.report.frontiers import frontiers
@@ -111,8 +111,8 @@ def _frontiers(run: "Planning", limit: int, output: Format | None) -> str:
     assert run.outcome.selected
     selection = run.outcome.selected.found.selection
     with progress("Listing frontiers") as advance:
-        listings = list_frontiers(run.space, selection, run.options, limit, advance)
-    document = frontiers_document(listings, limit, run.options.ignore_accuracy_guarantees)
+        listings = list_frontiers(run.space, selection, run.planner, limit, advance)
+    document = frontiers_document(listings, limit, run.planner.ignore_accuracy_guarantees)
     if output is Format.JSON:
         return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False)
     return frontiers(document)

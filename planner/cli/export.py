@@ -84,7 +84,7 @@ def export(
     from planner.backends.prometheus.verify.report import report as verification_report
 
     limits = Limits(max_series, min_saving)
-    options = workloads.planning_options(None, disable_rule, time_limit)
+    planner = workloads.planner_of(None, disable_rule, time_limit)
     access = None if verify is None else access_to(verify, os.environ, flag="--verify")
     end = end_option(at) - _SETTLING * (at is None)
     span = None if window is None else duration_option("--window", window)
@@ -98,7 +98,7 @@ def export(
         loaded.deployment, rewrite_alerts=rewrite_alerts or loaded.deployment.rewrite_alerts
     )
     with progress("Planning") as advance, stopping_at_once():
-        choice = choose(replace(loaded, deployment=deployment), options, limits, advance)
+        choice = choose(replace(loaded, deployment=deployment), planner, limits, advance)
     written = export_of(choice.workload, choice.rewriting)
     found = None
     if access:

@@ -64,19 +64,18 @@ def plan(
     from planner.report.overview import overview
     from planner.report.stages import stages
 
-    options = replace(
-        workloads.planning_options(only_rules, disable_rule, time_limit),
-        run_until=run_until or Stage.STAGE3,
+    planner = replace(
+        workloads.planner_of(only_rules, disable_rule, time_limit),
         search=search,
         align_phases=align_phases,
         ignore_accuracy_guarantees=ignore_accuracy_guarantees,
     )
-    if output is Format.SUMMARY and options.run_until is not Stage.STAGE3:
+    if output is Format.SUMMARY and run_until not in (None, Stage.STAGE3):
         raise InputError("a summary needs every stage. Drop --run-until, or use --format json")
     paths = [*(files or ()), *(workload or ())]
     loaded = workloads.read_workload(paths, example, strict, out, dialect=dialect)
 
-    run = workloads.planned(loaded, options)
+    run = workloads.planned(loaded, planner, run_until or Stage.STAGE3)
     with progress("Reporting"):
         if output is Format.JSON or (output is Format.TEXT and (run_until or max_candidates)):
             document = stage_document(

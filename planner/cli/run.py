@@ -93,7 +93,7 @@ def run(
 
     if baseline and check:
         raise InputError("--check runs the baseline already. Drop --baseline")
-    options = workloads.planning_options(only_rules, disable_rule, time_limit)
+    planner = workloads.planner_of(only_rules, disable_rule, time_limit)
     first, last = read_time_option("--start", start), read_time_option("--end", end)
     if not (milliseconds := round(workloads.seconds("--sql-time", sql_time) * 1000)):
         raise InputError("--sql-time must be more than zero")
@@ -130,7 +130,7 @@ def run(
     if baseline:
         compiled = engine.compile_baseline(loaded)
     elif compiled is None:
-        compiled = compile_plan(workloads.planned(loaded, options).plan)
+        compiled = compile_plan(workloads.planned(loaded, planner).plan)
     check_limits(compiled, first, last)
     if check:
         check_limits(engine.compile_baseline(loaded), first, last)

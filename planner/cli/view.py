@@ -48,9 +48,9 @@ def view(
         emit([_stored_page(stored, title)], out)
         return
 
-    options = workloads.planning_options(only_rules, disable_rule, time_limit)
+    planner = workloads.planner_of(only_rules, disable_rule, time_limit)
     loaded = workloads.read_workload(paths, example, strict, out, dialect=dialect)
-    run = workloads.planned(loaded, replace(options, align_phases=align_phases))
+    run = workloads.planned(loaded, replace(planner, align_phases=align_phases))
     with progress("Drawing"):
         page = plan_page(stage_document(run, max_enumerated=0), title)
     emit([page], out)

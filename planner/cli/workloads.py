@@ -9,16 +9,17 @@ import typer
 from planner.cli.running import progress, protect, tell
 from planner.cli.signals import stopping_at_once
 from planner.errors import InputError
-from planner.ir.options import Options
+from planner.ir import options
+from planner.ir.options import Stage
 from planner.report.plain import one_line
 
 if TYPE_CHECKING:
     from planner.ir.deployment import Engine
     from planner.ir.workload import Workload
-    from planner.optimizer.pipeline import Planning
+    from planner.optimizer.pipeline import Planner, PlanResult
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-TIME_LIMIT = f"{Options.time_limit:g}s"
+TIME_LIMIT = f"{options.TIME_LIMIT:g}s"
 
 Files = Annotated[
     list[Path] | None,
@@ -101,17 +102,19 @@ def require_queries(workload: "Workload") -> None:
     )
 
 
-def planned(workload: "Workload", options: Options) -> "Planning":
+def planned(
+    workload: "Workload", planner: "Planner", run_until: Stage = Stage.STAGE3
+) -> "PlanResult":
     """For a command that has no temporary file yet."""
-    from planner.optimizer.pipeline import run_stages
-
     with progress("Planning") as advance, stopping_at_once():
-        return run_stages(workload, options, advance)
+        return planner.run_stages(workload, run_until, advance)
 
 
-def planning_options(only: str | None, disabled: list[str] | None, time_limit: str) -> Options:
-    return Options(
-        only_rules=None if only is None else names([only]),
+def planner_of(only: str | None, disabled: list[str] | None, time_limit: str) -> "Planner":
+    from planner.optimizer.pipeline import Planner
+
+    return Planner(
+        None if only is None else names([only]),
         disabled_rules=names(disabled or ()),
         time_limit=seconds("--time-limit", time_limit),
     )

@@ -12,10 +12,11 @@ from time import monotonic
 from planner import operators as op
 from planner.compile.cuts import Cuts, Ways, for_queries
 from planner.compile.split import CompiledPlan, compile_plan
-from planner.ir.options import Options, Search
+from planner.ir.options import Search
 from planner.ir.plan import Computation, Plan
 from planner.optimizer.cost.plan_cost import node_costs, plan_cost
 from planner.optimizer.physical.space import Selection, Space
+from planner.optimizer.pipeline import Planner
 from planner.optimizer.selection.components import Component, components
 from planner.optimizer.selection.feasibility import safest
 from planner.optimizer.selection.prices import Prices, price
@@ -72,18 +73,18 @@ class Listing:
 def list_frontiers(
     space: Space,
     selection: Selection,
-    options: Options,
+    planner: Planner,
     limit: int,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Listing]:
     """At most `limit` for each component of Stage 2's `space`. The limit is three or more."""
     assert limit >= _RESERVED
-    deadline = monotonic() + options.time_limit
+    deadline = monotonic() + planner.time_limit
     parts = components(space)
     listings = []
     for done, component in enumerate(parts):
         progress(done, len(parts))
-        listings.append(_listing(space, component, selection, options, limit, deadline))
+        listings.append(_listing(space, component, selection, planner, limit, deadline))
     return listings
 
 
@@ -91,12 +92,12 @@ def _listing(
     whole: Space,
     component: Component,
     selection: Selection,
-    options: Options,
+    planner: Planner,
     limit: int,
     deadline: float,
 ) -> Listing:
     def frontier(plan: Plan, *, selected: bool) -> Frontier:
-        compiled = compile_plan(plan, accuracy_ignored=options.ignore_accuracy_guarantees)
+        compiled = compile_plan(plan, accuracy_ignored=planner.ignore_accuracy_guarantees)
         return Frontier(compiled, plan_cost(plan), selected)
 
     chosen = Selection({q.id: selection.roots[q.id] for q in component.queries}, selection.inputs)
@@ -122,7 +123,7 @@ def _listing(
             confined,
             method=Search.MILP,
             time_limit=deadline - monotonic(),
-            ignore_accuracy=options.ignore_accuracy_guarantees,
+            ignore_accuracy=planner.ignore_accuracy_guarantees,
             progress=lambda done, total: None,
         )
         if outcome.selected:

@@ -13,7 +13,7 @@ from planner.ir.plan import Computation
 from planner.ir.spelling import describe
 from planner.optimizer.memo.enumeration import choices, count_choices, whole_workload
 from planner.optimizer.memo.memo import Memo
-from planner.optimizer.pipeline import Planning
+from planner.optimizer.pipeline import PlanResult
 from planner.sketches import spell_size
 
 _STEPS: tuple[Literal["stage0", "pass1", "pass2"], ...] = ("stage0", "pass1", "pass2")
@@ -66,7 +66,7 @@ def stage0(memo: Memo) -> schema.Stage0:
     }
 
 
-def memo_document(run: Planning, max_enumerated: int) -> schema.MemoDocument:
+def memo_document(run: PlanResult, max_enumerated: int) -> schema.MemoDocument:
     last = run.memos[-1]
     count = count_choices(last)
     selected = defaultdict(set)
@@ -136,7 +136,7 @@ def _groups(memo: Memo, before: Memo | None) -> list[schema.MemoGroup]:
     return groups
 
 
-def stage1(run: Planning, max_candidates: int | None) -> schema.Stage1:
+def stage1(run: PlanResult, max_candidates: int | None) -> schema.Stage1:
     pass1, last = run.memos[1], run.memos[-1]
     document: schema.Stage1 = {
         "pruned_candidates": [

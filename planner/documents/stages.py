@@ -4,11 +4,11 @@ from planner.documents import logical, physical
 from planner.documents.schema import STAGES_FORMAT, StageDocument
 from planner.documents.summary import summarize
 from planner.ir.options import MAX_ENUMERATED
-from planner.optimizer.pipeline import Planning
+from planner.optimizer.pipeline import PlanResult
 
 
 def stage_document(
-    run: Planning,
+    run: PlanResult,
     *,
     memo: bool = True,
     max_enumerated: int = MAX_ENUMERATED,

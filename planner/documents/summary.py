@@ -22,7 +22,7 @@ from planner.optimizer.accuracy.check import Verdict
 from planner.optimizer.cost.plan_cost import NodeCost, node_costs, plan_cost, query_costs
 from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.optimizer.physical.baseline import baseline_plan
-from planner.optimizer.pipeline import Planning
+from planner.optimizer.pipeline import PlanResult
 from planner.optimizer.selection.select import Outcome, Selected
 from planner.sketches import FAMILIES, spell_size
 
@@ -62,7 +62,7 @@ def spell_target(query: Query) -> str:
     return str(query.target or "exact")
 
 
-def summarize(run: Planning) -> Summary:
+def summarize(run: PlanResult) -> Summary:
     """`run` must have reached Stage 3."""
     workload, outcome, provenance = run.workload, run.outcome, run.workload.provenance
     assert outcome is not None
@@ -86,7 +86,7 @@ def summarize(run: Planning) -> Summary:
         "sketches": [],
         "rules_used": [],
         "bounds_hit": run.bounds_hit,
-        "accuracy_ignored": run.options.ignore_accuracy_guarantees,
+        "accuracy_ignored": run.planner.ignore_accuracy_guarantees,
         "queries": [*queries.values(), *map(_skipped, provenance.skipped)],
         "not_queries": dict(provenance.not_queries),
         "shared": [],

@@ -14,7 +14,7 @@ from planner.importers.facts import resolve_facts
 from planner.importers.files import File
 from planner.importers.gathering import Inherited, Input, gather
 from planner.importers.imports import imported_drafts
-from planner.importers.lowering import Lowering
+from planner.importers.lowering import Lowered, Lowering
 from planner.importers.naming import Name, unique_names
 from planner.importers.notes import Notes
 from planner.importers.options import dialect_named
@@ -38,14 +38,17 @@ class Case:
 
 
 def load_workload(
-    paths: str | Path | Iterable[str | Path], *, strict: bool = False, dialect: str | None = None
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    strict: bool = False,
+    dialect: str | None = None,
 ) -> Workload:
     """Read workload files, rule files, dashboards, `.sql` files and folders as one workload.
 
     With `strict`, a query or a file that would be skipped is an `InputError`. `dialect` is that of
     SQL for which no file gives one.
     """
-    given = [paths] if isinstance(paths, str | Path) else paths
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
     return load_with_files(list(map(Path, given)), strict=strict, dialect=dialect)[0]
 
 
@@ -69,13 +72,18 @@ def load_with_files(
     return _workload(inputs, notes, engine), [each.file.path for each in inputs]
 
 
-def load_document(document: Mapping[str, object], name: str = "workload.json") -> Workload:
-    """The workload that a file called `name` would give, if it held these JSON values."""
+def load_document(
+    document: Mapping[str, object], name: str = "workload.json", lowered: Lowered | None = None
+) -> Workload:
+    """The workload that a file called `name` would give, if it held these JSON values.
+
+    A caller that loads the same texts in many workloads saves time by giving one `lowered` to all.
+    """
     content = read_workload_file(document_of(document, name))
     for include in content.includes:
         raise include.path.error("`include` needs a file on disk; write the queries out instead")
     file = File(Path(name), Path(name), name, searched=False)
-    return _workload([Input(file, content, Inherited())], Notes())
+    return _workload([Input(file, content, Inherited())], Notes(), lowered=lowered)
 
 
 def load_case(path: Path) -> Case:
@@ -88,14 +96,19 @@ def load_case(path: Path) -> Case:
     return Case(workload, file.why, file.expect, file.snapshot)
 
 
-def _workload(inputs: Sequence[Input], notes: Notes, engine: Engine | None = None) -> Workload:
+def _workload(
+    inputs: Sequence[Input],
+    notes: Notes,
+    engine: Engine | None = None,
+    lowered: Lowered | None = None,
+) -> Workload:
     files = [each.content for each in inputs if isinstance(each.content, WorkloadFile)]
     settings = [setting for file in files for setting in file.settings]
     scripts = read_scripts(inputs, notes)
     declared = with_scripts(merge(settings), scripts)
     deployment, tables = deployment_of(declared), tables_of(declared, settings, scripts)
     deployment = replace(deployment, engine=engine or deployment.engine)
-    lowering = Lowering(deployment, tables, scripts.views)
+    lowering = Lowering(deployment, tables, scripts.views, {} if lowered is None else lowered)
     written = list(_written(inputs, notes))
     drafts = [*written, *scripts.drafts, *imported_drafts(inputs, declared, deployment, notes)]
     if not drafts and (notes.warnings or not any(isinstance(e.content, list) for e in inputs)):

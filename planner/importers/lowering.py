@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 from planner.analysis.selections import map_selections
 from planner.frontend import QueryError, Refusal, promql
@@ -15,9 +16,8 @@ from planner.ir.expr import Expr, ValueType
 from planner.ir.facts import Table
 from planner.ir.selection import Selection
 
-_RECENT: dict[Hashable, tuple[Expr, bool]] = {}
-"""A fuzz case loads the same texts in dozens of workloads."""
-_MOST_RECENT = 256
+Lowered: TypeAlias = dict[Hashable, tuple[Expr, bool]]
+"""What `lower` has given, by all that decided it."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Lowering:
     deployment: Deployment
     tables: Mapping[str, Table]
     views: Mapping[str, View]
+    lowered: Lowered
 
     def lower(self, draft: Draft) -> tuple[Expr, bool]:
         """The expression, and whether the text is PromQL."""
@@ -33,11 +34,9 @@ class Lowering:
         stepwise = bool(draft.schedule.range or draft.recording)
         given = draft.text, draft.language, draft.offset, draft.datasource, stepwise
         key = self._setting, given, draft.schedule.range, tuple(draft.parameters.items())
-        if key not in _RECENT:
-            if len(_RECENT) >= _MOST_RECENT:
-                _RECENT.clear()
-            _RECENT[key] = self._lower(draft, stepwise)
-        expr, is_promql = _RECENT[key]
+        if key not in self.lowered:
+            self.lowered[key] = self._lower(draft, stepwise)
+        expr, is_promql = self.lowered[key]
 
         def narrowed(selection: Selection) -> Selection:
             matchers = selection.matchers + draft.filters

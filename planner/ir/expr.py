@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import blake2b
+from threading import Lock
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -72,7 +73,8 @@ class Expr:
             ("folds", isinstance(operator, _FOLDS) or any(each.folds for each in inputs)),
         ):
             object.__setattr__(new, name, value)
-        return _ALIVE.setdefault(key, new)
+        with _INTERNING:  # Or two threads could each make their own.
+            return _ALIVE.setdefault(key, new)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Expr, (self.operator, self.inputs)
@@ -82,6 +84,7 @@ class Expr:
 
 
 _ALIVE: WeakValueDictionary[bytes, Expr] = WeakValueDictionary()
+_INTERNING = Lock()
 
 
 def _value_type(operator: op.Operator, inputs: tuple[Expr, ...]) -> ValueType:

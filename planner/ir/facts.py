@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 from planner.ir.selection import NAME_LABEL, Matcher, Selection
 from planner.ir.time import SECOND
@@ -78,7 +80,7 @@ class Table:
         return bool(self.time_column) and not self.time_assumed
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Facts:
     """Resolved facts: each metric, by datasource and name, is the union of its sources."""
 
@@ -87,6 +89,11 @@ class Facts:
     default: Source = field(default_factory=Source)
     tables: Mapping[str, Table] = field(default_factory=dict)
     """By name, in lower case."""
+
+    @cached_property
+    def derived(self) -> dict[type, Any]:
+        """What has been worked out from these facts, by its class. It goes when they do."""
+        return {}
 
     def table(self, selection: Selection) -> Table:
         return self.tables.get(selection.metric or "", Table())

@@ -107,13 +107,17 @@ class Node:
     """For each operand, the index of the node that produces it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Plan:
     """Nodes come after their inputs. `roots` maps each query's id to its node."""
 
     workload: Workload
     nodes: tuple[Node, ...]
     roots: Mapping[str, int]
+
+    def __repr__(self) -> str:
+        stores = sum(node.computation.is_store for node in self.nodes)
+        return f"<Plan: nodes={len(self.nodes)} stores={stores} queries={len(self.roots)}>"
 
     def readers(self) -> list[list[str]]:
         """For each node, the ids of the queries that depend on it, sorted."""

@@ -174,12 +174,18 @@ class Provenance:
     unread: tuple[Unread, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Workload:
     queries: tuple[Query, ...]
     facts: Facts = field(default_factory=Facts)
     deployment: Deployment = field(default_factory=Deployment)
     provenance: Provenance = field(default_factory=Provenance)
+
+    def __repr__(self) -> str:
+        count, skipped = len(self.queries), len(self.provenance.skipped)
+        ids = [f"{query.id:.60}" for query in self.queries[:3]] + ["..."] * (count > 3)
+        queries = f"{count:,} {'query' if count == 1 else 'queries'} ({', '.join(ids)})"
+        return f"<Workload of {queries}{f', {skipped:,} skipped' if skipped else ''}>"
 
     @property
     def written(self) -> list[Query | SkippedQuery]:

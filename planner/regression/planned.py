@@ -12,8 +12,7 @@ from planner.documents.summary import summarize
 from planner.errors import InputError
 from planner.importers import load_case
 from planner.ir.deployment import Engine
-from planner.ir.options import Options
-from planner.optimizer.pipeline import run_stages
+from planner.optimizer.pipeline import Planner
 from planner.regression.corpus import Corpus
 from planner.regression.expectations import unmet
 from planner.regression.names import digest
@@ -48,8 +47,8 @@ def plan_case(corpus: Corpus, file: Path) -> Planned:
             "`include`, start its name, or its folder's, with `_`",
             shown,
         )
-    options = Options(ignore_accuracy_guarantees=corpus.ignores_guarantees(file))
-    run = run_stages(case.workload, options)
+    planner = Planner(ignore_accuracy_guarantees=corpus.ignores_guarantees(file))
+    run = planner.run_stages(case.workload)
     if case.snapshot == SUMMARY:
         summary = summarize(run)
         snapshot = snapshot_of(summary)

@@ -1,6 +1,7 @@
 """Mergeable states: their sizes, guarantees and bytes."""
 
 from planner.ir.plan import Size
+from planner.registry import Registry
 from planner.sketches.count_min_heap import COUNT_MIN_HEAP
 from planner.sketches.count_sketch_heap import COUNT_SKETCH_HEAP
 from planner.sketches.ddsketch import DDSKETCH
@@ -11,10 +12,8 @@ from planner.sketches.kll import KLL
 from planner.sketches.kmv import KMV
 from planner.sketches.univmon import UNIVMON
 
-FAMILIES: dict[str, Family] = {
-    family.name: family
-    for family in (KLL, DDSKETCH, COUNT_MIN_HEAP, COUNT_SKETCH_HEAP, HLL, KMV, UNIVMON, HYDRA)
-}
+_BUILT_IN = (KLL, DDSKETCH, COUNT_MIN_HEAP, COUNT_SKETCH_HEAP, HLL, KMV, UNIVMON, HYDRA)
+FAMILIES = Registry("sketch family", "workload_planner.sketches", Family, lambda: _BUILT_IN)
 
 
 def spell_size(size: Size) -> str:

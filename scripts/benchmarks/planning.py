@@ -19,9 +19,9 @@ from time import monotonic
 
 from planner import load_workload
 from planner.cli.running import collect_less_often
-from planner.ir.options import Options, Search, Stage
+from planner.ir.options import Search, Stage
 from planner.optimizer.physical.space import Space
-from planner.optimizer.pipeline import run_stages
+from planner.optimizer.pipeline import Planner
 from planner.optimizer.selection.one_program import OneProgram
 from planner.optimizer.selection.program import Program
 from planner.optimizer.selection.search import SCALE
@@ -92,7 +92,7 @@ def real(*folders: str) -> None:
     collect_less_often()
     for folder, (seconds, peak, _) in zip(folders, commands, strict=True):
         workload = load_workload([Path(folder)])
-        space = run_stages(workload, Options(run_until=Stage.STAGE2)).space
+        space = Planner().run_stages(workload, Stage.STAGE2).space
         assert space
         outcome = select(space, method=Search.MILP, time_limit=inf)
         assert outcome.selected

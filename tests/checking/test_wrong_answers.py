@@ -11,9 +11,8 @@ from planner.checking.answers import check, judge, spell_checks
 from planner.checking.generated import default_period, generate
 from planner.compile.split import compile_plan
 from planner.ir.expr import Expr
-from planner.ir.options import Options
 from planner.ir.plan import Computation, Node
-from planner.optimizer.pipeline import run_stages, select_plan
+from planner.optimizer.pipeline import Planner, select_plan
 from planner.runtime.engine import compile_baseline, run, run_baseline
 from planner.runtime.errors import EvaluationError
 from planner.runtime.kernels import panes
@@ -241,7 +240,7 @@ def test_data_that_contradicts_non_negative_is_named():
 
 def test_a_plan_with_no_guarantee_is_held_to_exact_answers():
     loaded = sketched("quantile_over_time(0.5, x[1m]) - 500", RANK)
-    plan = run_stages(loaded, Options(ignore_accuracy_guarantees=True)).plan
+    plan = Planner(ignore_accuracy_guarantees=True).plan(loaded).plan
     (found,) = check(compile_plan(plan), ramps(1), 60_000, 60_000)
     assert found.breached
     assert "no guarantee" in found.notes[0]

@@ -134,7 +134,7 @@ def test_users_text_cannot_drive_the_terminal(tmp_path):
 
 def test_rules_lists_every_rule():
     names = [line.split()[0] for line in call("rules").stdout.splitlines()]
-    assert names == [rule.name for rule in RULES]
+    assert names == [rule.name for rule in RULES.values()]
 
 
 def test_help_imports_no_heavy_library():

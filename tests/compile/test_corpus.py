@@ -41,7 +41,7 @@ def test_a_corpus_plan_survives_the_round_trip(planning):
 def test_corpus_frontiers_are_legal_and_none_beats_the_selected_one(planning):
     sizes, total = {None, *(node.computation.size for node in planning.plan.nodes)}, 0.0
     selection = planning.outcome.selected.found.selection
-    for listing in list_frontiers(planning.space, selection, planning.options, 4):
+    for listing in list_frontiers(planning.space, selection, planning.planner, 4):
         (selected,) = (each for each in listing.frontiers if each.selected)
         total += selected.cost
         assert len({each.identity for each in listing.frontiers}) == len(listing.frontiers) <= 4

@@ -22,7 +22,7 @@ PLACEMENTS = [
 
 def listings(planning, limit=12):
     selection = planning.outcome.selected.found.selection
-    return list_frontiers(planning.space, selection, planning.options, limit)
+    return list_frontiers(planning.space, selection, planning.planner, limit)
 
 
 def frontiers(loaded, limit=12):

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
+from planner import Planner
 from planner.backends.prometheus.export.choosing import choose
 from planner.backends.prometheus.export.limits import Limits
 from planner.importers.loader import load_with_files
 from planner.ir.deployment import Engine
-from planner.ir.options import Options
 from planner.optimizer.prometheus.capabilities import apart
 from planner.optimizer.prometheus.holds import holds
 from tests.building import planned
@@ -46,7 +46,7 @@ def on_prometheus(*paths, **deployment):
 
 
 def chosen(*paths, limits=NO_LIMITS, **deployment):
-    return choose(loaded(*paths, **deployment), Options(), limits)
+    return choose(loaded(*paths, **deployment), Planner(), limits)
 
 
 def held(*paths, **deployment):

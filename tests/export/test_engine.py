@@ -83,7 +83,7 @@ def test_an_existing_rule_is_paid_for_once(write):
     rules = write("r.json", {"groups": [group(("job:x:rate5m", RATE))]})
     board = write("d.json", dashboard(RATE))
     reading = write("e.json", dashboard("sum by (job) (job:x:rate5m)"))
-    by_hand = summary(load_workload([rules, reading]), only_rules=[])["baseline_cost_per_second"]
+    by_hand = summary(load_workload([rules, reading]), rules=[])["baseline_cost_per_second"]
     assert plan_cost(on_prometheus(rules, board).plan) == pytest.approx(by_hand)
 
 

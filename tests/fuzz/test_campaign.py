@@ -36,7 +36,7 @@ def test_the_planner_passes_a_short_campaign_of_every_relation(desk):
     assert summary["cases"] == 30
     assert [name for name in RELATIONS if not summary["relations"][name]["holds"]] == []
     assert summary["checks"] == sum(sum(each.values()) for each in summary["relations"].values())
-    assert list(summary["rules"]) == [rule.name for rule in RULES]
+    assert list(summary["rules"]) == [rule.name for rule in RULES.values()]
     panes = summary["rules"]["tumbling_panes"]
     assert 0 < panes["selected"] <= panes["fired"] <= 30
     row = f"| `tumbling_panes` | {panes['fired']} | {panes['selected']} |"

@@ -54,7 +54,6 @@ def adds_no_errors(patch):
 
 def loses_offsets(patch):
     lower = lowering.promql.lower
-    patch.setattr(lowering, "_RECENT", {})
     patch.setattr(
         lowering.promql, "lower", lambda text, **keys: lower(text.replace("offset 1m", ""), **keys)
     )
@@ -74,7 +73,7 @@ def prunes_the_floor(patch):
 
 
 def ignores_the_probability(patch):
-    patch.setitem(FAMILIES, "kll", replace(FAMILIES["kll"], error=lambda k, _: 1 / k))
+    patch.setitem(FAMILIES.built_in, "kll", replace(FAMILIES["kll"], error=lambda k, _: 1 / k))
 
 
 def ignores_the_scope(patch):
@@ -87,7 +86,6 @@ def ignores_the_fold(patch):
 
 
 def keeps_label_order(patch):
-    patch.setattr(lowering, "_RECENT", {})
     patch.setattr(Grouping, "__post_init__", lambda _: None)
 
 

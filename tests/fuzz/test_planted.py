@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from fuzz.case import Recipe
-from fuzz.relations import Verdict, trial
+from fuzz.relations import Verdict
 from fuzz.witnesses.witness import InvalidWitnessError
+from planner import Planner
 from planner.ir.reasons import PruneReason
 from planner.ir.time import MINUTE
 from planner.optimizer.cost.model import CostModel
@@ -114,13 +115,13 @@ def test_a_cost_that_depends_on_the_wrong_thing_is_caught(name, factor, monkeypa
 
 
 def test_a_rule_that_makes_plans_dearer_is_caught(monkeypatch):
-    run_stages = trial.run_stages
+    run_stages, count = Planner.run_stages, len(Planner().rules)
 
-    def rarer_with_a_rule_off(workload, options):
+    def rarer_with_a_rule_off(planner, workload):
         (query,) = workload.queries
-        every = MINUTE * (100 if options.disabled_rules else 1)
+        every = MINUTE * (100 if len(planner.rules) < count else 1)
         query = replace(query, schedule=replace(query.schedule, every=every))
-        return run_stages(replace(workload, queries=(query,)), options)
+        return run_stages(planner, replace(workload, queries=(query,)))
 
-    monkeypatch.setattr(trial, "run_stages", rarer_with_a_rule_off)
+    monkeypatch.setattr(Planner, "run_stages", rarer_with_a_rule_off)
     assert caught("rule-disabled", case("sum(x)"))

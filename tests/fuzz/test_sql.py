@@ -20,7 +20,7 @@ from planner import plan_cost
 from planner.analysis.statistics import accumulator_for
 from planner.checking.answers.oracle import duckdb_answer
 from planner.frontend.sql import filters, statistics
-from planner.importers import load_document, lowering
+from planner.importers import load_document
 from planner.ir.facts import Column, Table
 from planner.optimizer.rules import exact_accumulator
 from planner.runtime import values
@@ -191,7 +191,6 @@ def test_rows_have_the_hard_cases_and_keep_to_their_facts():
 def test_duckdb_shows_a_wrong_end_of_a_window(monkeypatch):
     tried = sql_case(COUNT)
     assert checked("duckdb-agrees", tried).verdict is Verdict.HOLDS
-    monkeypatch.setattr(lowering, "_RECENT", {})
     monkeypatch.setattr(filters, "_End", lambda excluded, end=filters._End: end(not excluded))
     assert checked("duckdb-agrees", tried).verdict is Verdict.VIOLATED
     assert checked("same-answers", tried).verdict is Verdict.HOLDS
@@ -202,7 +201,6 @@ def test_duckdb_judges_another_dialect_by_its_twin(monkeypatch):
     assert checked("duckdb-agrees", sql_case(theirs, dialect="clickhouse")) is None
     tried = sql_case(theirs, dialect="clickhouse", in_duckdb={filled(theirs): filled(ours)})
     assert checked("duckdb-agrees", tried).verdict is Verdict.HOLDS
-    monkeypatch.setattr(lowering, "_RECENT", {})
     monkeypatch.setitem(statistics.STATISTICS, "var_pop", "stdvar_samp")
     assert checked("duckdb-agrees", tried).verdict is Verdict.VIOLATED
 

@@ -50,7 +50,7 @@ def test_one_language_can_be_drawn_alone(wanted):
 
 def test_every_rule_fires_and_every_prune_reason_is_given(drawn):
     # A cost overflows only with facts that are beyond any real source's.
-    wanted = {rule.name for rule in RULES if rule.engine is Engine.BUNDLED}
+    wanted = {rule.name for rule in RULES.values() if rule.engine is Engine.BUNDLED}
     wanted |= set(PruneReason) - {PruneReason.UNCOSTABLE} - ONLY_ON_PROMETHEUS
     for each in drawn:
         run = Trial(each).original

@@ -142,7 +142,7 @@ ABSENCES = [
 
 
 def test_every_reuse_rule_has_a_witness():
-    reuse = {r.name for r in RULES if r.stage == "pass2" and r.engine is Engine.BUNDLED}
+    reuse = {r.name for r in RULES.values() if r.stage == "pass2" and r.engine is Engine.BUNDLED}
     assert reuse <= {rule for rule, _, _ in ABSENCES}
 
 

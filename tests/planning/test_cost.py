@@ -7,10 +7,10 @@ import pytest
 
 from planner import plan_cost, select_plan
 from planner.importers import load_workload
-from planner.ir.options import Options, Search
+from planner.ir.options import Search
 from planner.optimizer.cost.plan_cost import node_costs
 from planner.optimizer.physical.baseline import baseline_plan
-from planner.optimizer.pipeline import run_stages
+from planner.optimizer.pipeline import Planner
 from tests.building import CORPUS, NO_RAW, case_name, cost, planned, summary, workload
 
 READ, OPEN, VALUE, COMPARE, ITEM, BYTE = 80e-6, 10e-3, 10e-6, 2e-6, 5e-6, 1.25e-7
@@ -61,7 +61,7 @@ def test_kept_steps_pay_for_one_step_a_minute_and_for_reading_all():
     loaded = workload("max(x)", range=HOUR_BY_MINUTE, deployment={"ingestion": False})
     upkeep = 1000 * (OPEN + 300 * READ + VALUE + VALUE) + VALUE
     expected = (upkeep + 61 * VALUE) / 60 + (64 + 61 * 8) * BYTE
-    assert cost(loaded, only_rules=["kept_steps"]) == pytest.approx(expected)
+    assert cost(loaded, rules=["kept_steps"]) == pytest.approx(expected)
 
 
 def test_a_shared_result_is_charged_once():
@@ -80,7 +80,7 @@ def test_upkeep_is_priced_for_every_value_of_a_variable_and_for_the_whole_day(tm
     )
     upkeep = 4 * (250 * (OPEN + 300 * READ + VALUE + VALUE) + VALUE) / 60
     expected = upkeep + 0.5 * 361 * VALUE / 60 + 4 * (64 + 361 * 8) * BYTE
-    assert cost(load_workload([tmp_path]), only_rules=["kept_steps"]) == pytest.approx(expected)
+    assert cost(load_workload([tmp_path]), rules=["kept_steps"]) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("path", CORPUS, ids=case_name)
@@ -88,9 +88,7 @@ def test_the_baseline_is_the_best_plan_with_no_rules(path):
     loaded = load_workload([path])
     for query in loaded.queries:
         plan = baseline_plan(query, loaded)
-        assert plan_cost(plan) == pytest.approx(
-            plan_cost(planned(plan.workload, only_rules=[]).plan)
-        )
+        assert plan_cost(plan) == pytest.approx(plan_cost(planned(plan.workload, rules=[]).plan))
 
 
 def test_shares_add_up_to_the_plan():
@@ -136,5 +134,5 @@ def test_a_large_cost_of_writing_hides_no_saving_from_the_search(tmp_path, searc
     alerts = [{"alert": rule["record"], "expr": rule["expr"]} for rule in rules]
     without = _rules(tmp_path, *alerts)["cost_per_second"]
     _rules(tmp_path, *rules)
-    plan = run_stages(load_workload([tmp_path]), Options(search=search)).plan
+    plan = Planner(search=search).plan(load_workload([tmp_path])).plan
     assert plan_cost(plan) == pytest.approx(without + 2 * 1000 * (4096 * BYTE + READ / 60))

@@ -93,7 +93,7 @@ def test_a_querys_own_pane_width_outlives_the_bound_on_shared_ones():
     ]
     run = planned(
         workload(*queries),
-        only_rules=["exact_accumulator", "tumbling_panes"],
+        rules=["exact_accumulator", "tumbling_panes"],
         run_until="stage1_pass2",
     )
     stores = [c.computation for c in run.memos[-1].candidates() if c.computation.is_store]

@@ -150,7 +150,7 @@ def test_a_hurried_plan_shares_what_no_query_would_build_alone():
     assert cost(ten, time_limit=0) < 0.5 * 10 * cost(one)
 
 
-@pytest.mark.parametrize("rule", [rule.name for rule in RULES])
+@pytest.mark.parametrize("rule", [rule.name for rule in RULES.values()])
 def test_any_rule_can_be_switched_off(rule):
     (path,) = (p for p in CORPUS if p.stem == "fires" and f"rules/{rule}/" in case_name(p))
     options = {"disabled_rules": [rule], "ignore_accuracy_guarantees": path.parent.name != rule}
@@ -230,6 +230,6 @@ def test_the_corpus_costs_the_same_with_no_phase(case):
 @pytest.mark.parametrize("path", FEASIBLE, ids=case_name)
 def test_reuse_never_makes_a_plan_dearer(path):
     run = corpus_run(path)
-    basic = [rule.name for rule in RULES if rule.stage == "pass1"]
+    basic = [rule.name for rule in RULES.values() if rule.stage == "pass1"]
     basic += ["closed_windows", "tumbling_panes", "kept_steps"]
-    assert plan_cost(run.plan) <= cost(run.workload, only_rules=basic) * (1 + 1e-7)
+    assert plan_cost(run.plan) <= cost(run.workload, rules=basic) * (1 + 1e-7)

@@ -5,8 +5,7 @@ import yaml
 
 from planner.documents.stages import stage_document
 from planner.importers import load_workload
-from planner.ir.options import Options
-from planner.optimizer.pipeline import run_stages
+from tests.building import planned
 from tests.regression.project import Project, case, priced
 
 
@@ -39,6 +38,6 @@ def document_of(tmp_path):
     def plan(workload, memo=True, **options):
         file = tmp_path / "workload.yaml"
         file.write_text(yaml.safe_dump(workload))
-        return stage_document(run_stages(load_workload([file]), Options(**options)), memo=memo)
+        return stage_document(planned(load_workload([file]), **options), memo=memo)
 
     return plan

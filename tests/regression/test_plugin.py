@@ -110,7 +110,7 @@ def test_a_unit_cost_fails_its_case_and_shows_in_the_table(project):
 
 
 def test_a_change_in_the_planner_is_not_blamed_on_the_author(project):
-    disable = "import planner.optimizer.rules\nplanner.rules.RULES = ()\n"
+    disable = "from planner.optimizer import pipeline\npipeline.choose_rules = lambda *_: ()\n"
     project.write("conftest.py", (ROOT / "conftest.py").read_text() + disable)
     project.update("corpus/slo")
     (row,) = project.diff("HEAD")[1]["changes"]

@@ -13,11 +13,10 @@ from planner.compile.split import compile_plan
 from planner.frontend.promql import lower
 from planner.ir.deployment import Deployment
 from planner.ir.expr import walk
-from planner.ir.options import Options
 from planner.ir.schedule import RangeEvaluation, Schedule
 from planner.ir.time import SECOND
 from planner.ir.workload import Query, Workload
-from planner.optimizer.pipeline import run_stages, select_plan
+from planner.optimizer.pipeline import Planner, select_plan
 from planner.runtime.engine import compile_baseline, run
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import label_set
@@ -95,8 +94,8 @@ def compiled(workload):
 
 def compiled_simply(workload):
     """By a fixed few rules, for a test that needs a plan of a certain shape."""
-    options = Options(only_rules=["exact_accumulator", "tumbling_panes", "kept_steps"])
-    return compile_plan(run_stages(workload, options).plan)
+    planner = Planner(rules=["exact_accumulator", "tumbling_panes", "kept_steps"])
+    return compile_plan(planner.plan(workload).plan)
 
 
 def kinds_of_store(plan):

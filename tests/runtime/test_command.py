@@ -116,7 +116,6 @@ def test_a_compiled_plan_is_neither_lowered_nor_planned(write, folder, monkeypat
         raise AssertionError("lowered or planned")
 
     monkeypatch.setattr(lowering, "parse", forbidden)
-    monkeypatch.setattr("planner.importers.lowering._RECENT", {})
     monkeypatch.setattr(pipeline, "hash_cons", forbidden)
     with pytest.raises(AssertionError, match="lowered or planned"):
         output("w.yaml --data early.om")

@@ -10,9 +10,8 @@ from planner.checking.generated import generate
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, load_compiled
 from planner.importers.loader import load_document
-from planner.ir.options import Options
 from planner.ir.time import DAY, MINUTE
-from planner.optimizer.pipeline import run_stages
+from planner.optimizer.pipeline import Planner
 from planner.runtime.engine import run, run_baseline
 from planner.runtime.samples import Samples
 from planner.runtime.tables.loading import make_tables
@@ -39,7 +38,7 @@ def workload_of(sql, table=None, **more):
 
 def stored_plan(workload):
     return load_compiled(
-        dump_compiled(compile_plan(run_stages(workload, Options()).plan)).encode(), "p.json"
+        dump_compiled(compile_plan(Planner().plan(workload).plan)).encode(), "p.json"
     )
 
 
@@ -85,7 +84,7 @@ def test_nor_does_that_of_a_table_that_no_file_declares():
 def test_panes_cover_the_rows_up_to_now_and_no_row_counts_twice(raw_retained):
     sql = f"SELECT kind, sum(v) FROM t WHERE {RECENT} GROUP BY kind"
     workload = workload_of(sql, deployment={"raw_retained": raw_retained})
-    operators = [node.computation.operator for node in run_stages(workload, Options()).plan.nodes]
+    operators = [node.computation.operator for node in Planner().plan(workload).plan.nodes]
     assert any(isinstance(operator, op.Panes) for operator in operators)
     far = ("c", 48)
     assert answers(workload, NOW + 6 * MINUTE) == [

@@ -6,9 +6,8 @@ from playwright.sync_api import expect
 
 from planner.documents.stages import stage_document
 from planner.importers import load_workload
-from planner.ir.options import Options
-from planner.optimizer.pipeline import run_stages
 from planner.report.html.plan_page import plan_page
+from tests import building
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>&amp;{{7*7}}]]></title></svg><!--"
 
@@ -16,7 +15,7 @@ HOSTILE = "</script><img src=x onerror=alert(1)><b>&amp;{{7*7}}]]></title></svg>
 def planned(folder, workload, *, memo=True, **options):
     file = folder / "workload.json"
     file.write_text(json.dumps(workload))
-    return stage_document(run_stages(load_workload([file]), Options(**options)), memo=memo)
+    return stage_document(building.planned(load_workload([file]), **options), memo=memo)
 
 
 def page_of(document):

@@ -4,10 +4,9 @@ import pytest
 
 from planner.errors import InputError
 from planner.importers import load_workload
-from planner.ir.options import Options
 from planner.ir.schedule import Schedule
 from planner.ir.time import MINUTE
-from planner.optimizer.pipeline import run_stages
+from planner.optimizer.pipeline import Planner
 from tests.cli.calling import call
 
 
@@ -171,4 +170,4 @@ def test_the_real_clickhouse_queries_on_h2o_all_plan(real_files):
     paths = [real_files / "sql/asapquery" / f"{name}.sql" for name in names]
     workload = load_workload(paths, dialect="clickhouse", strict=True)
     assert len(workload.queries) == 270
-    assert len(run_stages(workload, Options()).plan.roots) == 270
+    assert len(Planner().plan(workload).plan.roots) == 270

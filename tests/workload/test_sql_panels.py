@@ -5,11 +5,10 @@ import pytest
 from planner import operators as op
 from planner.importers import load_workload
 from planner.ir.expr import walk
-from planner.ir.options import Options
 from planner.ir.schedule import Schedule
 from planner.ir.selection import Parameter
 from planner.ir.time import HOUR, SECOND
-from planner.optimizer.pipeline import run_stages
+from planner.optimizer.pipeline import Planner
 from tests.workload.test_dashboards import dashboard, variable
 
 CLICKHOUSE, POSTGRES = "grafana-clickhouse-datasource", "grafana-postgresql-datasource"
@@ -160,4 +159,4 @@ def test_the_dialect_is_never_guessed(read):
 def test_the_real_clickhouse_dashboards_plan(real_files):
     workload = load_workload([real_files / "sql/grafana-clickhouse"])
     assert len(workload.queries) + len(workload.provenance.skipped) == 29
-    assert len(run_stages(workload, Options()).plan.roots) >= 28
+    assert len(Planner().plan(workload).plan.roots) >= 28

@@ -9,9 +9,8 @@ from planner.checking.calibration.fit import Timing, amounts_of
 from planner.checking.calibration.steady import Measured, measure
 from planner.compile.split import CompiledPlan, compile_plan
 from planner.importers import load_document
-from planner.ir.options import Options
 from planner.ir.plan import Plan
-from planner.optimizer.pipeline import run_stages
+from planner.optimizer.pipeline import Planner
 
 _ROUNDS = 6
 _GROUPS = 20
@@ -43,7 +42,7 @@ class Probe:
                 "queries": [query],
             }
         )
-        return compile_plan(run_stages(workload, Options(only_rules=self.rules)).plan)
+        return compile_plan(Planner(rules=self.rules).plan(workload).plan)
 
 
 def _probes() -> Iterator[Probe]:

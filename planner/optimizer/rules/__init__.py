@@ -1,12 +1,12 @@
 """The registry of rules. They run in this order, and any can be switched off."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 
-from planner.errors import InputError
-from planner.optimizer.memo.memo import Memo, Offer
+from planner.errors import InputError, InvariantError
+from planner.ir.plan import Computation
+from planner.optimizer.memo.memo import AS_WRITTEN, Memo, Offer
 from planner.optimizer.rules.avg_from_sum_count import AVG_FROM_SUM_COUNT
 from planner.optimizer.rules.closed_windows import CLOSED_WINDOWS
 from planner.optimizer.rules.coarser_panes import COARSER_PANES
@@ -24,11 +24,12 @@ from planner.optimizer.rules.sketch import sketch_rule
 from planner.optimizer.rules.smaller_topk import SMALLER_TOPK
 from planner.optimizer.rules.tumbling_panes import TUMBLING_PANES
 from planner.optimizer.rules.union import UNION
+from planner.registry import Registry
 from planner.sketches import FAMILIES
 
-RULES: tuple[Rule, ...] = (
-    EXACT_ACCUMULATOR,
-    *map(sketch_rule, FAMILIES.values()),
+_PASS1 = (EXACT_ACCUMULATOR,)
+"""The rule of each sketch family follows these."""
+_PASS2 = (
     # One result from others. These make groups, so they come before the rules that keep things.
     FUSE,
     AVG_FROM_SUM_COUNT,
@@ -50,13 +51,38 @@ RULES: tuple[Rule, ...] = (
 _OFFERS_ONLY = " offers only "
 
 
-def choose_rules(only: Iterable[str] | None, disabled: Iterable[str]) -> tuple[Rule, ...]:
-    names = [rule.name for rule in RULES]
-    wanted, unwanted = set(names if only is None else only), set(disabled)
-    for name in sorted((wanted | unwanted) - set(names)):
-        hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, names, 1))
-        raise InputError(f"there is no rule {name!r}.{hint} `planner rules` lists them.")
-    return tuple(rule for rule in RULES if rule.name in wanted - unwanted)
+def _built_in() -> list[Rule]:
+    taken = {AS_WRITTEN, *(rule.name for rule in (*_PASS1, *_PASS2))}
+    for name in sorted(taken & FAMILIES.keys()):
+        raise FAMILIES.refusal(name, f"takes the name {name!r}, which a rule uses")
+    return [*_PASS1, *map(sketch_rule, FAMILIES.values()), *_PASS2]
+
+
+RULES = Registry("rule", "workload_planner.rules", Rule, _built_in, reserved=[AS_WRITTEN])
+
+
+def choose_rules(
+    only: Iterable[str | Rule] | None = None, disabled: Iterable[str | Rule] = ()
+) -> tuple[Rule, ...]:
+    """In the order that they run. A rule that is not built in comes first in its pass, so that the
+    built-in ones apply to the groups that it makes. One with a built-in's name takes its place."""
+    chosen = dict(RULES) if only is None else _resolved(only, RULES)
+    unwanted = _resolved(disabled, chosen)
+    places = {name: place for place, name in enumerate(RULES.built_in)}
+    wanted = (rule for name, rule in chosen.items() if name not in unwanted)
+    return tuple(sorted(wanted, key=lambda rule: (rule.stage, places.get(rule.name, -1))))
+
+
+def _resolved(given: Iterable[str | Rule], known: Mapping[str, Rule]) -> dict[str, Rule]:
+    rules: dict[str, Rule] = {}
+    for rule in [given] if isinstance(given, str | Rule) else given:
+        if isinstance(rule, str):
+            rule = known.get(rule) or RULES.named(rule, "`planner rules` lists them.")
+        if not isinstance(rule, Rule):
+            raise InputError(f"{rule!r:.80} is neither a Rule nor the name of one")
+        if rules.setdefault(rule.name, rule) != rule:
+            raise InputError(f"two different rules are named {rule.name!r}")
+    return rules
 
 
 def apply_rules(memo: Memo, rules: Sequence[Rule], stage: str) -> tuple[Memo, list[str]]:
@@ -66,22 +92,34 @@ def apply_rules(memo: Memo, rules: Sequence[Rule], stage: str) -> tuple[Memo, li
 
     def apply(rule: Rule, seen: Memo) -> Memo:
         offers = []
-        for each in dict.fromkeys(rule.offers(seen)):
-            if isinstance(each, BoundHit):
-                subjects[rule.name + _OFFERS_ONLY + each.bound].append(each.subject)
+        for offer in dict.fromkeys(_offers(rule, seen)):
+            if isinstance(offer, BoundHit):
+                subjects[rule.name + _OFFERS_ONLY + offer.bound].append(offer.subject)
             else:
-                offers.append(each if isinstance(each, Offer) else Offer(each))
+                offers.append(offer if isinstance(offer, Offer) else Offer(offer))
         return memo.extended(offers, rule.name, reuses=stage == "pass2")
 
-    for rule in (each for each in rules if each.stage == stage):
+    for rule in (rule for rule in rules if rule.stage == stage):
         before, memo = memo.groups, apply(rule, memo)
         new = {expr: group for expr, group in memo.groups.items() if expr not in before}
-        for earlier in (each for each in rules if each.follows_up and new):
+        for earlier in (other for other in rules if other.follows_up and new):
             memo = apply(earlier, replace(memo, groups=new))
     return memo, [
         f"{bound}, at {hit[0]}" + (f" and {len(hit) - 1:,} more" if hit[1:] else "")
         for bound, hit in subjects.items()
     ]
+
+
+def _offers(rule: Rule, memo: Memo) -> list[Computation | Offer | BoundHit]:
+    try:
+        offers = list(rule.offers(memo))
+    except Exception as error:
+        error.add_note(f"in the rule {rule.name}")
+        raise
+    for offer in offers:
+        if not isinstance(offer, Computation | Offer | BoundHit):
+            raise InvariantError(rule.name, f"it offered {offer!r:.80}, which is no Computation")
+    return offers
 
 
 def bounded_rules(bounds_hit: Iterable[str]) -> list[str]:

@@ -17,7 +17,7 @@ class BoundHit:
     subject: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Rule:
     """Pass 1 computes each group by itself. Pass 2 reuses work across queries and across time."""
 
@@ -29,3 +29,10 @@ class Rule:
     """Whether it also applies to the groups that later rules make."""
     engine: Engine = Engine.BUNDLED
     """The engine that can run what it offers."""
+
+    def __post_init__(self) -> None:
+        if self.stage not in ("pass1", "pass2"):
+            raise ValueError(f"the stage of {self.name} is {self.stage!r}, not pass1 or pass2")
+
+    def __repr__(self) -> str:
+        return f"<Rule {self.name}, {self.stage}>"

@@ -1,9 +1,8 @@
 """Planning for a stock Prometheus, within the limits of what is worth a review."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from math import fsum
 from time import monotonic
 
 from planner import operators as op
@@ -13,15 +12,14 @@ from planner.backends.prometheus.export.rewriting import Rewriting, Rule, rewrit
 from planner.backends.prometheus.export.trimming import Dropped, Trimming
 from planner.cardinality import Estimator
 from planner.ir.expr import Expr, postorder
-from planner.ir.options import Options, Search, Stage
+from planner.ir.options import Search, Stage
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Context
 from planner.ir.selection import NAME_LABEL, Selection
 from planner.ir.workload import Workload
 from planner.optimizer.cost.plan_cost import plan_cost
-from planner.optimizer.physical.baseline import baseline_plan
 from planner.optimizer.physical.space import Pruned, Space
-from planner.optimizer.pipeline import run_stages
+from planner.optimizer.pipeline import Planner
 from planner.optimizer.prometheus.readers import admits_name
 from planner.optimizer.selection.select import select
 
@@ -41,18 +39,18 @@ class Choice:
 
 def choose(
     workload: Workload,
-    options: Options,
+    planner: Planner,
     limits: Limits,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Choice:
-    deadline = monotonic() + options.time_limit
-    run = run_stages(workload, replace(options, run_until=Stage.STAGE2))
+    deadline = monotonic() + planner.time_limit
+    run = planner.run_stages(workload, Stage.STAGE2)
     workload, whole = run.workload, run.space
     assert whole is not None
     space = whole.without(_too_large(whole, limits.max_series))
     left = deadline - monotonic()
     run.outcome = select(space, method=Search.MILP, time_limit=left, progress=progress)
-    before = fsum(plan_cost(baseline_plan(query, workload)) for query in workload.queries)
+    before = run.baseline_cost
 
     trimming, nameless = Trimming(run.plan), list(_nameless(workload))
     trimming.drop_chains()
