@@ -71,7 +71,7 @@ def released_answers(name):
 
 def test_the_files_hold_every_operator_state_and_dialect_of_that_release():
     plans = "".join(path.read_text(encoding="utf-8") for path in STORED.glob("plans/*.json"))
-    names = """Scan Steps Range Latest Constant Function Aggregate Binary ResidualQuery SummaryAgg Panes
+    names = """Scan Steps Range Latest Constant Function Aggregate Binary Remainder SummaryAgg Panes
         PanesFromStates SummaryMerge InnerMerge RaggedMerge KeyFilter Regroup Union KeptSteps
         ReadKept FinalizeExactAccumulator SummaryEstimate"""
     assert [name for name in names.split() if f'{{"{name}": ' not in plans] == []
