@@ -196,7 +196,8 @@ def _detailed(
         CostBasis.PLAN: fsum((entry.share or 0) * factor for entry, factor in factors),
     }
     problems = [*unread_files(head.before, head.after), *unread_queries(differing), *broken]
-    problems += repriced.problems if head.before else ()
+    named = {problem.subject for problem in problems}
+    problems += [p for p in repriced.problems if head.before and p.subject not in named]
     distinct = {(p.kind, p.subject, *p.details.values()): p for p in problems}.values()
     return replace(
         head,

@@ -21,6 +21,7 @@ class ProblemKind(StrEnum):
 
 
 _ELSEWHERE = "If something else writes it, say so in a workload file: {declaration}"
+_JOINS_ON_ALL = "{subject} joins on every label of {metric}, and {rule} now writes only some"
 _FAILURES: Mapping[ProblemKind, tuple[str, str]] = {
     ProblemKind.METRIC_NOT_WRITTEN: (
         "{subject} reads {metric}, which nothing writes now",
@@ -37,7 +38,7 @@ _FAILURES: Mapping[ProblemKind, tuple[str, str]] = {
     ProblemKind.INVALID_QUERY: ("{subject} is invalid: {reason}", "Correct the query"),
     ProblemKind.INVALID_FILE: (
         "{subject} is invalid: {reason}",
-        "Correct the file, or list it under `exclude` if it is not meant to be loaded",
+        "Correct the file, or `exclude` it if it is not meant to be loaded",
     ),
 }
 _WARNINGS: Mapping[ProblemKind, tuple[str, str]] = {
@@ -71,7 +72,8 @@ class Problem:
 
     def cause(self, quote: Quote) -> str:
         renamed = " (its rule now writes {renamed})" if "renamed" in self.details else ""
-        return self._filled(self._texts[0] + renamed, quote)
+        unnamed = self.kind is ProblemKind.LABEL_NOT_WRITTEN and "label" not in self.details
+        return self._filled(_JOINS_ON_ALL if unnamed else self._texts[0] + renamed, quote)
 
     def fix(self, quote: Quote) -> str:
         return self._filled(self._texts[1], quote)

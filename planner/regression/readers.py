@@ -146,7 +146,8 @@ class _Check:
             new = self._new.selected(metric, selection, heirs)
             for label in labels:
                 if rule := self._loser(label, old, new, heirs):
-                    details = {"metric": metric, "label": label, "rule": rule.shown}
+                    details = {"metric": metric, "rule": rule.shown}
+                    details |= {} if label == _OTHER_LABELS else {"label": label}
                     yield case, Problem(ProblemKind.LABEL_NOT_WRITTEN, reader.shown, details)
                     return
             if not new:

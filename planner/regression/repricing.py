@@ -152,7 +152,7 @@ def reprice(
             elif upgraded and was.text == now.text and old.declared == new.declared:
                 costs[was] = now.cost
     moved = {was: cost for was, cost in costs.items() if not same(cost, was.cost)}
-    return Repriced(moved, list(_to_measure(pairs, new)))
+    return Repriced(moved, list(_to_measure(pairs, new, uneven)))
 
 
 def _even_out(was: Entry, now: Entry, old: _Side, new: _Side, aside: _SetAside) -> bool:
@@ -177,17 +177,32 @@ def _even_out(was: Entry, now: Entry, old: _Side, new: _Side, aside: _SetAside) 
     states = set(counted.values())
     swapped = any({(old, known), (new, not known)} <= states for known in (True, False))
     aside.sources.update(counted if swapped else ())
+    # A recorded metric takes another name, and only its rule tells the size of that one.
+    estimated = {side for side, known in states if known is None}
+    renamed = {
+        source
+        for source, (side, known) in counted.items()
+        if known and source in side.recorded and estimated - {side}
+    }
+    aside.sources.update(renamed)
     aside.selectors.update(selectors)
-    return swapped or bool(selectors)
+    return swapped or bool(selectors or renamed)
 
 
-def _to_measure(pairs: Sequence[Pair], new: _Side) -> Iterator[Problem]:
+def _to_measure(pairs: Sequence[Pair], new: _Side, uneven: set[Entry]) -> Iterator[Problem]:
     """Where nothing is measured, everything is a guess, and the plan's own report says so."""
     if not any("series" in given or "selectors" in given for given in new.sources.values()):
         return
     for pair in pairs:
-        if pair.new is None or (pair.old and pair.old.text == pair.new.text):
+        old, now = pair.old, pair.new
+        if now is None or (old and old.text == now.text and now not in uneven):
             continue
-        came = pair.new.selections - (pair.old.selections if pair.old else frozenset())
-        if guessed := sorted(str(replace(s, datasource="")) for s in came if new.guessed(s)):
-            yield Problem(ProblemKind.NEEDS_MEASURING, pair.new.shown, {"selector": guessed[0]})
+        came = now.selections - (old.selections if old and old.text != now.text else frozenset())
+        guessed = [selection for selection in came if new.guessed(selection)]
+        if now in uneven and not guessed:
+            guessed = [
+                selection for selection in came if new.counted(selection.metric or "") is None
+            ]
+        if guessed:
+            selector = min(str(replace(selection, datasource="")) for selection in guessed)
+            yield Problem(ProblemKind.NEEDS_MEASURING, now.shown, {"selector": selector})

@@ -243,3 +243,9 @@ def test_every_format_gives_the_cause_and_the_way_out(tmp_path):
         assert "written_elsewhere: true" in shown
     (problem,) = json.loads(as_json(done))["changes"][0]["problems"]
     assert (problem["kind"], problem["fails"], problem["metric"]) == (GONE, True, RULE["record"])
+
+
+def test_a_join_with_a_scraped_metric_needs_labels_that_no_query_names(tmp_path):
+    reader = alert("Full", "used / capacity > 0.9")
+    sides = ([record("used", expr), reader] for expr in ("size - free", "sum(size - free)"))
+    assert "joins on every label of `used`" in as_text(review(tmp_path, *sides))

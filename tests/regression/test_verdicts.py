@@ -216,3 +216,10 @@ def test_a_rule_may_go_as_an_unsupported_file_comes(tmp_path):
     chart = "groups:\n{{- if .Values.a }}\n- name: a\n{{- end }}\n"
     after = {"rules.yml": group(BALLAST), "chart.yml": chart}
     assert not review(tmp_path, [BALLAST, alert("A", "a")], after).failed
+
+
+def test_a_measured_rule_may_be_renamed_with_its_readers(tmp_path):
+    facts = {"x": {"series": 5000}, "old": {"series": 3}}
+    sides = ([record(name, "x > 100"), alert("A", f"{name} > 200")] for name in ("old", "new"))
+    done = review(tmp_path, *sides, facts=facts)
+    assert (done.failed, problems(done)) == (False, [("needs_measuring", "A")])
