@@ -11,7 +11,7 @@ from planner.ir.plan import Computation, Plan, Size, assemble
 from planner.optimizer.accuracy.check import check_accuracy
 from planner.optimizer.physical.baseline import baseline_plan
 from planner.optimizer.physical.space import Space
-from planner.sketches import FAMILIES, spell_size
+from planner.sketches import FAMILIES, format_size
 from planner.sketches.family import Family
 
 
@@ -29,7 +29,7 @@ def _check(trial: Trial) -> Outcome | None:
         baseline = baseline_plan(query, workload)
         for plan, estimate, size in _least_sketches(baseline, families):
             if (estimate, size) not in read:
-                detail = f"{spell_size(size)} for {estimate.result.text} would serve {query.id}."
+                detail = f"{format_size(size)} for {estimate.result.text} would serve {query.id}."
                 return refuted(trial, "a sketch that meets a target is not on offer", detail, plan)
             outcome = HOLDS
     return outcome

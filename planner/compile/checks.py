@@ -16,7 +16,7 @@ from planner.ir.time import format_duration
 from planner.optimizer.accuracy.check import check_accuracy
 from planner.optimizer.physical.baseline import baseline_plan
 from planner.optimizer.validation.plan import validate_plan
-from planner.sketches import FAMILIES, spell_size
+from planner.sketches import FAMILIES, format_size
 
 _STATE_TYPE = "mismatched state type"
 _PARAMETERS = "relabelled sketch parameters"
@@ -44,7 +44,7 @@ def _state_problems(index: int, node: Node, plan: Plan) -> Iterator[str]:
         if holds and (given := _summary(producer.result.operator)) and given != holds:
             yield f"{_STATE_TYPE}: node {index} needs {holds} state, and node {source} has {given}"
         if computation.size and producer.size and computation.size != producer.size:
-            ours, theirs = spell_size(computation.size), spell_size(producer.size)
+            ours, theirs = format_size(computation.size), format_size(producer.size)
             yield f"{_PARAMETERS}: node {index} has {ours}, and its input {source} has {theirs}"
 
 
@@ -136,5 +136,5 @@ def accuracy_problems(
 
 
 def _sizes(sizes: Sequence[Size]) -> str:
-    spelled = (spell_size(size) if size.family in FAMILIES else size.family for size in sizes)
+    spelled = (format_size(size) if size.family in FAMILIES else size.family for size in sizes)
     return " and ".join(spelled) or "no sketch"

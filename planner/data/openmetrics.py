@@ -13,11 +13,11 @@ from typing import TextIO
 
 import numpy as np
 
+from planner.arrays import count_in
 from planner.errors import InputError
 from planner.frontend.promql.literals import unquote
 from planner.ir.selection import NAME_LABEL, quote
 from planner.ir.time import SECOND
-from planner.runtime.arrays import count_in
 from planner.runtime.labels import (
     NUMBER,
     Labels,

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from planner.compile.frontiers import Frontier, Listing
 from planner.optimizer.cost.plan_cost import node_costs
-from planner.sketches import spell_size
+from planner.sketches import format_size
 
 FRONTIERS_FORMAT = "planner-frontiers/v1"
 
@@ -82,7 +82,7 @@ def _entry(frontier: Frontier) -> FrontierEntry:
         "stores": [
             {
                 "state": str(store.state) if store.state else None,
-                "parameters": spell_size(store.size) if store.size else None,
+                "parameters": format_size(store.size) if store.size else None,
                 "keys": store.keys.text,
                 "step_ms": store.layout.step,
                 "offset_ms": store.layout.offset,

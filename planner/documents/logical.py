@@ -14,7 +14,7 @@ from planner.ir.spelling import describe
 from planner.optimizer.memo.enumeration import choices, count_choices, whole_workload
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.pipeline import PlanResult
-from planner.sketches import spell_size
+from planner.sketches import format_size
 
 _STEPS: tuple[Literal["stage0", "pass1", "pass2"], ...] = ("stage0", "pass1", "pass2")
 _LONGEST_RESULT = 400
@@ -38,7 +38,7 @@ def logical_properties(computation: Computation) -> schema.LogicalProperties:
     steps = isinstance(computation.operator, op.KeptSteps | op.Recorded | op.ReadRecorded)
     kind = "steps" if steps else "tumbling"
     return {
-        "parameters": spell_size(computation.size) if computation.size else None,
+        "parameters": format_size(computation.size) if computation.size else None,
         "window_layout": f"{kind} {computation.layout}" if computation.layout else None,
     }
 
@@ -118,7 +118,7 @@ def _groups(memo: Memo, before: Memo | None) -> list[schema.MemoGroup]:
                 "fused_groups": [group_id(memo, fused) for fused in each.fused],
                 "logical_properties": logical_properties(each.computation),
                 "input_requirements": [
-                    spell_size(each.floor) if each.floor else None
+                    format_size(each.floor) if each.floor else None
                     for _ in each.computation.operands
                 ],
             }

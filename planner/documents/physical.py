@@ -21,7 +21,7 @@ from planner.optimizer.selection.prices import price
 from planner.optimizer.selection.select import Outcome, Selected
 from planner.optimizer.selection.trees import cheapest_trees
 from planner.optimizer.validation.edges import Rejection
-from planner.sketches import spell_size
+from planner.sketches import format_size
 
 
 def _id(number: int) -> str:
@@ -94,7 +94,7 @@ def stage2(space: Space, selection: Selection | None) -> schema.Stage2:
             {
                 "requirement": {
                     "group": group_id(space.memo, operand),
-                    "floor": spell_size(floor) if floor else None,
+                    "floor": format_size(floor) if floor else None,
                     "error_metric": metric.value if (metric := each.tolerates[position]) else None,
                     "demand": str(input_demand(each.computation, each.placement.demand)),
                 },

@@ -24,7 +24,7 @@ from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.optimizer.physical.baseline import baseline_plan
 from planner.optimizer.pipeline import PlanResult
 from planner.optimizer.selection.select import Outcome, Selected
-from planner.sketches import FAMILIES, spell_size
+from planner.sketches import FAMILIES, format_size
 
 
 def status_of(outcome: Outcome) -> Literal["optimal", "feasible", "infeasible"]:
@@ -123,7 +123,7 @@ def summarize(run: PlanResult) -> Summary:
             "lower_bound": bound,
             "gap": 1 - bound / cost if cost else 0.0,
             "node_count": len(plan.nodes),
-            "sketches": [spell_size(size) for size in sorted(sizes)],
+            "sketches": [format_size(size) for size in sorted(sizes)],
             "rules_used": sorted((origins | {size.family for size in sizes}) - {AS_WRITTEN}),
             "shared": _shared(plan, readers),
             "kept": _kept(plan, readers, costs),
@@ -207,7 +207,7 @@ def _kept(plan: Plan, readers: list[list[str]], costs: list[NodeCost]) -> list[K
             {
                 "result": store.result.text,
                 "timing": placement.timing.value,
-                "parameters": spell_size(store.size) if store.size else None,
+                "parameters": format_size(store.size) if store.size else None,
                 "step_ms": step,
                 "retention_ms": retention,
                 "bytes": costs[index].kept_bytes,

@@ -21,7 +21,7 @@ from planner.regression.names import (
 )
 from planner.regression.snapshot import SUMMARY, UNREAD_FILES, Content, Snapshot, canonical
 from planner.report.plain import one_line
-from planner.sketches import spell_size
+from planner.sketches import format_size
 
 _PROSE = "bounds"
 """What a guarantee bounds, in words. Rewording it changes no plan."""
@@ -181,7 +181,7 @@ def _store(store: Materialization) -> Content:
     return _present(
         {
             "state": str(store.state or "values"),
-            "parameters": spell_size(store.size) if store.size else None,
+            "parameters": format_size(store.size) if store.size else None,
             "keys": one_line(store.keys.text, WIDTH),
             "layout": str(store.layout),
             "retention_ms": store.retention,

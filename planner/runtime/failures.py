@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Ints
 from planner.runtime.apply import apply
-from planner.runtime.arrays import Ints
 from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame
 from planner.runtime.values import Value, Vector

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from planner.arrays import Ints
 from planner.ir.plan import Size
 from planner.ir.time import EvaluationEdge, Grid, Window
-from planner.runtime.arrays import Ints
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.ir.selection import Selection
-from planner.runtime.arrays import (
+from planner.arrays import (
     Bools,
     Floats,
     Ints,
@@ -19,6 +18,7 @@ from planner.runtime.arrays import (
     offsets_of,
     spread,
 )
+from planner.ir.selection import Selection
 from planner.runtime.labels import Labels, selects
 from planner.runtime.series_index import subset, united
 

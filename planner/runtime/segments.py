@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.arrays import Bools, Floats, Ints, everywhere, offsets_of
 from planner.ir.selection import Grouping
-from planner.runtime.arrays import Bools, Floats, Ints, everywhere, offsets_of
 from planner.runtime.labels import Labels, group_of
 from planner.runtime.samples import Samples
 from planner.runtime.series_index import mapped, numbered, remembered

@@ -12,7 +12,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from planner.runtime.arrays import Bools, Ints, everywhere, number
+from planner.arrays import Bools, Ints, everywhere, number
 from planner.runtime.labels import Labels
 
 Arguments = ParamSpec("Arguments")

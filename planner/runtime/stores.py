@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from planner.arrays import Ints
 from planner.errors import InvariantError
-from planner.runtime.arrays import Ints
 from planner.runtime.chunks import CHUNK_PARTS, Chunks
 from planner.runtime.labels import Labels
 from planner.runtime.states.exact import Exact

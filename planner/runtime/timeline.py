@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from planner.arrays import Ints
 from planner.ir.schedule import ONCE, Schedule
 from planner.ir.time import SECOND, Grid
-from planner.runtime.arrays import Ints
 from planner.runtime.frame import Frame
 
 

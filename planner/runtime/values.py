@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.errors import InvariantError
-from planner.runtime.arrays import (
+from planner.arrays import (
     Bools,
     Columns,
     Floats,
@@ -20,12 +19,13 @@ from planner.runtime.arrays import (
     offsets_of,
     spread,
 )
+from planner.errors import InvariantError
 from planner.runtime.labels import Labels
 from planner.runtime.samples import Samples
 from planner.runtime.series_index import subset, united
 
 if TYPE_CHECKING:
-    from planner.runtime.states.state import State
+    from planner.sketches.state import State
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -16,7 +16,7 @@ _BUILT_IN = (KLL, DDSKETCH, COUNT_MIN_HEAP, COUNT_SKETCH_HEAP, HLL, KMV, UNIVMON
 FAMILIES = Registry("sketch family", "workload_planner.sketches", Family, lambda: _BUILT_IN)
 
 
-def spell_size(size: Size) -> str:
+def format_size(size: Size) -> str:
     return FAMILIES[size.family].spell(size)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.runtime.arrays import Floats, Ints, number
+from planner.arrays import Floats, Ints, number
 from planner.runtime.kernels.instant import to_vector
 from planner.runtime.labels import Labels, format_labels, format_time
 from planner.runtime.samples import Samples

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.runtime.arrays import Bools, Floats, Ints
+from planner.arrays import Bools, Floats, Ints
 from planner.runtime.labels import Labels
 from planner.runtime.samples import Samples
 from planner.runtime.values import Matrix, Scalar, Value, Vector

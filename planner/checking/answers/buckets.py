@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner.arrays import Floats
 from planner.checking.answers.bounded import (
     Bounded,
     Cells,
@@ -16,7 +17,6 @@ from planner.checking.answers.bounded import (
 )
 from planner.checking.answers.folds import Members, wrap
 from planner.checking.answers.matching import without_name
-from planner.runtime.arrays import Floats
 from planner.runtime.kernels.histograms import histogram_fraction, histogram_quantile
 from planner.runtime.kernels.vmrange import le_buckets
 from planner.runtime.labels import number_in, value_of, without

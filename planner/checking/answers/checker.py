@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Bools, Floats
 from planner.cardinality import Estimator
 from planner.checking.answers.alignment import Aligned
 from planner.checking.answers.bounded import Cells, UndecidableError, same
@@ -24,7 +25,6 @@ from planner.ir.workload import Query
 from planner.optimizer.accuracy.error import SLACK
 from planner.runtime.answer import Answer
 from planner.runtime.apply import apply
-from planner.runtime.arrays import Bools, Floats
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import format_time
 from planner.runtime.samples import Samples

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Floats
 from planner.checking.answers.bounded import Bounded
-from planner.runtime.arrays import Floats
 from planner.runtime.labels import group_of
 from planner.runtime.segments import keyed
 

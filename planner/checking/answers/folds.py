@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Bools, Floats, count_in, fold
 from planner.checking.answers.bounded import (
     TINY,
     Bounded,
@@ -17,7 +18,6 @@ from planner.checking.answers.bounded import (
 )
 from planner.ir.time import SECOND
 from planner.runtime.apply import apply
-from planner.runtime.arrays import Bools, Floats, count_in, fold
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.finalize import named_for
 from planner.runtime.labels import Labels

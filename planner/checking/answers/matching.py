@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import number
 from planner.checking.answers.bounded import Bounded, Cells, UndecidableError, on_rows
 from planner.checking.answers.pointwise import pointwise
 from planner.ir.selection import Many, Matching
-from planner.runtime.arrays import number
 from planner.runtime.kernels.binary import binary, is_filter
 from planner.runtime.kernels.relabel import drop_name
 from planner.runtime.labels import group_of

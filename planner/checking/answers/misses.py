@@ -7,8 +7,8 @@ probability p, then k of them do with probability at most pn/k.
 
 from dataclasses import dataclass, field
 
+from planner.arrays import Floats
 from planner.checking.answers.tolerance import Tolerance
-from planner.runtime.arrays import Floats
 
 FALSE_ALARM = 1e-5
 """Of each of the two tests. Much further out, HLL and UnivMon have no bound left to miss."""

@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Bools, Floats
 from planner.checking.answers.bounded import Cells, finite_size, rounding, same
-from planner.runtime.arrays import Bools, Floats
 from planner.runtime.kernels.binary import binary
 from planner.runtime.kernels.instant import CALENDAR, ELEMENTWISE, calendar
 from planner.runtime.values import Scalar

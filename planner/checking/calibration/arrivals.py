@@ -13,13 +13,13 @@ from random import Random
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Floats, Ints, offsets_of, spread
 from planner.checking.generated.patterns import examples
 from planner.ir.expr import walk
 from planner.ir.facts import Source
 from planner.ir.selection import NAME_LABEL, MatchOp
 from planner.ir.time import DAY
 from planner.ir.workload import Workload
-from planner.runtime.arrays import Floats, Ints, offsets_of, spread
 from planner.runtime.labels import Labels, label_set
 from planner.runtime.samples import Samples
 

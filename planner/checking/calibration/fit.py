@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from planner.arrays import Floats
 from planner.errors import InvariantError
 from planner.ir.deployment import UnitCosts
 from planner.ir.plan import Plan
 from planner.optimizer.cost.plan_cost import node_costs
-from planner.runtime.arrays import Floats
 
 TIMED = tuple(
     each.name

@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 
+from planner.arrays import Bools, Floats, Ints, offsets_of
 from planner.checking.generated import drawing
 from planner.checking.generated.columns import wanted_tables
 from planner.checking.generated.drawing import Piece
@@ -15,7 +16,6 @@ from planner.checking.generated.series import SeriesSpec, wanted_series
 from planner.ir.selection import Selection
 from planner.ir.time import format_duration
 from planner.ir.workload import Workload
-from planner.runtime.arrays import Bools, Floats, Ints, offsets_of
 from planner.runtime.labels import Labels, selects, updated
 from planner.runtime.recording.order import RuleOrder
 from planner.runtime.samples import Samples

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
+from planner.arrays import Bools, Floats, Ints
 from planner.ir.time import MINUTE
-from planner.runtime.arrays import Bools, Floats, Ints
 
 _JITTER = 0.04
 """Of an interval. More would stop `rate` from extrapolating to a window's edge."""

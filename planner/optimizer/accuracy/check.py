@@ -18,7 +18,7 @@ from planner.optimizer.accuracy.tolerance import (
     failure_allowance,
     result_values,
 )
-from planner.sketches import FAMILIES, spell_size
+from planner.sketches import FAMILIES, format_size
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,12 +88,12 @@ def _estimate(node: Node, state: Node, allowance: float, estimator: Estimator) -
     family = FAMILIES[size.family]
     statistic = node.computation.result.operator
     if family.bound(statistic) is None:
-        raise _UnboundedError(f"{spell_size(size)} has no guarantee on {frequency_of(statistic)}")
+        raise _UnboundedError(f"{format_size(size)} has no guarantee on {frequency_of(statistic)}")
     if family.needs_non_negative and not estimator.shape(state.computation.result).non_negative:
-        raise _UnboundedError(f"{spell_size(size)} has no bound on values that may be negative")
+        raise _UnboundedError(f"{format_size(size)} has no bound on values that may be negative")
     error = estimate_error(size, node.computation.result, allowance, estimator)
     if isinf(error.down):
-        raise _UnboundedError(f"{spell_size(size)} has no bound at δ = {allowance:.4g}")
+        raise _UnboundedError(f"{format_size(size)} has no bound at δ = {allowance:.4g}")
     return Guarantee(error, allowance if family.random else 0.0)
 
 

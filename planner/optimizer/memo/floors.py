@@ -13,7 +13,7 @@ from planner.ir.spelling import describe
 from planner.ir.workload import Query
 from planner.optimizer.accuracy.tolerance import Use, estimate_error, failure_allowance, uses
 from planner.optimizer.memo.memo import Candidate, Memo
-from planner.sketches import FAMILIES, meets, size_rank, spell_size
+from planner.sketches import FAMILIES, format_size, meets, size_rank
 from planner.sketches.family import Family
 
 
@@ -67,7 +67,7 @@ def floor_for(query: Query, use: Use, family: Family, estimator: Estimator) -> S
             target.max_error
         ):
             return size
-    detail = f"the largest size, {spell_size(size)}, has {family.metric} error {error.bound:.4g}"
+    detail = f"the largest size, {format_size(size)}, has {family.metric} error {error.bound:.4g}"
     return Refusal(PruneReason.TARGET_TOO_TIGHT, detail)
 
 
@@ -99,7 +99,7 @@ def set_floors(memo: Memo, *, ignore_accuracy: bool) -> tuple[Memo, list[PrunedC
         if computation.size and not wanted:
             verdict = Refusal(PruneReason.UNREACHABLE, "no estimate is left to read it")
         elif computation.size and wanted and not any(meets(computation.size, f) for f in wanted):
-            lowest = spell_size(min(wanted, key=lambda floor: (size_rank(floor), floor.heap)))
+            lowest = format_size(min(wanted, key=lambda floor: (size_rank(floor), floor.heap)))
             verdict = Refusal(PruneReason.BELOW_FLOOR, f"the lowest floor is {lowest}")
         if isinstance(verdict, Refusal):
             pruned.append(PrunedCandidate(candidate, verdict))

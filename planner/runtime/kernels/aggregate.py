@@ -7,9 +7,9 @@ import numpy as np
 
 from planner import operators as op
 from planner.analysis.statistics import accumulator_for
+from planner.arrays import Floats, Ints, number, spread
 from planner.errors import InvariantError
 from planner.ir.selection import Grouping
-from planner.runtime.arrays import Floats, Ints, number, spread
 from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.finalize import finalize

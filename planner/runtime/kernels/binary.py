@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Bools, Floats, Ints
 from planner.errors import InvariantError
 from planner.ir.selection import Many, Matching
-from planner.runtime.arrays import Bools, Floats, Ints
 from planner.runtime.errors import EvaluationError
 from planner.runtime.kernels.relabel import drop_name, occupancy, relabel, split, stack, union
 from planner.runtime.labels import (

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Bools, Floats, Ints
 from planner.errors import InvariantError
 from planner.ir.spelling import describe
 from planner.ir.time import SECOND
-from planner.runtime.arrays import Bools, Floats, Ints
 from planner.runtime.kernels.instant import absent
 from planner.runtime.kernels.relabel import drop_name
 from planner.runtime.segments import per_cell
 from planner.runtime.states import exact
-from planner.runtime.states.state import State
 from planner.runtime.values import States, Vector
+from planner.sketches.state import State
 
 _KEEP_NAME = frozenset({"first_over_time", "last_over_time"})
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from planner.arrays import Ints, spread
 from planner.functions.frequency import Frequency
 from planner.ir.plan import Size
 from planner.ir.selection import Grouping
-from planner.runtime.arrays import Ints, spread
 from planner.runtime.kernels.top import listed
 from planner.runtime.labels import group_of
 from planner.runtime.segments import Segments, collect

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from planner.runtime.arrays import Floats, Ints, blocks, number
+from planner.arrays import Floats, Ints, blocks, number
 from planner.runtime.errors import EvaluationError
 from planner.runtime.kernels.relabel import check_label_name, drop_name, split, union
 from planner.runtime.labels import Labels, format_float, number_in, updated, value_of, without

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from planner.arrays import Bools, Floats, Ints
 from planner.operators import NEGATE, Argument
-from planner.runtime.arrays import Bools, Floats, Ints
 from planner.runtime.labels import Labels, label_set
 from planner.runtime.values import Scalar, Vector
 

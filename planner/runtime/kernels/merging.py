@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from planner.arrays import Ints, offsets_of
 from planner.ir.selection import Grouping
-from planner.runtime.arrays import Ints, offsets_of
 from planner.runtime.labels import Labels, group_of
 from planner.runtime.segments import collect
 from planner.runtime.series_index import mapped, numbered, united

@@ -6,9 +6,9 @@ import numpy as np
 
 from planner import operators as op
 from planner.analysis.statistics import accumulator_for
+from planner.arrays import Columns, Floats, fold
 from planner.errors import InvariantError
 from planner.ir.time import SECOND
-from planner.runtime.arrays import Columns, Floats, fold
 from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame
 from planner.runtime.kernels import summarize

@@ -3,9 +3,9 @@
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Ints
 from planner.errors import InvariantError
 from planner.ir.time import Window
-from planner.runtime.arrays import Ints
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.merging import unite
 from planner.runtime.kernels.summarize import between

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from planner.runtime.arrays import Floats, Ints, blocks, offsets_of
+from planner.arrays import Floats, Ints, blocks, offsets_of
 from planner.runtime.segments import Segments
 
 _MAX_OVERLAP = 64

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from planner.runtime.arrays import Bools, Ints
+from planner.arrays import Bools, Ints
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import Labels, format_labels, unnamed
 from planner.runtime.series_index import mapped, numbered

@@ -4,9 +4,9 @@ import numpy as np
 
 from planner import operators as op
 from planner.analysis.statistics import accumulator_for, frequency_of, quantile_of
+from planner.arrays import Floats, blocks
 from planner.errors import InvariantError
 from planner.functions.frequency import Frequency
-from planner.runtime.arrays import Floats, blocks
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.finalize import finalize
 from planner.runtime.kernels.quantiles import order_statistics, read_quantile

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from planner import operators as op
+from planner.arrays import Ints
 from planner.errors import InvariantError
 from planner.ir.plan import Size
 from planner.ir.selection import Grouping
-from planner.runtime.arrays import Ints
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.frequencies import SKETCHES, tally
 from planner.runtime.kernels.merging import regroup
@@ -18,9 +18,9 @@ from planner.runtime.segments import Segments, keyed, spans
 from planner.runtime.series_index import mapped
 from planner.runtime.states.exact import ACCUMULATORS, Sum
 from planner.runtime.states.sketch import Sketches
-from planner.runtime.states.state import State
 from planner.runtime.values import Matrix, States, Vector
 from planner.sketches import FAMILIES
+from planner.sketches.state import State
 
 
 def over_time(

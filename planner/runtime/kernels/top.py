@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from planner.arrays import Floats, Ints, number
 from planner.ir.plan import Size
 from planner.ir.selection import Grouping
-from planner.runtime.arrays import Floats, Ints, number
 from planner.runtime.labels import Labels, group_of
 from planner.runtime.segments import collect
 from planner.runtime.series_index import mapped, numbered

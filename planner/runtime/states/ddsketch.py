@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from planner.runtime.arrays import Floats, Ints, offsets_of
+from planner.arrays import Floats, Ints, offsets_of
 from planner.runtime.states.sparse import Sparse
 
 _ROUNDING = 1e-12

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from planner.arrays import Bools, Columns, Floats, Ints, count_in, everywhere, fold, tiling
 from planner.ir.time import SECOND
 from planner.operators import Accumulator
-from planner.runtime.arrays import Bools, Columns, Floats, Ints, count_in, everywhere, fold, tiling
 from planner.runtime.segments import Segments
-from planner.runtime.states.state import State
+from planner.sketches.state import State
 
 
 class Exact(State):

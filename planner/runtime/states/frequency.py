@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from planner.arrays import Ints
 from planner.functions.frequency import Frequency
 from planner.ir.plan import Size
-from planner.runtime.arrays import Ints
 from planner.runtime.states.hashing import Words
-from planner.runtime.states.state import State
+from planner.sketches.state import State
 
 
 class Mergeable(ABC):

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.runtime.arrays import Floats, Ints
+from planner.arrays import Floats, Ints
 from planner.runtime.labels import Labels
 
 Words: TypeAlias = NDArray[np.uint64]

@@ -12,15 +12,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from planner.arrays import Floats, Ints, number, offsets_of
 from planner.ir.plan import Size
-from planner.runtime.arrays import Floats, Ints, number, offsets_of
 from planner.runtime.labels import Labels
 from planner.runtime.series_index import remembered
 from planner.runtime.states.hashing import digests
 from planner.runtime.states.sparse import Sparse
-from planner.runtime.states.state import State
 from planner.sketches.count_sketch_heap import COUNT_SKETCH_HEAP
 from planner.sketches.heap import DEPTH, HEAP_ENTRY_BYTES
+from planner.sketches.state import State
 
 
 @dataclass(frozen=True, eq=False)

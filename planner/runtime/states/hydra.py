@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from planner.arrays import Floats, Ints
 from planner.functions.frequency import Frequency
-from planner.runtime.arrays import Floats, Ints
 from planner.runtime.labels import Labels
 from planner.runtime.states.frequency import Mergeable
 from planner.runtime.states.hashing import Words, digests, mixed

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from planner.runtime.arrays import Floats, Ints
+from planner.arrays import Floats, Ints
 
 
 def _kll() -> Any:

@@ -7,11 +7,11 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from planner.arrays import Floats, Ints, count_in, offsets_of
 from planner.ir.plan import Size
-from planner.runtime.arrays import Floats, Ints, count_in, offsets_of
 from planner.runtime.segments import Segments
 from planner.runtime.states import ddsketch, kll
-from planner.runtime.states.state import State
+from planner.sketches.state import State
 
 
 class Family(Protocol):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.runtime.arrays import BATCH, Ints, offsets_of, spread
+from planner.arrays import BATCH, Ints, offsets_of, spread
 
 
 class Sparse(NamedTuple):

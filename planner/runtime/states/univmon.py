@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from planner.arrays import Bools, Floats, Ints
 from planner.functions.frequency import Frequency
-from planner.runtime.arrays import Bools, Floats, Ints
 from planner.runtime.states.frequency import FrequencySketch
 from planner.runtime.states.hashing import Words, mixed
 from planner.sketches.univmon import ROWS, heap_room, table_room

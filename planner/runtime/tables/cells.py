@@ -8,9 +8,9 @@ from functools import cache
 
 import numpy as np
 
+from planner.arrays import Bools, Floats, Ints
 from planner.ir.tables import label_value
 from planner.ir.time import ALL_TIME, SECOND
-from planner.runtime.arrays import Bools, Floats, Ints
 from planner.runtime.errors import EvaluationError
 from planner.runtime.tables.database import Database, enclosed, stored
 

@@ -11,10 +11,10 @@ from typing import TypeAlias
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Bools
 from planner.ir.expr import Expr, walk
 from planner.ir.selection import Reading, Selection
 from planner.ir.time import Window
-from planner.runtime.arrays import Bools
 from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.rows import aggregate_rows

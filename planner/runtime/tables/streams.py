@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from planner import operators as op
+from planner.arrays import Bools, Floats, Ints
 from planner.errors import InputError
 from planner.ir.plan import Plan
 from planner.ir.selection import Matcher, Reading, Selection
-from planner.runtime.arrays import Bools, Floats, Ints
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import label_set, passes
 from planner.runtime.samples import Samples

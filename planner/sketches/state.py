@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.runtime.arrays import Columns, Ints
+from planner.arrays import Columns, Ints
 
 
 @dataclass(frozen=True, eq=False)
