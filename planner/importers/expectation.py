@@ -13,6 +13,8 @@ class Expectation:
     """None where the case says nothing, and empty where it expects no sketch."""
     rules_used: tuple[str, ...] = ()
     rules_unused: tuple[str, ...] = ()
+    rules_not_offered: tuple[str, ...] = ()
+    """Rules with no candidate in the memo when Stage 1 ends."""
     shared: tuple[tuple[str, ...], ...] = ()
     not_shared: tuple[tuple[str, ...], ...] = ()
     cost_at_most: float | None = None
@@ -31,6 +33,7 @@ def read_expectation(node: Node) -> Expectation:
         sketches=_names(sketches) if sketches else None,
         rules_used=_names(node["rules_used"]),
         rules_unused=_names(node["rules_unused"]),
+        rules_not_offered=_names(node["rules_not_offered"]),
         shared=_sets_of_ids(node["shared"]),
         not_shared=_sets_of_ids(node["not_shared"]),
         cost_at_most=cost.number(0, 1e12) if cost else None,
@@ -47,7 +50,7 @@ def check_ids(node: Node, ids: Collection[str]) -> None:
 
 
 def _names(node: Node) -> tuple[str, ...]:
-    return tuple(each.text() for each in node.one_or_more())
+    return tuple(name.text() for name in node.one_or_more())
 
 
 def _sets_of_ids(node: Node) -> tuple[tuple[str, ...], ...]:

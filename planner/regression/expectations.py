@@ -1,6 +1,6 @@
 """Holding a case's summary to its `expect`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from planner.documents.schema import Summary
 from planner.importers import Expectation
@@ -15,9 +15,15 @@ _MEETS = {
 }
 
 
-def unmet(expect: Expectation, summary: Summary) -> Iterator[str]:
-    """A line for each expectation that fails. A name that is no rule's is an `InputError`."""
-    choose_rules(expect.rules_used, expect.rules_unused)
+def unmet(expect: Expectation, summary: Summary, offers: Mapping[str, str]) -> Iterator[str]:
+    """A line for each expectation that fails. A name that is no rule's is an `InputError`.
+
+    `offers` has, for each rule that offered something, one result that it offered to compute.
+    """
+    choose_rules(expect.rules_used, (*expect.rules_unused, *expect.rules_not_offered))
+    for rule in expect.rules_not_offered:
+        if rule in offers:
+            yield f"rules_not_offered: {rule} offers a candidate for {offers[rule]}"
     status = summary["status"]
     if status not in _MEETS[expect.status]:
         yield f"status: expected {expect.status or 'a plan'}, but the case is {status}"

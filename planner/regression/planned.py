@@ -61,8 +61,12 @@ def plan_case(corpus: Corpus, file: Path) -> Planned:
         summary, snapshot = document["summary"], snapshot_of(document, compiled)
     stored = canonical(_with_paths(corpus, summary, snapshot.stages[SUMMARY]))
     snapshot = replace(snapshot, stages={**snapshot.stages, SUMMARY: stored})
+    offers = {
+        candidate.origin: candidate.computation.result.text
+        for candidate in run.memos[-1].candidates()
+    }
     try:
-        problems = list(unmet(case.expect, summary))
+        problems = list(unmet(case.expect, summary, offers))
     except InputError as error:
         raise InputError(f"`expect`: {error.cause}", shown) from error
     return Planned(snapshot, problems, case.expect.fails, case.workload.provenance.warnings)

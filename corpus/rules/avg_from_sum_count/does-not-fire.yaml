@@ -13,4 +13,4 @@ queries:
   - id: max
     promql: max by (job) (memory_bytes)
 expect:
-  rules_unused: [avg_from_sum_count]
+  rules_not_offered: [avg_from_sum_count]

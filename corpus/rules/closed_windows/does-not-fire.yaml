@@ -8,4 +8,4 @@ queries:
       SELECT sum(bytes) FROM requests WHERE ts >= now() - INTERVAL 5 MINUTE AND ts < now()
 expect:
   rules_used: [tumbling_panes]
-  rules_unused: [closed_windows]
+  rules_not_offered: [closed_windows]

@@ -15,4 +15,4 @@ queries:
     promql: max_over_time(latency[7d])
     every: 1h
 expect:
-  rules_unused: [coarser_panes]
+  rules_not_offered: [coarser_panes]

@@ -12,5 +12,5 @@ queries:
     promql: topk by (job) (5, sum_over_time(flow_bytes[10m]))
     accuracy: {max_error: 0.01, failure_probability: 0.001, metric: frequency}
 expect:
-  rules_unused: [count_min_heap]
+  rules_not_offered: [count_min_heap]
   sketches: []

@@ -11,5 +11,5 @@ queries:
     promql: topk by (job) (5, sum_over_time(flow_bytes[10m]))
     accuracy: {max_error: 0.01, metric: relative}
 expect:
-  rules_unused: [count_sketch_heap]
+  rules_not_offered: [count_sketch_heap]
   sketches: []

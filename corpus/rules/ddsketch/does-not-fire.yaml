@@ -11,4 +11,4 @@ queries:
     promql: quantile_over_time(0.5, clock_skew[10m])
     accuracy: {max_error: 0.05, metric: relative}
 expect:
-  rules_unused: [ddsketch]
+  rules_not_offered: [ddsketch]

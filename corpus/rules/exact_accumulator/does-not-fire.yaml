@@ -11,4 +11,4 @@ queries:
   - id: median
     promql: quantile_over_time(0.5, latency[5m])
 expect:
-  rules_unused: [exact_accumulator, tumbling_panes]
+  rules_not_offered: [exact_accumulator, tumbling_panes]

@@ -1,6 +1,6 @@
 why: A rule is of no use if another writes its name, if it overwrites a label, or if it runs too seldom.
 deployment: {engine: prometheus}
-include: [_rules.yml]
+include: [_unusable.yml]
 defaults: {every: 1h}
 queries:
   - id: shared-name
@@ -10,4 +10,5 @@ queries:
   - id: slow
     promql: sum by (job) (disk)
 expect:
-  rules_unused: [existing_recordings, new_recordings]
+  rules_not_offered: [existing_recordings]
+  rules_unused: [new_recordings]

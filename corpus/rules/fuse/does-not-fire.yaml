@@ -13,4 +13,4 @@ queries:
   - id: mean
     promql: avg(avg_over_time(memory_bytes[10m]))
 expect:
-  rules_unused: [fuse]
+  rules_not_offered: [fuse]

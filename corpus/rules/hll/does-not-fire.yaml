@@ -20,5 +20,5 @@ queries:
       WHERE ts > now() - INTERVAL 15 MINUTE AND ts <= now()
       GROUP BY port HAVING count(DISTINCT src_ip) > 1000
 expect:
-  rules_unused: [hll, kmv, univmon]
+  rules_not_offered: [hll, kmv, univmon]
   sketches: []

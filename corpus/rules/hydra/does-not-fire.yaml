@@ -25,4 +25,4 @@ queries:
       WHERE ts > now() - INTERVAL 1 HOUR AND ts <= now()
       GROUP BY dst_ip
 expect:
-  rules_unused: [hydra]
+  rules_not_offered: [hydra]

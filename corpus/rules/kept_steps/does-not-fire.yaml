@@ -15,4 +15,4 @@ queries:
     promql: sum(latency offset -5m)
     range: {span: 1h, step: 1m}
 expect:
-  rules_unused: [kept_steps, tumbling_panes]
+  rules_not_offered: [kept_steps, tumbling_panes]

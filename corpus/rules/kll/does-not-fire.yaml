@@ -12,4 +12,4 @@ queries:
     promql: 1000 * quantile_over_time(0.9, latency[10m])
     accuracy: {max_error: 0.05, metric: rank}
 expect:
-  rules_unused: [kll, ddsketch]
+  rules_not_offered: [kll, ddsketch]

@@ -18,5 +18,5 @@ queries:
       SELECT count(DISTINCT src_ip) FROM flows
       WHERE ts > now() - INTERVAL 15 MINUTE AND ts <= now()
 expect:
-  rules_unused: [hll, kmv, univmon]
+  rules_not_offered: [hll, kmv, univmon]
   sketches: []

@@ -1,4 +1,4 @@
-why: A rule would lose a name or an order, would read an unsettled time, or would cost more than it saves.
+why: A rule would lose a name or an order, or would read an unsettled time.
 deployment: {engine: prometheus}
 defaults:
   every: 30s
@@ -10,8 +10,5 @@ queries:
     promql: topk(3, temperature) * 2
   - id: at-end
     promql: sum(temperature @ end())
-  - id: seldom
-    promql: sum(temperature)
-    every: 1d
 expect:
-  rules_unused: [new_recordings]
+  rules_not_offered: [new_recordings]

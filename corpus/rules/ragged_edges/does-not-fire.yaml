@@ -10,5 +10,5 @@ queries:
   - id: day
     promql: sum(increase(c_total[1d]))
 expect:
-  rules_unused: [ragged_edges]
+  rules_not_offered: [ragged_edges]
   rules_used: [tumbling_panes]

@@ -12,4 +12,4 @@ queries:
   - id: increase
     promql: sum(increase(requests_total[2m]))
 expect:
-  rules_unused: [rate_increase]
+  rules_not_offered: [rate_increase]

@@ -13,4 +13,4 @@ queries:
   - id: largest
     promql: max(memory_bytes{instance="b"})
 expect:
-  rules_unused: [rollup]
+  rules_not_offered: [rollup]

@@ -14,5 +14,5 @@ queries:
   - id: b
     promql: min(memory_bytes{job="b"})
 expect:
-  rules_unused: [shared_scan]
+  rules_not_offered: [shared_scan]
   not_shared: [[a, b]]

@@ -13,4 +13,4 @@ queries:
   - id: three
     promql: topk by (job) (3, memory_bytes)
 expect:
-  rules_unused: [smaller_topk]
+  rules_not_offered: [smaller_topk]

@@ -11,4 +11,4 @@ queries:
   - id: ad-hoc
     promql: sum_over_time(latency[1h])
 expect:
-  rules_unused: [tumbling_panes, kept_steps]
+  rules_not_offered: [tumbling_panes, kept_steps]

@@ -14,4 +14,4 @@ queries:
   - id: all
     promql: sum(rate(requests_total{code=~"200|404|500"}[1m]))
 expect:
-  rules_unused: [union]
+  rules_not_offered: [union]

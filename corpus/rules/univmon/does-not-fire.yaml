@@ -18,5 +18,5 @@ queries:
       SELECT entropy(src_ip) FROM flows
       WHERE ts > now() - INTERVAL 15 MINUTE AND ts <= now()
 expect:
-  rules_unused: [univmon]
+  rules_not_offered: [univmon]
   sketches: []
