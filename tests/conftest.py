@@ -14,13 +14,24 @@ def unavailable(reason):
     pytest.skip(reason)
 
 
+def _public_files(*parts):
+    folder = Path(os.environ.get("PLANNER_REAL_FILES", ROOT.parent / "shared" / "real"))
+    for part in parts:
+        if not (folder / part).is_dir():
+            unavailable(f"{folder / part} is absent; set PLANNER_REAL_FILES to its parent")
+    return folder
+
+
 @pytest.fixture(scope="session")
 def real_files():
-    """The folder of public rule files, dashboards and conformance scripts."""
-    folder = Path(os.environ.get("PLANNER_REAL_FILES", ROOT.parent / "shared" / "real"))
-    if not folder.is_dir():
-        unavailable(f"{folder} is absent; set PLANNER_REAL_FILES to the folder of real files")
-    return folder
+    """The folder of public rule files, dashboards and SQL."""
+    return _public_files("rules", "dashboards", "sql")
+
+
+@pytest.fixture(scope="session")
+def conformance_scripts():
+    """The folder that `scripts/fetch-promqltest` fills."""
+    return _public_files("promqltest", "promqltest-more")
 
 
 @pytest.fixture(scope="session")

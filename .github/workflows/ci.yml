@@ -30,6 +30,8 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: scripts/constraints.txt
+      - name: Fetch Prometheus's conformance scripts
+        run: scripts/fetch-promqltest "$RUNNER_TEMP/real"
       # GitHub sets CI, under which a test fails if it lacks something from outside the project.
       # The third-party rule files and dashboards are not in the repository, so here the tests
       # that read them are skipped, and listed in the log.
@@ -37,6 +39,7 @@ jobs:
         run: env -u CI .ci/run
         env:
           PYTEST_ADDOPTS: -rfEs
+          PLANNER_REAL_FILES: ${{ runner.temp }}/real
 
   # This job compares committed snapshots. `checks` fails if they are out of date.
   cost:

@@ -121,14 +121,14 @@ def test_any_text_lowers_or_is_refused(start, tokens):
     assert expr == lower(f"({text}\n)")
 
 
-def test_prometheus_own_test_queries_lower(real_files):
+def test_prometheus_own_test_queries_lower(conformance_scripts):
     """All but those that must fail, and those in syntax that the parser does not have."""
     evaluation = re.compile(
         r"^eval (?:instant at \S+|range from \S+ to \S+ step \S+) (.*)\n(.*)", re.M
     )
     queries = [
         query
-        for script in sorted((real_files / "promqltest").glob("*.test"))
+        for script in sorted((conformance_scripts / "promqltest").glob("*.test"))
         for query, following in evaluation.findall(script.read_text())
         if "expect fail" not in following
     ]

@@ -42,8 +42,8 @@ def scripts(request):
 
 
 @pytest.fixture(scope="module")
-def cases(real_files, scripts):
-    return read_cases(real_files / scripts.folder)
+def cases(conformance_scripts, scripts):
+    return read_cases(conformance_scripts / scripts.folder)
 
 
 def amid_other_steps(query, samples, start, end, step):
