@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image
 
-from tests.viewer.browser import chromium, load
+from tests.report.browser import chromium, load
 
 PICTURE = Path(__file__).parent.parent / "docs" / "viewer.png"
 

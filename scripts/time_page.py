@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from tests.viewer.browser import chromium, load
+from tests.report.browser import chromium, load
 
 RUNS = 5
 PAINTED = (

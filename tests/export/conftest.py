@@ -1,3 +1,3 @@
-from tests.workload.conftest import write
+from tests.importers.conftest import write
 
 __all__ = ["write"]

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.conftest import unavailable
-from tests.viewer.browser import CHROMIUM, chromium, load
+from tests.report.browser import CHROMIUM, chromium, load
 
 expect.set_options(timeout=20_000)
 

@@ -9,7 +9,7 @@ from planner.ir.schedule import Schedule
 from planner.ir.selection import Parameter
 from planner.ir.time import HOUR, SECOND
 from planner.optimizer.pipeline import Planner
-from tests.workload.test_dashboards import dashboard, variable
+from tests.importers.test_dashboards import dashboard, variable
 
 CLICKHOUSE, POSTGRES = "grafana-clickhouse-datasource", "grafana-postgresql-datasource"
 HOUR_AGO = {

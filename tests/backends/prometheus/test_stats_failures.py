@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from planner.backends.prometheus.stats import client
-from tests.prometheus.stats_command import stats
+from tests.backends.prometheus.stats_command import stats
 
 SECRET = "hunter2/s3cret+&"
 EARLIER = "why: Measured by planner stats, earlier.\nsources: {first: {series: 9}}\n"

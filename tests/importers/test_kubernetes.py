@@ -8,7 +8,7 @@ import pytest
 from planner.errors import InputError
 from planner.ir.workload import Origin
 from tests.cli.calling import call
-from tests.workload.test_dashboards import dashboard, panel
+from tests.importers.test_dashboards import dashboard, panel
 
 RULES = "kind: PrometheusRule\nspec: {groups: [{name: g, rules: [{alert: A, expr: up}]}]}\n---\n"
 BOARD = json.dumps(dashboard(panel("sum(rate(x[5m]))")))

@@ -17,7 +17,7 @@ from planner.report.html.side_by_side import Mark, marks
 from tests.cli.calling import call
 from tests.fuzz.planted import demand_half_the_cost
 from tests.regression.project import priced
-from tests.viewer.pages import HOSTILE, card, expect_only_text, planned
+from tests.report.pages import HOSTILE, card, expect_only_text, planned
 
 
 def reading(folder, metrics, price=0.001):

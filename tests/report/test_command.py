@@ -15,7 +15,7 @@ from planner.report.html.layout import lay_out
 from planner.report.overview import overview
 from tests.cli.calling import call
 from tests.regression.project import Project, case
-from tests.viewer.pages import planned
+from tests.report.pages import planned
 
 
 @pytest.fixture(scope="module")

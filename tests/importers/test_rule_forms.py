@@ -5,7 +5,7 @@ import pytest
 from planner.errors import InputError
 from planner.ir.time import MINUTE, SECOND
 from planner.ir.workload import Role
-from tests.workload.test_rule_files import record, rules
+from tests.importers.test_rule_files import record, rules
 
 GROUP = {
     "name": "g",

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from planner.optimizer.prometheus.holds import Cause
-from tests.workload.test_dashboards import dashboard, panel, variable
-from tests.workload.test_grafana_meaning import EXPRESSION, jobs
-from tests.workload.test_scope import planner
+from tests.importers.test_dashboards import dashboard, panel, variable
+from tests.importers.test_grafana_meaning import EXPRESSION, jobs
+from tests.importers.test_scope import planner
 
 COSTLY = 'sum(rate(hits_total{job=~"$job"}[1h]))'
 CALCULATION = [{"id": "calculateField", "options": {"mode": "binary"}}]

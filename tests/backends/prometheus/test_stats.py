@@ -12,9 +12,9 @@ from planner.cardinality import Estimator
 from planner.ir.selection import Matcher, MatchOp
 from planner.runtime.labels import label_set
 from planner.runtime.samples import Samples
+from tests.backends.prometheus.stats_command import END, stats
 from tests.building import command
 from tests.prometheus.server import serving
-from tests.prometheus.stats_command import END, stats
 
 AWKWARD = 'it\'s "a\\b" # é: {x}\n😀'
 

@@ -11,7 +11,7 @@ from planner.frontend import QueryError, Refusal
 from planner.frontend.sql.dialects import Dialect
 from planner.importers import load_workload
 from planner.importers.lowering import Lowering
-from tests.workload.test_dashboards import dashboard, variable
+from tests.importers.test_dashboards import dashboard, variable
 
 CLICKHOUSE, POSTGRES = "grafana-clickhouse-datasource", "grafana-postgresql-datasource"
 ALTINITY = "vertamedia-clickhouse-datasource"

@@ -8,7 +8,7 @@ from planner.frontend.promql import lower
 from planner.importers import load_workload, parse_duration
 from planner.ir.schedule import RangeEvaluation
 from planner.ir.time import HOUR, MINUTE, SECOND
-from tests.workload.test_dashboards import dashboard, kind, only, panel, read, selection, variable
+from tests.importers.test_dashboards import dashboard, kind, only, panel, read, selection, variable
 
 __all__ = ["only", "read"]
 

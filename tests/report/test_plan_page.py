@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from planner.ir.options import Stage
 from tests.regression.project import case, priced
-from tests.viewer.pages import HOSTILE, card, expect_only_text, page_of, pick, planned, show
+from tests.report.pages import HOSTILE, card, expect_only_text, page_of, pick, planned, show
 
 # Two quantiles that share one chain of KLL panes, and a sum that has nothing to do with them.
 RANK = {"max_error": 0.01, "metric": "rank"}
