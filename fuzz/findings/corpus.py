@@ -35,7 +35,7 @@ def corpus_case(
         return unchecked_case(headline, workload)
     share = float(f"{trial.allowed(limit, sunk) / baseline:.8g}")
     why = {"why": f"A plan this cheap is known to exist, from the relation {relation}."}
-    if any(unmet(Expectation(cost_at_most=share), summary)):
+    if any(unmet(Expectation(cost_at_most=share), summary, offers={})):
         note = "An expected failure. Once the planner finds a plan this cheap, delete `fails`."
         return note, {**why, **workload, "expect": {"cost_at_most": share, "fails": headline}}
     note = "With every rule on, the planner finds a plan this cheap. This case keeps it so."

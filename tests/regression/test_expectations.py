@@ -59,7 +59,7 @@ def test_an_offer_that_loses_is_unused_but_was_offered(tmp_path):
     assert problem.startswith("rules_not_offered: kept_steps offers a candidate for ")
 
 
-@pytest.mark.parametrize("rule", [rule.name for rule in RULES])
+@pytest.mark.parametrize("rule", RULES)
 def test_each_rule_has_a_case_where_it_fires_and_one_where_it_offers_nothing(rule):
     folder = ROOT / "corpus/rules" / rule
     (fires,) = folder.rglob("fires.yaml")
