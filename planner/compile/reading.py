@@ -158,8 +158,8 @@ def _listed(size: Size, owner: str) -> Size:
         raise InputError(f"mismatched state type: {owner} has no known family, but {size.family!r}")
     family = FAMILIES[size.family]
     if size.parameter not in family.parameters:
-        spelled = family.spell(size)
-        raise InputError(f"relabelled sketch parameters: {owner} has {spelled}, no listed size")
+        shown = family.format(size)
+        raise InputError(f"relabelled sketch parameters: {owner} has {shown}, no listed size")
     return Size(size.family, family.parameters[size_rank(size)], size.heap)
 
 

@@ -1,4 +1,7 @@
-"""Mergeable states: their sizes, guarantees and bytes."""
+"""The sketch families. Each is one file, with its sizes, guarantee, bytes, price and state.
+
+`family` says what one is. `quantiles`, `frequencies` and `top_k` have the interfaces of states.
+"""
 
 from planner.ir.plan import Size
 from planner.registry import Registry
@@ -17,7 +20,7 @@ FAMILIES = Registry("sketch family", "workload_planner.sketches", Family, lambda
 
 
 def format_size(size: Size) -> str:
-    return FAMILIES[size.family].spell(size)
+    return FAMILIES[size.family].format(size)
 
 
 def size_rank(size: Size) -> int:

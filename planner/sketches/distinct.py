@@ -1,12 +1,6 @@
-"""What the families that only count distinct values share."""
+"""The error bound that the families which only count distinct values share."""
 
-from collections.abc import Callable
 from math import inf, log, sqrt
-
-from planner.analysis.statistics import frequency_of
-from planner.functions.frequency import Frequency
-from planner.ir.target import ErrorKind
-from planner.sketches.family import Contents, ErrorBound, Family, listed_sizes
 
 
 def reciprocal_error(
@@ -30,32 +24,3 @@ def reciprocal_error(
     share = deviation * sqrt(2 * log(2 / failure_probability) / terms)
     sampling = share / (1 - share) + 0.5 / terms if share < 1 else inf
     return max(sampling, sqrt(collision / (2 * failure_probability)))
-
-
-def distinct_family(
-    name: str,
-    spell: Callable[[int], str],
-    summary: str,
-    error: ErrorBound,
-    *,
-    largest: int,
-    items: Callable[[float, Contents], float],
-    item_bytes: int,
-) -> Family:
-    """Its parameter is a logarithm to base 2, as in DataSketches."""
-    return Family(
-        name=name,
-        summary=summary,
-        answers=lambda operator: frequency_of(operator) is Frequency.DISTINCT,
-        parameters=listed_sizes(error, range(1, largest + 1)),
-        spell=lambda size: spell(int(size.parameter)),
-        metric=ErrorKind.RELATIVE,
-        error=error,
-        bounds="the number of distinct values",
-        random=True,
-        needs_non_negative=False,
-        items=items,
-        item_bytes=item_bytes,
-        update_cost=lambda units: units.distinct_update,
-        sorts_to_read=False,
-    )

@@ -1,9 +1,10 @@
-"""What the planner must know of a sketch family."""
+"""What a sketch family is: all that planning, running and checking ask of one."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from inspect import isclass
+from typing import TypeAlias, get_args
 
 from planner.analysis.statistics import frequency_of, state_of, top_count
 from planner.functions.frequency import Frequency
@@ -13,12 +14,17 @@ from planner.ir.plan import Size
 from planner.ir.selection import ONE_GROUP
 from planner.ir.target import ErrorKind
 from planner.operators import Aggregate, Operator, Sketch, SummaryAgg
+from planner.sketches.frequencies import FrequencySketch, GroupedSketch
+from planner.sketches.quantiles import QuantileSketch
+from planner.sketches.top_k import TopKSketch
 
 LISTED_ERRORS = (0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 """A family with a guarantee has one size for each of these that it can reach."""
 LISTED_FAILURE = 0.01
 """The δ at which a random family's sizes reach those errors."""
 
+SketchKind: TypeAlias = QuantileSketch | FrequencySketch | GroupedSketch | TopKSketch
+"""The interfaces through which the runtime fills and reads a sketch."""
 ErrorBound: TypeAlias = Callable[[float, float], float]
 """From a size's parameter and a probability, the error that holds except with that probability."""
 
@@ -30,7 +36,7 @@ def listed_sizes(error: ErrorBound, possible: range) -> tuple[int, ...]:
     (10, 20, 50, 100, 200, 299)
     """
     places = (
-        bisect_left(possible, -wanted, key=lambda each: -error(each, LISTED_FAILURE))
+        bisect_left(possible, -wanted, key=lambda parameter: -error(parameter, LISTED_FAILURE))
         for wanted in LISTED_ERRORS
     )
     return tuple(dict.fromkeys(possible[min(place, len(possible) - 1)] for place in places))
@@ -46,16 +52,17 @@ class Contents:
     groups: float = 1.0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
 class Family:
     """`error` and `items` take a size's `parameter` first."""
 
     name: str
     summary: str
-    answers: Callable[[Operator], bool]
+    sketch: type[SketchKind]
+    """Its state: how it is filled, merged and read, and so which statistics it answers."""
     parameters: tuple[float, ...]
     """From the smallest sketch to the largest."""
-    spell: Callable[[Size], str]
+    format: Callable[[Size], str]
 
     metric: ErrorKind
     error: ErrorBound | Mapping[Frequency, ErrorBound]
@@ -64,16 +71,47 @@ class Family:
     bounds: str
     """What that error is the error of."""
     random: bool
-    needs_non_negative: bool
+    needs_non_negative: bool = False
 
     items: Callable[[float, Contents], float]
     """How many items a sketch holds."""
     item_bytes: int
     update_cost: Callable[[UnitCosts], float]
-    sorts_to_read: bool
-    has_heap: bool = False
+    """Of adding one value, in the deployment's prices."""
+    sorts_to_read: bool = False
     most_groups: Callable[[float], float] | None = None
-    """Set where one sketch holds all the groups: how many a size can usefully tell apart."""
+    """For a `GroupedSketch`: how many groups a size can usefully tell apart."""
+
+    def __post_init__(self) -> None:
+        for problem in self._problems():
+            raise ValueError(f"the sketch family {self.name} {problem}")
+
+    def _problems(self) -> Iterator[str]:
+        if not (isclass(self.sketch) and issubclass(self.sketch, SketchKind)):
+            kinds = ", ".join(kind.__name__ for kind in get_args(SketchKind))
+            yield f"needs a `sketch` that is a subclass of one of {kinds}"
+        if missing := sorted(self.sketch.__abstractmethods__):
+            yield f"has a `sketch` that lacks {', '.join(missing)}"
+        if self.metric not in self.sketch.metrics:
+            yield f"has the metric {self.metric}; it may have {' or '.join(self.sketch.metrics)}"
+        if issubclass(self.sketch, GroupedSketch) != (self.most_groups is not None):
+            yield "must give `most_groups` if its sketch is a GroupedSketch, and only then"
+        if not self.parameters or len(set(self.parameters)) < len(self.parameters):
+            yield "needs `parameters` that differ, from the smallest sketch to the largest"
+        for bound in self.error.values() if isinstance(self.error, Mapping) else [self.error]:
+            errors = [bound(parameter, LISTED_FAILURE) for parameter in self.parameters]
+            if errors != sorted(errors, reverse=True):
+                yield "has an `error` that rises along `parameters`. List the smallest first"
+
+    def __repr__(self) -> str:
+        return f"<Family {self.name}>"
+
+    def answers(self, statistic: Operator) -> bool:
+        return self.sketch.answers(statistic)
+
+    @property
+    def has_heap(self) -> bool:
+        return issubclass(self.sketch, TopKSketch)
 
     def bound(self, statistic: Operator) -> ErrorBound | None:
         """None where no bound can be defended."""

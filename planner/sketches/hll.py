@@ -1,9 +1,18 @@
 """HyperLogLog: a distinct count within a relative error, in a byte for each of 2^lg_k registers."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import log, sqrt
+from typing import Self
 
-from planner.sketches.distinct import distinct_family, reciprocal_error
-from planner.sketches.family import Contents
+import numpy as np
+
+from planner.functions.frequency import Frequency
+from planner.ir.target import ErrorKind
+from planner.sketches.distinct import reciprocal_error
+from planner.sketches.family import Contents, Family, listed_sizes
+from planner.sketches.frequencies import FrequencySketch
+from planner.sketches.hashing import Words
 
 DEVIATION = sqrt(3 * log(2) - 1)
 """Of 2^-register, over its mean: HyperLogLog's well-known 1.04."""
@@ -27,12 +36,52 @@ def _items(lg_k: float, seen: Contents) -> float:
     return seen.distinct if listed else registers / _REGISTERS_IN_ITEM
 
 
-HLL = distinct_family(
-    "hll",
-    lambda lg_k: f"Hll(lg_k={lg_k})",
-    "Estimates a distinct count within a relative error, with high probability, in few bytes.",
-    count_error,
-    largest=21,
+@dataclass(frozen=True, slots=True)
+class Hll(FrequencySketch):
+    """From DataSketches, with a byte for each register. Its parameter is lg_k."""
+
+    image: bytes
+
+    @classmethod
+    def build(cls, parameter: float, identities: Words) -> Self:
+        from datasketches import hll_sketch, tgt_hll_type
+
+        sketch = hll_sketch(int(parameter), tgt_hll_type.HLL_8)
+        for word in identities.view(np.int64).tolist():
+            sketch.update(word)
+        return cls(sketch.serialize_compact())
+
+    @classmethod
+    def merge(cls, parameter: float, parts: Sequence[Self]) -> Self:
+        from datasketches import hll_sketch, hll_union, tgt_hll_type
+
+        union = hll_union(int(parameter))
+        for part in parts:
+            union.update(hll_sketch.deserialize(part.image))
+        return cls(union.get_result(tgt_hll_type.HLL_8).serialize_compact())
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.image)
+
+    def estimate(self, statistic: Frequency) -> float:
+        from datasketches import hll_sketch
+
+        return float(round(hll_sketch.deserialize(self.image).get_estimate()))
+
+
+HLL = Family(
+    name="hll",
+    summary="Estimates a distinct count within a relative error, with high probability, "
+    "in few bytes.",
+    sketch=Hll,
+    parameters=listed_sizes(count_error, range(1, 22)),
+    format=lambda size: f"Hll(lg_k={size.parameter:g})",
+    metric=ErrorKind.RELATIVE,
+    error=count_error,
+    bounds="the number of distinct values",
+    random=True,
     items=_items,
     item_bytes=4,
+    update_cost=lambda units: units.distinct_update,
 )

@@ -20,7 +20,6 @@ from planner.ir.selection import ONE_GROUP, Grouping
 from planner.runtime.apply import apply
 from planner.runtime.engine import run
 from planner.runtime.frame import Frame
-from planner.runtime.kernels.frequencies import SKETCHES
 from planner.runtime.samples import Samples
 from planner.runtime.values import Matrix
 from planner.sketches import FAMILIES, hll, kmv
@@ -38,6 +37,7 @@ DATA = {
     "skewed": lambda draw, shape: draw.zipf(1.1, shape) % 2**30,
     "one dominates": lambda draw, shape: np.arange(shape[1]) * (draw.random(shape) < 0.2),
 }
+SKETCHES = ("hll", "kmv", "univmon")
 
 
 def drawn(data, trials, length):
@@ -78,7 +78,7 @@ def holds(found, size, statistic):
     )
 
 
-def test_every_planned_family_can_run():
+def test_these_tests_cover_every_family_that_counts_distinct_values():
     distinct = op.Aggregate("distinct", BY_ROW)
     assert {*SKETCHES, "hydra"} == {name for name, f in FAMILIES.items() if f.answers(distinct)}
 

@@ -14,7 +14,6 @@ from planner.ir.selection import Grouping
 from planner.ir.time import Grid, Window
 from planner.runtime.apply import apply
 from planner.runtime.frame import Frame
-from planner.runtime.states import sketch
 from planner.sketches import FAMILIES
 from planner.sketches.ddsketch import ASSUMED_SPREAD
 from planner.sketches.family import Contents
@@ -53,11 +52,6 @@ def rank_errors(ordered, found, phi):
     below = np.array([np.searchsorted(*pair, "left") for pair in zip(ordered, found, strict=True)])
     up_to = np.array([np.searchsorted(*pair, "right") for pair in zip(ordered, found, strict=True)])
     return np.maximum(below / count - phi, phi - up_to / count) - 1 / count
-
-
-def test_every_planned_quantile_family_can_run():
-    median = op.Function("quantile_over_time", (0.5, None))
-    assert sketch.FAMILIES.keys() == {name for name, f in FAMILIES.items() if f.answers(median)}
 
 
 @pytest.mark.parametrize("size", [Size("kll", 26), Size("ddsketch", 0.001)], ids=str)

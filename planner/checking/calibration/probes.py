@@ -11,6 +11,10 @@ from planner.compile.split import CompiledPlan, compile_plan
 from planner.importers import load_document
 from planner.ir.plan import Plan
 from planner.optimizer.pipeline import Planner
+from planner.sketches import FAMILIES
+from planner.sketches.frequencies import FrequencySketch
+from planner.sketches.quantiles import QuantileSketch
+from planner.sketches.top_k import TopKSketch
 
 _ROUNDS = 6
 _GROUPS = 20
@@ -71,21 +75,33 @@ def _probes() -> Iterator[Probe]:
         ):
             yield Probe(query, series, "20s", settings=ranged)
         yield Probe("max by (group) (m)", series, "20s", (*panes, "kept_steps"), ranged)
+    counting = [name for name in _families(FrequencySketch) if not _answers_l2(name)]
     for error in (0.05, 0.01):
         loose = {"accuracy": {"max_error": error}}
         for series, interval in ((20, "20ms"), (100, "200ms"), (300, "2s")):
-            for family in ("kll", "ddsketch"):
+            for family in _families(QuantileSketch):
                 rules = (family, "tumbling_panes")
                 yield Probe("quantile_over_time(0.9, m[8m])", series, interval, rules, loose)
-        for family in ("hll", "kmv"):
+        for family in counting:
             rules = (family, "tumbling_panes")
             yield Probe("distinct_over_time(m[4m])", 20, "50ms", rules, loose)
-        for family in ("count_min_heap", "count_sketch_heap"):
+        for family in _families(TopKSketch):
             rules = (family, "tumbling_panes", "fuse")
             yield Probe("topk(3, sum_over_time(m[4m]))", 4000, "10s", rules, loose)
-    for interval in ("10ms", "20ms", "50ms", "100ms"):
-        rules, loose = ("univmon", "tumbling_panes"), {"accuracy": {"max_error": 0.1}}
-        yield Probe("distinct_over_time(m[3m])", 20, interval, rules, loose)
+    # One that also estimates a norm is far larger, and must see more values to fill.
+    for family in filter(_answers_l2, _families(FrequencySketch)):
+        for interval in ("10ms", "20ms", "50ms", "100ms"):
+            rules, loose = (family, "tumbling_panes"), {"accuracy": {"max_error": 0.1}}
+            yield Probe("distinct_over_time(m[3m])", 20, interval, rules, loose)
+
+
+def _families(kind: type) -> list[str]:
+    """A plug-in's price is its author's guess, which must not move the prices that others use."""
+    return [name for name, family in FAMILIES.built_in.items() if issubclass(family.sketch, kind)]
+
+
+def _answers_l2(family: str) -> bool:
+    return FAMILIES[family].answers(op.Aggregate("l2"))
 
 
 PROBES = tuple(_probes())

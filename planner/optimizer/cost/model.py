@@ -15,7 +15,7 @@ from planner.ir.workload import Workload
 from planner.optimizer.cost.sketches import listed_groups, sketch_items
 from planner.sketches import FAMILIES
 from planner.sketches.accumulators import FIELD_BYTES, FIELDS
-from planner.sketches.heap import HEAP_ENTRY_BYTES
+from planner.sketches.top_k import HEAP_ENTRY_BYTES
 
 SERIES_BYTES = 64
 """What a store spends to know one series: a reference to its labels, and a place in an index."""

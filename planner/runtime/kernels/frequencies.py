@@ -12,51 +12,52 @@ from planner.runtime.kernels.top import listed
 from planner.runtime.labels import group_of
 from planner.runtime.segments import Segments, collect
 from planner.runtime.series_index import mapped, numbered
-from planner.runtime.states.frequency import Frequencies, FrequencySketch, Mergeable
-from planner.runtime.states.hashing import identities
-from planner.runtime.states.hll import Hll
-from planner.runtime.states.hydra import Hydra
-from planner.runtime.states.kmv import Kmv
-from planner.runtime.states.univmon import UnivMon
 from planner.runtime.values import States, Vector
-
-SKETCHES: dict[str, type[FrequencySketch]] = {"hll": Hll, "kmv": Kmv, "univmon": UnivMon}
-"""The families that have a sketch for each series or group."""
+from planner.sketches.frequencies import Frequencies, FrequencySketch, GroupedSketch, Mergeable
+from planner.sketches.hashing import identities
 
 
 def tally(
-    times: Ints, series: Segments, grouping: Grouping | None, key: Grouping | None, size: Size
+    sketch: type[FrequencySketch | GroupedSketch],
+    times: Ints,
+    series: Segments,
+    grouping: Grouping | None,
+    key: Grouping | None,
+    size: Size,
 ) -> States:
-    """A sketch for each group, or else each series, and step. With a `key`, it is a Hydra."""
+    """A sketch for each group, or else each series, and step. A grouped one tells `key`s apart."""
     groups = mapped(series.labels, group_of, grouping) if grouping else series.labels
     labels, group = numbered(groups)
     members = collect(series.present, group, len(labels))
     cells = series.present.cumsum().reshape(series.present.shape)[members.rows, members.steps] - 1
-    words, parameter = identities(series.values), int(size.parameter)
+    words, parameter = identities(series.values), size.parameter
     keys, key_of = numbered(mapped(series.labels, group_of, key)) if key else ((), group)
 
     def sketches() -> Iterator[Mergeable]:
         for start, stop in zip(members.lo.tolist(), members.hi.tolist(), strict=True):
             lo, hi = series.lo[cells[start:stop]], series.hi[cells[start:stop]]
             values = words[lo[0] : hi[0]] if len(lo) == 1 else words[spread(lo, hi)]
-            if key is None:
-                yield SKETCHES[size.family].build(parameter, values)
+            if issubclass(sketch, FrequencySketch):
+                yield sketch.build(parameter, values)
             else:
                 seen, owners = np.unique(key_of[members.rows[start:stop]], return_inverse=True)
-                named = [keys[each] for each in seen.tolist()]
-                yield Hydra.build(parameter, named, np.repeat(owners, hi - lo), values)
+                named = [keys[place] for place in seen.tolist()]
+                yield sketch.build(parameter, named, np.repeat(owners, hi - lo), values)
 
     return States(times, labels, members.present, Frequencies.of(size, sketches()))
 
 
-def read_frequency(statistic: Frequency, states: States, state: Frequencies) -> Vector:
-    """`state` is that of `states`. A Hydra gives a series for each group that it lists."""
-    if state.size.family in SKETCHES:
-        values = np.array([each.estimate(statistic) for each in state.sketches], dtype=np.float64)
+def read_frequency(
+    statistic: Frequency, states: States, state: Frequencies, *, grouped: bool
+) -> Vector:
+    """`state` is that of `states`. A grouped sketch gives a series for each group that it lists."""
+    if not grouped:
+        values = np.array([sketch.estimate(statistic) for sketch in state.sketches], dtype=float)
         return Vector.scatter(states.times, states.labels, states.present, values)
+    found = [sketch.estimates(statistic) for sketch in state.sketches]
     return listed(
         states,
-        [group for each in state.sketches for group in each.totals],
-        np.concatenate([np.empty(0), *(each.estimates(statistic) for each in state.sketches)]),
-        np.array([len(each.totals) for each in state.sketches], dtype=np.int64),
+        [group for groups in found for group in groups],
+        np.array([value for groups in found for value in groups.values()], dtype=float),
+        np.array([len(groups) for groups in found], dtype=np.int64),
     )

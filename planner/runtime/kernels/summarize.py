@@ -9,7 +9,7 @@ from planner.errors import InvariantError
 from planner.ir.plan import Size
 from planner.ir.selection import Grouping
 from planner.runtime.frame import Frame
-from planner.runtime.kernels.frequencies import SKETCHES, tally
+from planner.runtime.kernels.frequencies import tally
 from planner.runtime.kernels.merging import regroup
 from planner.runtime.kernels.top import weigh
 from planner.runtime.labels import Labels, group_of, unnamed
@@ -17,10 +17,13 @@ from planner.runtime.samples import Samples
 from planner.runtime.segments import Segments, keyed, spans
 from planner.runtime.series_index import mapped
 from planner.runtime.states.exact import ACCUMULATORS, Sum
-from planner.runtime.states.sketch import Sketches
 from planner.runtime.values import Matrix, States, Vector
 from planner.sketches import FAMILIES
+from planner.sketches.family import SketchKind
+from planner.sketches.frequencies import FrequencySketch, GroupedSketch
+from planner.sketches.quantiles import Quantiles, QuantileSketch
 from planner.sketches.state import State
+from planner.sketches.top_k import TopKSketch
 
 
 def over_time(
@@ -43,11 +46,12 @@ def between(
     if grouping is not None:
         # A group's state stands in for a function of each series, which would drop their names.
         segments = replace(segments, labels=mapped(segments.labels, unnamed))
-    if isinstance(summary, op.Sketch) and _tallies(summary):
-        return tally(frame.times, segments, grouping, summary.key, _size(summary, frame))
+    sketch = _sketch(summary)
+    if sketch and issubclass(sketch, FrequencySketch | GroupedSketch):
+        return tally(sketch, frame.times, segments, grouping, _key(summary), _size(summary, frame))
     if grouping is None:
         return _build(summary, segments, frame)
-    if _has_heap(summary):
+    if sketch and issubclass(sketch, TopKSketch):
         sums = Sum.build(segments).over(1)
         weights = Vector.scatter(frame.times, segments.labels, segments.present, sums)
         return across_series(summary, weights, grouping, frame)
@@ -55,11 +59,12 @@ def between(
 
 
 def across_series(summary: op.Summary, vector: Vector, grouping: Grouping, frame: Frame) -> States:
-    if isinstance(summary, op.Sketch) and _has_heap(summary):
-        return weigh(vector, summary.key, grouping, _size(summary, frame))
-    if isinstance(summary, op.Sketch) and _tallies(summary):
+    sketch = _sketch(summary)
+    if sketch and issubclass(sketch, TopKSketch):
+        return weigh(sketch, vector, _key(summary), grouping, _size(summary, frame))
+    if sketch and issubclass(sketch, FrequencySketch | GroupedSketch):
         series = keyed(vector, vector.labels)[0]
-        return tally(frame.times, series, grouping, summary.key, _size(summary, frame))
+        return tally(sketch, frame.times, series, grouping, _key(summary), _size(summary, frame))
     return by_key(summary, vector, mapped(vector.labels, group_of, grouping), frame)
 
 
@@ -72,20 +77,24 @@ def _build(summary: op.Summary, segments: Segments, frame: Frame) -> States:
     state: State
     if isinstance(summary, op.Accumulator):
         state = ACCUMULATORS[summary].build(segments)
+    elif issubclass(sketch := FAMILIES[summary.family].sketch, QuantileSketch):
+        size = _size(summary, frame)
+        state = Quantiles.build(sketch, size, segments.values, segments.lo, segments.hi)
     else:
-        state = Sketches.build(segments, _size(summary, frame))
+        raise InvariantError("runtime", f"a {summary} sketch needs a grouping")
     return States(frame.times, segments.labels, segments.present, state)
 
 
-def _has_heap(summary: op.Summary) -> bool:
-    return isinstance(summary, op.Sketch) and FAMILIES[summary.family].has_heap
+def _sketch(summary: op.Summary) -> type[SketchKind] | None:
+    return FAMILIES[summary.family].sketch if isinstance(summary, op.Sketch) else None
 
 
-def _tallies(sketch: op.Sketch) -> bool:
-    return sketch.family in SKETCHES or FAMILIES[sketch.family].most_groups is not None
+def _key(summary: op.Summary) -> Grouping | None:
+    return summary.key if isinstance(summary, op.Sketch) else None
 
 
-def _size(sketch: op.Sketch, frame: Frame) -> Size:
-    if frame.size is None or frame.size.family != sketch.family:
-        raise InvariantError("runtime", f"a {sketch} sketch has the size {frame.size}")
+def _size(summary: op.Summary, frame: Frame) -> Size:
+    assert isinstance(summary, op.Sketch)
+    if frame.size is None or frame.size.family != summary.family:
+        raise InvariantError("runtime", f"a {summary} sketch has the size {frame.size}")
     return frame.size

@@ -1,1 +1,1 @@
-"""Mergeable states: exact accumulators and sketches, many to an array."""
+"""The states of the exact accumulators, many to an array."""

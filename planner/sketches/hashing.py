@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.arrays import Floats, Ints
-from planner.runtime.labels import Labels
 
 Words: TypeAlias = NDArray[np.uint64]
+Key: TypeAlias = tuple[tuple[str, str], ...]
+"""The labels of a series or a group, in order of name."""
 
 _STEP = 0x9E3779B97F4A7C15
 
@@ -36,7 +37,7 @@ def mixed(words: Words, seed: int | Words = 0) -> Words:
     return words ^ words >> np.uint64(31)
 
 
-def digests(keys: Sequence[Labels], count: int) -> Ints:
+def digests(keys: Sequence[Key], count: int) -> Ints:
     """A row of independent numbers for each key: separate bits of one strong digest."""
     found = (blake2b(ascii(each).encode(), digest_size=8 * count).digest() for each in keys)
     return np.frombuffer(b"".join(found), "<i8").reshape(-1, count)
