@@ -59,8 +59,11 @@ def is_mean_of_steps(result: Expr) -> bool:
     That holds for a rate and whatever is linear in it. It fails for `max(rate(x[…]))`, since the
     greatest mean is not the mean of the greatest. A count of rates serves as an average's divisor.
     """
-    counts = isinstance(result.operator, op.Aggregate) and result.operator.name == "count"
-    return all(map(_is_linear, walk(*result.inputs) if counts else walk(result)))
+    return all(map(_is_linear, walk(*result.inputs) if is_count(result) else walk(result)))
+
+
+def is_count(result: Expr) -> bool:
+    return isinstance(result.operator, op.Aggregate) and result.operator.name == "count"
 
 
 def _is_linear(expr: Expr) -> bool:

@@ -1,7 +1,7 @@
 """Prometheus and vmalert rule files, and PrometheusRule resources."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -62,6 +62,8 @@ def rule_groups(
         # A key on a rule also sets it apart from the rest of its group.
         for number, position in enumerate((n for n, own in enumerate(own_keys) if own), start=1):
             drafts[position] = replace(drafts[position], scope=f"/{number}")
+        if text := "\n".join(_template_queries(rules)):
+            notes.pass_over(group.origin, text, "the queries in its templates are not planned")
         assumed = [] if every else [f"evaluated every {format_duration(interval)}"]
         yield Batch(name, drafts, True, found.holder, assumed)
     for fault in islice(faults_in(document), 1):
@@ -88,6 +90,15 @@ def _rule(rule: Node, group_labels: dict[str, str], limit: int, common: Draft) -
         role=Role.RECORDING_RULE if record else Role.ALERT,
         span=expr.span,
     )
+
+
+def _template_queries(rules: Iterable[Node]) -> Iterator[str]:
+    """The labels and annotations that run a query, whose text may be built anywhere in them."""
+    for rule in rules:
+        for text in (text for key in ("labels", "annotations") for text in rule[key].texts()):
+            actions = (part.partition("}}")[0] for part in text.split("{{")[1:])
+            if any(re.search(r"\bquery\b", action) for action in actions):
+                yield text
 
 
 def _labels(owner: Node) -> dict[str, str]:

@@ -15,6 +15,8 @@ OUTAGES = [START + HOUR + 1207 * n for n in range(8)]
 BURSTS = [START + HOUR + 2170 * n for n in range(6)]
 """Each is 45s of errors."""
 RESET, ROLLOUT, LONG_OUTAGE = START + 2 * HOUR + 100, START + 3 * HOUR + 130, START + 5 * HOUR + 20
+CANARY = START + 4 * HOUR + 150
+"""A pod runs for four minutes, and its errors are the only ones."""
 
 DOWN = "count(up == 0) or vector(0)"
 SPARSE = "count(up == 0)"
@@ -41,10 +43,17 @@ FIXED = [
     'quantile by (job) (0.5, queue{job=~"$job"})',
     "stddev(queue offset 10m) or vector(0)",
     "min by (job) (min_over_time(queue[10m])) / on (job) count by (job) (queue)",
+    'sum by (instance) (rate(slow_total{job=~"$job"}[5m]) / queue{job=~"$job"})',
     EXISTING,
 ]
+BRIEF = [
+    'sum(rate(calls_total{code="500"}[$__rate_interval]))',
+    "sum by (code) (rate(calls_total[$__rate_interval]))",
+    "3 * avg by (code) (rate(calls_total[$__rate_interval]))",
+    '3 * avg by (code) (rate(calls_total{pod=~"$pod"}[$__rate_interval]))',
+]
 TOO_SLOW = "sum(rate(slow_total[$__rate_interval]))"
-PANELS = [*WIDENING, *FIXED, TOO_SLOW]
+PANELS = [*WIDENING, *FIXED, *BRIEF, TOO_SLOW]
 ALERTS = {
     "Down": "count(up == 0) > 0",
     "LongDown": "sum(1 - up) > 0",
@@ -57,6 +66,7 @@ FACTS = {
     "requests_total": {"series": 12, "labels": {"job": 2, "code": 2, "instance": 3}},
     "latency_bucket": {"series": 18, "labels": {"job": 2, "le": 3, "instance": 3}},
     "cpu_seconds_total": {"series": 12, "labels": {"pod": 4, "cpu": 3}},
+    "calls_total": {"series": 6, "labels": {"code": 2, "pod": 2, "worker": 3}},
     "queue": {"series": 6, "labels": {"job": 2, "instance": 3}},
     "slow_total": {"series": 6, "sample_interval": "1m"},
 }
@@ -114,6 +124,9 @@ def series():
         # Two pods take over from the other two.
         times = usual[(usual < ROLLOUT) == (pod in "ab")]
         add("cpu_seconds_total", times, times - times[0] + 1, pod=pod, cpu=cpu)
+    for pod, times in (("steady", usual), ("canary", usual[during(usual, [CANARY], 240)])):
+        for code, worker in product(["500"] if pod == "canary" else ["200"], "012"):
+            add("calls_total", times, times - times[0], code=code, pod=pod, worker=worker)
     return found
 
 

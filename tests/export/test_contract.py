@@ -1,10 +1,15 @@
 """Each clause of what an export guarantees, on the text that it writes."""
 
+import re
+from pathlib import Path
+
 import pytest
 
+from planner.analysis.selections import selections_in
 from planner.backends.prometheus.export.limits import Limits
 from planner.backends.prometheus.export.trimming import Dropped
 from planner.optimizer.prometheus.holds import Cause
+from tests.cli.calling import call
 from tests.export.exporting import chosen, dashboard, group, held, inlined, rewriting
 
 RATE = "sum by (job) (rate(x[5m]))"
@@ -30,14 +35,14 @@ def facts(write, **source):
         ('max by (job) (x{job=~"$job"}) - on (job) timestamp(y)', None),
         ('sum(x{job=~"$job"}) / scalar(capacity)', None),
         ('sum by (job) (x{job=~"$job"}) / on (job) capacity', None),
-        ('sum by (job) (x{job=~"$job"}) * on (job) group_left (unit) price', None),
-        ('sum by (job) (x{job=~"$job"}) unless on (job) up', None),
-        ('sum by (job) (x{job=~"$job"}) and on (job) up == 1', None),
+        ('sum by (pod) (x{job=~"$job"}) * on (pod) group_left (unit) price', None),
+        ('sum by (pod) (x{job=~"$job"}) unless on (pod) up', None),
+        ('sum by (pod) (x{job=~"$job"}) and on (pod) up == 1', None),
         ('up and on (job) sum by (job) (x{job=~"$job"})', None),
         ('hour(max(x{job=~"$job"}))', 'hour(max(<max by (job) (x)>{job=~"${job}"}))'),
         (
-            'sum by (job) (x{job=~"$job"}) * on (job) group_left (team) job_info',
-            '<sum by (job) (x)>{job=~"${job}"} * on (job) group_left (team) job_info',
+            'sum(x{job=~"$job"}) * on () group_left (team) job_info',
+            'sum(<sum by (job) (x)>{job=~"${job}"}) * on () group_left (team) job_info',
         ),
         ('max_over_time(sum(x{job=~"$job"})[1d:1m])', None),
     ],
@@ -88,7 +93,7 @@ def test_the_slowest_job_decides_whether_a_window_is_too_short(write):
 @pytest.mark.parametrize(("sample_interval", "window"), [("15s", "1m15s"), ("2m", "8m")])
 def test_a_wide_saved_range_records_a_window_that_suits_the_samples(write, sample_interval, window):
     board = write("d.json", dashboard(f"sum({ZOOMED})", span="30d"))
-    (rule,) = rewriting(board, facts(write, sample_interval=sample_interval)).rules
+    _, rule = rewriting(board, facts(write, sample_interval=sample_interval)).rules
     assert rule.text == f"sum(rate(x[{window}]))"
 
 
@@ -96,9 +101,9 @@ def mean(series):
     return f"avg_over_time({series}[$__interval]) or last_over_time({series}[20s])"
 
 
-def ticked(series):
+def ticked(series, last="last_over_time({}[20s])"):
     evaluations = "scalar(max(count_over_time(<vector(1)>[$__interval])))"
-    return f"sum_over_time({series}[$__interval]) / {evaluations} or last_over_time({series}[20s])"
+    return f"sum_over_time({series}[$__interval]) / {evaluations} or {last.format(series)}"
 
 
 BY_JOB = "<sum by (job) (rate(x[1m]))>"
@@ -108,20 +113,25 @@ FILTERED = BY_JOB + '{job=~"${job}"}'
 @pytest.mark.parametrize(
     ("panel", "rewritten"),
     [
-        (f"sum by (job) ({ZOOMED}) * 8", f"sum by (job) ({mean(BY_JOB)}) * 8"),
+        (f"sum by (job) ({ZOOMED}) * 8", f"sum by (job) ({ticked(BY_JOB)}) * 8"),
+        (f"avg({ZOOMED})", f"sum without () ({ticked('<avg(rate(x[1m]))>')})"),
+        (
+            'avg(rate(x{job=~"$job"}[$__rate_interval]))',
+            f"sum({ticked(FILTERED)}) / sum({mean(FILTERED.replace('sum', 'count'))})",
+        ),
         (
             'sum(rate(x{job="$job"}[$__rate_interval]))',
-            "sum(" + mean(BY_JOB + '{job="${job}"}') + ")",
+            "sum(" + ticked(BY_JOB + '{job="${job}"}') + ")",
         ),
         ('sum(rate(x{job=~"$job"}[${__rate_interval}]))', f"sum({ticked(FILTERED)})"),
         (f"max(sum by (job) ({ZOOMED}))", f"max(sum by (job) ({ticked(BY_JOB)}))"),
         (
             {"targets": [{"expr": f"sum by (job) ({ZOOMED})", "instant": True, "range": True}]},
-            f"sum by (job) (avg_over_time({BY_JOB}[$__interval]) or {BY_JOB})",
+            f"sum by (job) ({ticked(BY_JOB, '{}')})",
         ),
         (
             f"sum by (job) ({ZOOMED}) or vector(0)",
-            f"sum by (job) (avg_over_time({BY_JOB}[$__interval]) or {BY_JOB}) or vector(0)",
+            f"sum by (job) ({ticked(BY_JOB, '{}')}) or vector(0)",
         ),
         (f"sum({ZOOMED} > 1)", None),
         (f"max({ZOOMED})", None),
@@ -196,19 +206,112 @@ def test_a_rule_is_not_read_if_an_unread_file_may_write_its_name_too(write):
     assert rewriting(folder).reused == []
 
 
+def alerting(*texts):
+    alerts = ({"alert": f"A{n}", "expr": f"{text} > 1"} for n, text in enumerate(texts))
+    return {"groups": [*RULES, group(*alerts, name="a")]}
+
+
 @pytest.mark.parametrize(
-    ("panel", "aged"), [("all:x * 8", True), ("all:x / y", False), ("time() - all:x", False)]
+    ("alert", "aged"), [("all:x * 8", True), ("all:x / y", False), ("time() - all:x", False)]
 )
-def test_a_rule_gets_older_only_if_no_reader_holds_it_against_something_fresh(write, panel, aged):
-    found = rewriting(write("r.json", {"groups": RULES}), write("d.json", dashboard(panel)))
+def test_a_rule_gets_older_only_if_no_reader_holds_it_against_something_fresh(write, alert, aged):
+    found = rewriting(write("r.json", alerting(alert)), rewrite_alerts=True)
     assert (READER in found.texts) is aged
 
 
 def test_no_value_passes_through_two_more_rules(write):
-    board = write("d.json", dashboard(f"{SLOW} * 2", "max_over_time(all:x[7d]) * 2", span="7d"))
-    choice = chosen(write("r.json", {"groups": RULES}), board, facts(write))
-    assert (READER in choice.rewriting.texts) != ("d/2/A" in choice.rewriting.texts)
+    rules = write("r.json", alerting(*(f"max_over_time(all:x[7d]) * {n}" for n in (2, 3))))
+    choice = chosen(rules, facts(write), rewrite_alerts=True)
+    assert (READER in choice.rewriting.texts) != ("r.json#a/A0" in choice.rewriting.texts)
     assert Dropped.TWICE_AS_OLD in choice.dropped.values()
+
+
+@pytest.mark.parametrize("rewrite_alerts", [False, True])
+def test_exporting_an_export_ages_nothing_further(write, rewrite_alerts):
+    rules = [("job:x", RATE), ("code_job:x", RATE.replace("job", "code, job"))]
+    alerts = [{"alert": f"A{n}", "expr": f"sum(rate(y[1h])) > {n}"} for n in (1, 2)]
+    write("repo/r.json", {"groups": [group(*reversed(rules), *alerts)]})
+    panels = [RATE, "sum by (job) (rate(z[5m]))"]
+    folder = write("repo/d.json", dashboard(*panels)).parent
+    flags = ["--rewrite-alerts"] * rewrite_alerts
+    assert call("export", folder, facts(write), "--out", "out", *flags).returncode == 0
+    # A new rule that the exported ones could be read from.
+    finer = [("y", "rate(y[1h])"), ("z", "rate(z[5m])")]
+    finer = [(f"fine:{name}", f"sum by (job, pod) ({text})") for name, text in finer]
+    write("out/more.json", {"groups": [group(*finer, name="more")]})
+    again = rewriting(Path("out"), facts(write), rewrite_alerts=rewrite_alerts)
+    assert again.texts.keys() <= {"d/1/A"}  # Nothing tells this reuse from a query of the user's.
+
+
+def test_no_rule_is_rewritten_to_read_a_new_copy_of_itself(write):
+    fine = "sum by (code, job) (rate(x[5m]))"
+    found = rewriting(write("r.json", {"groups": [group(("coarse", RATE), ("fine", fine))]}))
+    assert fine not in [rule.text for rule in found.rules]
+
+
+@pytest.mark.parametrize(
+    ("template", "aged"),
+    [
+        ('{{ with query "all:x" }}{{ . | first | value }}{{ end }}', False),
+        ('{{ $q := "all:x" }}{{ range $q | query }}{{ .Value }}{{ end }}', False),
+        ("{{ $value }}: query all:x to see more", True),
+    ],
+)
+@pytest.mark.parametrize("key", ["labels", "annotations"])
+def test_a_query_in_an_alerts_template_is_a_reader(write, key, template, aged):
+    alert = {"alert": "A", "expr": "up == 0", key: {"a": template}}
+    found = rewriting(write("r.json", {"groups": [*RULES, group(alert, name="a")]}))
+    assert (READER in found.texts) is aged
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"annotations": {"list": [{"name": "a", "expr": "all:x > y"}]}},
+        {"templating": {"list": [{"name": "v", "type": "query", "query": "query_result(all:x)"}]}},
+    ],
+)
+def test_a_dashboards_variable_or_annotation_is_a_reader(write, keys):
+    paths = write("r.json", {"groups": RULES}), write("d.json", dashboard("y") | keys)
+    assert held(*paths)[READER] is Cause.FEEDS_UNREAD
+
+
+X, Y = 'x{job=~"$job"}', 'y{job=~"$job"}'
+NODES = "topk by (job, pod) (1, max by (job, node, pod) ({}))"
+
+
+@pytest.mark.parametrize(
+    ("join", "recorded"),
+    [
+        (f"1 - {X} / {Y}", True),
+        (f"{X} / y", True),
+        (f"x / {Y}", True),
+        (f"{X} * on (pod) group_left (node) y", True),
+        (f"{X} * on (job, pod) group_left (node) {NODES.format(Y)}", True),
+        (f"{NODES.format(Y)} * on (job, pod) group_right (node) {X}", True),
+        (f"{X} / ignoring (cpu) group_left () sum without (cpu) ({Y})", True),
+        (f"{X} unless on (job) {Y}", True),
+        # One job's series would meet another's.
+        (f"{X} * on (pod) group_left () max by (pod) ({Y})", False),
+        (f"{X} and on (pod) {Y}", False),
+        # The result's label is not the one that was filtered.
+        (f"{X} * on (pod) group_left (job) y", False),
+        (f"sum by (pod) ({X}) / on (pod) sum by (pod) (y)", False),
+        # The variable takes series away from one side only.
+        (f"x unless on (job) {Y}", False),
+        (f"{X} or y", False),
+        # Duplicates in a job that nobody has selected would fail the rule for all.
+        (f"{X} * on (job, pod) group_left (node) {Y}", False),
+        (f"{X} / on (job, pod) {Y}", False),
+    ],
+)
+def test_a_variable_is_applied_after_a_join_only_if_that_is_the_same(write, join, recorded):
+    found = rewriting(write("d.json", dashboard(f"max({join})")), facts(write))
+    whole = f"max(<max by (job) ({join.replace(X, 'x').replace(Y, 'y')})>" + '{job=~"${job}"})'
+    if recorded:
+        assert re.sub(r"last_over_time\((.*)\[20s]\)", r"\1", inlined(found)) == whole
+    else:
+        assert all(len(selections_in(rule.expr)) == 1 for rule in found.rules)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import yaml
 
 from tests.cli.calling import call
 from tests.export import incident
+from tests.export.exporting import dashboard
 from tests.export.incident import BURSTS, END, HOUR, LONG_OUTAGE, OUTAGES, ROLLOUT, START
 from tests.export.rulers import backfilled_by_promtool, replay, replayed_by_vmalert
 from tests.metricsql import server as victoria_metrics
@@ -100,6 +101,11 @@ def test_a_panel_gives_the_original_answers_when_its_rules_ran(server, texts, pa
     original = shown(server, panel, max(step, interval), **options)
     assert original
     rewritten = shown(server, texts[panel], max(step, interval), **options)
+    # promtool leaves out an evaluation in the last second of a two-hour block.
+    original, rewritten = (
+        {key: value for key, value in points.items() if key[-1] % (2 * HOUR) <= 2 * HOUR - 1}
+        for points in (original, rewritten)
+    )
     assert rewritten == pytest.approx(original, rel=1e-9, abs=1e-6)
 
 
@@ -145,6 +151,15 @@ def test_a_pod_and_its_successor_are_not_counted_twice(server, texts, step):
     # Six CPUs are busy throughout. The engines' own rates blur the minute of the change.
     assert values
     assert values == pytest.approx([6] * len(values), rel=0.15)
+
+
+@pytest.mark.parametrize("step", [600, 1800])
+@pytest.mark.parametrize("panel", incident.BRIEF)
+def test_a_series_that_lived_for_part_of_a_step_counts_for_that_part(server, texts, panel, step):
+    points = shown(server, texts[panel], step)
+    errors = [value for key, value in points.items() if ("code", "200") not in key]
+    # Three workers each fail once a second for four minutes.
+    assert sum(errors) * step == pytest.approx(3 * 240, rel=0.25)
 
 
 def test_a_panel_that_is_zoomed_in_past_its_rules_has_no_gaps(server, texts):
@@ -247,9 +262,9 @@ def test_on_prometheus_rewritten_alerts_fire_within_an_interval(folder, alert_ru
     assert "SUCCESS" in promtool("test", "rules", tmp_path / "test.yml")
 
 
-def verify(folder, server, *files, out="verified"):
+def verify(folder, server, *files, out="verified", at=LAST):
     paths = [folder / name for name in files or ("d.json", "r.yml", "facts.yaml")]
-    return call("export", *paths, "--out", folder / out, "--verify", server.url, "--at", LAST)
+    return call("export", *paths, "--out", folder / out, "--verify", server.url, "--at", at)
 
 
 def test_verify_passes_on_the_recorded_series(folder, server):
@@ -291,6 +306,20 @@ def test_verify_finds_a_rule_that_records_something_else(folder, prometheus):
     assert (
         f"answers differ (1):\n  d/{incident.PANELS.index(incident.EXISTING) + 1}/A" in done.stdout
     )
+
+
+def test_verify_finds_rules_that_have_stopped(folder, tmp_path):
+    board = tmp_path / "d.json"
+    board.write_text(json.dumps(dashboard("sum(queue)", incident.TOTAL, span="3h")))
+    assert call("export", board, folder / "facts.yaml", "--out", tmp_path / "o").returncode == 0
+    rule_files, stop = [tmp_path / "o/recording-rules.yml"], START + 2 * HOUR
+    with backfilled_by_promtool(incident.samples(), tmp_path, rule_files, FIRST, stop) as server:
+        before, after = (
+            verify(folder, server, board, "facts.yaml", out=tmp_path / "o", at=stop + late)
+            for late in (-600, 600)
+        )
+    assert before.returncode == 0, before.stdout
+    assert (after.returncode, after.stdout.count("has stopped")) == (1, 2)
 
 
 def test_verify_does_not_pass_on_no_data(folder, without_rules, tmp_path):

@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from planner import operators as op
-from planner.analysis.panel_windows import is_mean_of_steps, panel_windows
-from planner.ir.expr import Expr, walk
+from planner.analysis.panel_windows import is_count, is_mean_of_steps, panel_windows
+from planner.ir.expr import walk
 from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Context, Maintenance
@@ -104,11 +104,13 @@ class Prometheus:
         rule = self.existing.get(read.operands[0])
         if rule and query.usage.recording and not _may_read(query, rule):
             return PruneReason.RULE_ORDER
+        if not rule and query.usage.recording and read.operands[0].inputs == (query.expr,):
+            return PruneReason.LEFT_AS_WRITTEN  # The new rule would be a copy of this one.
         if placement.demand != placement.context.demand:
             return PruneReason.TOO_STALE  # A subquery would see the rule's times, not its own.
         if placement.clock != self.clock(read) or read.layout.step > self.longest_interval(query):
             return PruneReason.TOO_STALE
-        if panel_windows(read.result) and _counts(read.result) and read.result in walk(query.expr):
+        if panel_windows(read.result) and is_count(read.result) and read.result in walk(query.expr):
             return PruneReason.LEFT_AS_WRITTEN  # A wide window counts every series that ever was.
         if (
             not rule
@@ -116,13 +118,9 @@ class Prometheus:
             and recorded_with_default(read.result, query.expr)
         ):
             return PruneReason.TOO_STALE  # With its default it never ends, and so never lingers.
-        if rule and rule.schedule.group not in self._ticks and needs_tick(read, query.expr):
+        if rule and rule.schedule.group not in self._ticks and needs_tick(read):
             return PruneReason.NOT_ON_ENGINE
         return None
-
-
-def _counts(result: Expr) -> bool:
-    return isinstance(result.operator, op.Aggregate) and result.operator.name == "count"
 
 
 def _may_read(reader: Query, rule: Query) -> bool:

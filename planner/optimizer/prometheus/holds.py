@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from planner import operators as op
 from planner.analysis.panel_windows import panel_windows
+from planner.analysis.selections import selections_in
 from planner.frontend.promql import is_promql
 from planner.ir.expr import walk
 from planner.ir.time import format_duration
@@ -22,8 +23,10 @@ class Cause(StrEnum):
     SCOPE = "a key of its rule group may change what it reads or writes"
     ALERT = "alerts are rewritten only on request (--rewrite-alerts)"
     FEEDS_ALERT = "an alert may depend on it, and those are rewritten only on request"
-    FEEDS_UNREAD = "a file or a query that could not be read names it, and may hold an alert"
+    FEEDS_UNREAD = "a variable, an annotation or text that could not be read names what it records"
     COMPARED = "a query compares what it records with the time, or with series that stay fresh"
+    READ = "a panel or a rule reads what it records, which would then be two intervals old"
+    EXPORTED = "an earlier export wrote it, and a value would then be two intervals old"
     SPARSE = "a window of it may hold fewer than two samples, so a rule could record nothing"
     FIXED_TIME = "its dashboard shows a fixed stretch of time, when no new rule ran"
     VARIABLE = "it would lose a variable"
@@ -37,6 +40,10 @@ class Cause(StrEnum):
     ALIAS = "a YAML alias gives its text to another query"
     SERVER = "the server decides its meaning: a subquery has no step, or it uses holt_winters"
 
+
+GROUP_PREFIX = "planner-"
+"""An export's groups are named by this and their interval."""
+_EXPORTED = re.compile(rf"(?<![\w-]){GROUP_PREFIX}(\d+(ms|s|m))+(?![\w-])")
 
 _TIES = {
     Tie.FILTER: Cause.FILTER,
@@ -58,9 +65,11 @@ def holds(workload: Workload) -> dict[str, Hold]:
     """By query id, for a workload that has been through `apart`."""
     readers, protected = Readers(workload), not workload.deployment.rewrite_alerts
     by_others = {
+        **dict.fromkeys(readers.feeding_others(), Cause.READ),
         **dict.fromkeys(readers.compared(), Cause.COMPARED),
         **dict.fromkeys(readers.feeding_unread(), Cause.FEEDS_UNREAD),
         **dict.fromkeys(readers.feeding_alerts() if protected else (), Cause.FEEDS_ALERT),
+        **dict.fromkeys(_exported(workload), Cause.EXPORTED),
         **dict.fromkeys(_aliased(workload.written), Cause.ALIAS),
     }
     found = {}
@@ -112,6 +121,18 @@ def twin_key(query: Query | SkippedQuery) -> Hashable:
     if isinstance(query, Query) and query.usage.role is Role.PANEL and query.usage.span:
         return query.origin, query.usage.span, query.expr
     return query.id
+
+
+def _exported(workload: Workload) -> Iterator[str]:
+    """The rules of earlier exports, and the queries that read them."""
+    metrics = set()
+    for rule in workload.queries:
+        if rule.usage.recording and _EXPORTED.search(rule.schedule.group):
+            metrics.add(rule.usage.recording.metric)
+            yield rule.id
+    for query in workload.queries if metrics else ():
+        if any(selection.metric in metrics for selection in selections_in(query.expr)):
+            yield query.id
 
 
 def _aliased(queries: Sequence[Query | SkippedQuery]) -> Iterator[str]:

@@ -45,6 +45,12 @@ class Readers:
         alerts = [query for query in self._workload.written if query.usage.alerts]
         return self._feeding(self._read_by(alerts))
 
+    def feeding_others(self) -> set[str]:
+        """Of the queries that an earlier export may have rewritten without being asked to."""
+        alerting = self.feeding_alerts()
+        others = [q for q in self._workload.queries if not (q.usage.alerts or q.id in alerting)]
+        return self._feeding(self._read_by(others))
+
     def feeding_unread(self) -> set[str]:
         texts = unparsed_texts(self._workload)
         return self._feeding(metric for text in texts for metric in self._named_in(text))

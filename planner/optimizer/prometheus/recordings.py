@@ -4,11 +4,11 @@ import re
 
 from planner import operators as op
 from planner.analysis.labels import SELECTING, may_have
-from planner.analysis.panel_windows import panel_windows
+from planner.analysis.panel_windows import is_count, panel_windows
 from planner.analysis.selections import selections_in
 from planner.ir.expr import Expr, ValueType, postorder, walk
 from planner.ir.plan import Computation
-from planner.ir.selection import NAME_LABEL, MatchOp
+from planner.ir.selection import NAME_LABEL
 
 _VARIABLE = re.compile(r"\$\{?[a-zA-Z_]|\[\[\w+[]:]")
 """What Grafana may yet fill in, in a string where the loader knew no value for it."""
@@ -77,23 +77,11 @@ def _filters(expr: Expr) -> bool:
             return False
 
 
-def needs_tick(read: Computation, root: Expr) -> bool:
-    """Whether a query adds up the means of several recorded series.
+def needs_tick(read: Computation) -> bool:
+    """Whether the mean over a panel's step must count a series as zero while it does not exist.
 
-    Each one's own mean would count a pod and its successor as if both had run all the time. So
-    their sums are divided by how often the rule ran, which a tick in its group tells.
+    Its own mean would count a pod that failed for a minute as failing for the whole step. So its
+    sum is divided by how often the rule ran, which a tick in its group tells. An average's divisor
+    is the exception: a wide window counts a series in full, however briefly it lived.
     """
-    assert isinstance(read.operator, op.ReadRecorded)
-    if not panel_windows(read.result):
-        return False
-    (recorded,) = read.operands[0].inputs
-    if read.operator.regroup:
-        assert isinstance(recorded.operator, op.Aggregate)
-        fine, coarse = recorded.operator.grouping, read.operator.regroup.grouping
-        pinned = {test.label for test in read.operator.matchers if test.op is MatchOp.EQUAL}
-        if fine.without or not all(coarse.keeps(name) or name in pinned for name in fine.labels):
-            return True
-    # An average is read as a sum and a count, which the query itself does not hold.
-    held = {read.result, *(e for e in walk(root) if e.inputs == read.result.inputs)}
-    aggregations = (expr for expr in walk(root) if isinstance(expr.operator, op.Aggregate))
-    return any(not held.isdisjoint(walk(*expr.inputs)) for expr in aggregations)
+    return bool(panel_windows(read.result)) and not is_count(read.result)

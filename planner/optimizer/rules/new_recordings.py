@@ -28,6 +28,7 @@ from planner.optimizer.prometheus.capabilities import Prometheus
 from planner.optimizer.prometheus.clocks import reads_clock
 from planner.optimizer.prometheus.recordings import recordable
 from planner.optimizer.rules.identities import COMBINERS
+from planner.optimizer.rules.joins import variable_filter, without_variables
 from planner.optimizer.rules.recording_reads import parts_of, reading, reads, work_of
 from planner.optimizer.rules.rollup import finer
 from planner.optimizer.rules.rule import BoundHit, Rule
@@ -115,6 +116,10 @@ def _covering(results: Sequence[Expr]) -> Expr:
         wide = replace(shared, matchers=tuple(m for m in shared.matchers if not m.parameters))
         filtered = {m.label for chain in chains for m in narrowing(chain.selection, wide) or ()}
         values = chains[0].over(wide)
+    else:
+        joins = (e.inputs[0] if combines else e for e in results)
+        filtered = {matcher.label for join in joins for matcher in variable_filter(join) or ()}
+        values = without_variables(values)
     if not combines:
         return values
     aggregates = [each.operator for each in results if isinstance(each.operator, op.Aggregate)]

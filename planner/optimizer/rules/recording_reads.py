@@ -13,6 +13,7 @@ from planner.ir.plan import Computation
 from planner.ir.selection import Matcher
 from planner.ir.time import Grid
 from planner.optimizer.rules.identities import COMBINERS, is_filter, quotient, regrouped
+from planner.optimizer.rules.joins import variable_filter, without_variables
 from planner.optimizer.rules.rule import BoundHit
 
 MAX_SOURCES = 32
@@ -23,9 +24,9 @@ def work_of(expr: Expr) -> Hashable:
     """Equal for results that differ at most in their matchers and their last grouping."""
     if isinstance(expr.operator, op.Aggregate) and expr.operator.name in COMBINERS:
         chain = chain_of(expr.inputs[0])
-        return expr.operator.name, chain.skeleton if chain else expr.inputs[0]
+        return expr.operator.name, chain.skeleton if chain else without_variables(expr.inputs[0])
     chain = chain_of(expr)
-    return chain.skeleton if chain else expr
+    return chain.skeleton if chain else without_variables(expr)
 
 
 def parts_of(expr: Expr) -> Computation | None:
@@ -68,6 +69,8 @@ def _filter(selected: Expr, recorded: Expr) -> tuple[Matcher, ...] | None:
     if selected == recorded:
         return ()
     narrow, wide = chain_of(selected), chain_of(recorded)
+    if not narrow and without_variables(selected) == recorded:
+        return variable_filter(selected)
     matchers = narrowing(narrow.selection, wide.selection) if narrow and wide else None
     return matchers if matchers is not None and is_filter(selected, recorded, matchers) else None
 

@@ -5,7 +5,8 @@ operators is refused where `algebra` shows it wrong, or where it reads other dat
 as an identity from a rule of another package, is left for execution to judge.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from planner import operators as op
 from planner.analysis.chains import Chain, chain_of, rows_of
@@ -171,9 +172,33 @@ def _reads(read: op.ReadRecorded, recorded: Expr, result: Expr) -> bool:
         selected = Expr(recorded.operator, result.inputs)
         if not form_of(Expr(read.regroup, (selected,))).equals(form_of(result)):
             return False
-    return (
-        _filters(recorded, read.matchers, selected) if selected != recorded else not read.matchers
-    )
+    if selected == recorded:
+        return not read.matchers
+    filters = _filters if chain_of(recorded) else _may_filter_join
+    return filters(recorded, read.matchers, selected)
+
+
+def _may_filter_join(source: Expr, matchers: tuple[Matcher, ...], result: Expr) -> bool:
+    """Whether they differ by just these matchers, on labels that no aggregation above drops."""
+
+    def below(pair: tuple[Expr, Expr]) -> Iterable[tuple[Expr, Expr]]:
+        return zip(pair[0].inputs, pair[1].inputs, strict=False)
+
+    added: dict[tuple[Expr, Expr], set[Matcher]] = {}
+    for pair in postorder([(source, result)], below):
+        added[pair] = {test for operands in below(pair) for test in added[operands]}
+        match pair[0].operator, pair[1].operator:
+            case op.Scan(wide), op.Scan(narrow):
+                added[pair] = set(narrow.matchers) - set(wide.matchers)
+                if narrow != replace(wide, matchers=(*wide.matchers, *added[pair])):
+                    return False
+            case one, other if repr(one) != repr(other):
+                return False
+            case op.Aggregate(_, keys), _ if not all(keys.keeps(t.label) for t in added[pair]):
+                return False
+            case _:
+                pass
+    return added[source, result] == set(matchers)
 
 
 def _filters(source: Expr, matchers: tuple[Matcher, ...], result: Expr) -> bool:

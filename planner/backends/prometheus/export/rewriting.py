@@ -172,7 +172,7 @@ def _expression(
         # This needs no stale marker, but finds nothing while the newest evaluation is under way.
         last = values if needs_now else _over("last_over_time", Window(_interval(store)), stream)
         if panel_windows(computation.result):
-            tick = book.tick(store) if needs_tick(computation, query.expr) else None
+            tick = book.tick(store) if needs_tick(computation) else None
             rules |= {tick} if tick else set()
             values = Expr(op.Binary("or", matching=Matching()), (_mean(stream, tick, query), last))
         elif comes_and_goes(computation.result):

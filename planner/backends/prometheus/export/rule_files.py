@@ -12,7 +12,7 @@ from planner.importers.kubernetes import resources
 from planner.importers.node import Node
 from planner.ir.time import format_duration
 from planner.optimizer.prometheus.existing import TICK
-from planner.optimizer.prometheus.holds import templated
+from planner.optimizer.prometheus.holds import GROUP_PREFIX, templated
 from planner.report.plain import one_line, some
 
 HEADER = "# Written by `planner export`."
@@ -84,7 +84,7 @@ def _metadata(resource: Resource, name: str) -> Iterator[str]:
 def _groups(rules: Sequence[Rule]) -> Iterator[str]:
     yield "groups:" if rules else "groups: []"
     for interval in sorted({rule.interval for rule in rules}):
-        yield f"  - name: planner-{format_duration(interval)}"
+        yield f"  - name: {GROUP_PREFIX}{format_duration(interval)}"
         yield f"    interval: {format_duration(interval)}"
         yield "    rules:"
         for rule in rules:

@@ -126,8 +126,7 @@ class Trimming:
         ticks = frozenset(
             (datasources(read.computation.result)[0], store.placement.demand.grid.step)
             for read in reads
-            if (store := self._plan.nodes[read.inputs[0]]).inputs
-            and needs_tick(read.computation, lead.expr)
+            if (store := self._plan.nodes[read.inputs[0]]).inputs and needs_tick(read.computation)
         )
         rewrite = _Rewrite(queries, lead, frozenset(read.inputs[0] for read in reads), ticks)
         for query in queries if reads else ():

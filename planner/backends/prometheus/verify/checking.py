@@ -26,6 +26,8 @@ _INSTANT_SPAN = 6 * HOUR
 _INSTANT_STEPS = 360
 """A query for one time is compared at this many, over that span."""
 _ZOOM = 10
+_LATELY, _MISSED_RUNS = 2 * MINUTE, 8
+"""A rule that wrote nothing for most of the longer of these, up to the end, is not running."""
 
 
 @dataclass(slots=True)
@@ -109,6 +111,9 @@ class _Check:
     async def run(self) -> None:
         query, steps = self.verdict.query, list(self._steps())
         await self._find_rules(_Grid(self.end - self.span, self.end, steps[0]))
+        if problem := await self._stopped_rule():
+            self.verdict.problem = problem
+            return
         for values in await choices(self.client, query.expr, self.end, self.span):
             for step in steps:
                 if problem := await self._compare(values, step):
@@ -145,6 +150,28 @@ class _Check:
             else:
                 self.missing.setdefault(rule.name, []).append(rule)
         self.verdict.loaded = not self.missing
+        if self.missing and panel_windows(self.verdict.query.expr):
+            # An inlined rule runs at other times than a loaded one, so neither counts the other's.
+            self.ran, self.missing = [], {}
+            for rule in self.rules:
+                self.missing.setdefault(rule.name, []).append(rule)
+
+    async def _stopped_rule(self) -> str | None:
+        """Comparing only when the rules ran says nothing of the times when they should have."""
+        for rule in (rule for rule in self.rules if rule.name not in self.missing):
+            first = max(min(self.ran), self.end - max(_LATELY, _MISSED_RUNS * rule.interval))
+            grid = _Grid(first, self.end, rule.interval)
+            written = await self._evaluations([rule], grid)
+            fresh = {time for time, stamp in written.items() if time - stamp < 2 * rule.interval}
+            steps = range(grid.start, grid.end + 1, grid.step)
+            if 2 * len(fresh) < len(steps):
+                due = {time for _, time in (await self._ask(rule.text, grid)).points}
+                if 2 * len(due - fresh) > len(steps):
+                    return (
+                        f"the rule {rule.name} has stopped, fails, or does not run every "
+                        f"{format_duration(rule.interval)}"
+                    )
+        return None
 
     async def _evaluations(self, rules: Sequence[Rule], grid: _Grid) -> dict[int, int]:
         """At each step, the time of the newest sample that the rules wrote."""
@@ -177,7 +204,8 @@ class _Check:
             self.verdict.samples = read[0], read[1]
         tolerance = comparing.RECORDED if self.ran else comparing.EXACT
         tolerance = comparing.AVERAGED if widens else tolerance
-        return comparing.difference(before, after, grid.step, tolerance, ranked=_ranks(query.expr))
+        steps = range(grid.start, grid.end + 1, grid.step)
+        return comparing.difference(before, after, steps, tolerance, ranked=_ranks(query.expr))
 
     def _grid(self, step: int) -> _Grid:
         """As Grafana aligns its steps or, once rules are loaded, on the times when they ran."""

@@ -20,33 +20,35 @@ class Tolerance:
     """The steps beside a point whose values it may also take, or lie between."""
     outliers: float = 0.0
     """The share of the points that may be outside that."""
+    fades: bool = False
+    """Whether a series may be nearer to zero at the steps on which it begins and ends."""
 
 
 EXACT = Tolerance(1e-9)
 """For the same samples, summed in another order."""
 RECORDED = Tolerance(0.01, neighbours=(-1,))
 """A rule runs before the scrapes that are under way have been stored."""
-AVERAGED = Tolerance(0.1, neighbours=(-1, 1), outliers=0.05)
+AVERAGED = Tolerance(0.1, neighbours=(-1, 1), outliers=0.05, fades=True)
 """For the mean of recorded rates, whose windows end elsewhere than a wide rate's."""
 
 
 def difference(
-    original: Points, rewritten: Points, step: int, tolerance: Tolerance, *, ranked: bool
+    original: Points, rewritten: Points, steps: range, tolerance: Tolerance, *, ranked: bool
 ) -> str | None:
     """With `ranked`, values are compared in order whatever their series, since ties go any way."""
     if ranked:
         original, rewritten = _by_rank(original), _by_rank(rewritten)
+    step = steps.step
     offsets = [0, *(step * neighbour for neighbour in tolerance.neighbours)]
+
+    def expected(labels: Labels, time: int) -> list[float | None]:
+        values = {time + offset: original.get((labels, time + offset)) for offset in offsets}
+        ends = any(value is None and at in steps for at, value in values.items())
+        fading = tolerance.fades and ends and set(values.values()) != {None}
+        return [*values.values(), *([0.0] if fading else [])]
+
     points = sorted(original.keys() | rewritten.keys(), key=lambda point: point[::-1])
-    wrong = [
-        (labels, time)
-        for labels, time in points
-        if not _admits(
-            [original.get((labels, time + offset)) for offset in offsets],
-            rewritten.get((labels, time)),
-            tolerance.relative,
-        )
-    ]
+    wrong = [p for p in points if not _admits(expected(*p), rewritten.get(p), tolerance.relative)]
     # An outlier is a step on which something happened. A series that is all wrong is no outlier.
     right = {labels for labels, _ in (original.keys() & rewritten.keys()) - set(wrong)}
     lost = [point for point in wrong if point[0] not in right and _lasts(point, step, original)]
