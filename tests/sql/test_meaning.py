@@ -255,7 +255,7 @@ def test_every_table_function_that_is_allowed_is_tried():
 
 @pytest.mark.parametrize("name", ["repeat", "json_each"])
 def test_a_table_function_that_postgres_means_otherwise_is_refused(name):
-    with pytest.raises(InputError, match=f"{name} is another one in DuckDB"):
+    with pytest.raises(InputError, match=f"`{name}`.* not a listed table function"):
         workload_of(f"SELECT * FROM {TABLE_CALLS[name]}", "postgres")
 
 

@@ -19,6 +19,7 @@ from sqlglot.parsers.duckdb import DuckDBParser
 from sqlglot.parsers.postgres import PostgresParser
 
 from planner.frontend.sql.dialects import Dialect
+from planner.frontend.sql.postgres.grammar import Corrections
 from planner.frontend.sql.syntax import Node
 
 _Parsed = TypeVar("_Parsed")
@@ -176,7 +177,7 @@ class _ClickHouse(ClickHouse):
 
 
 class _Postgres(Postgres):
-    class Parser(_Written, PostgresParser):
+    class Parser(Corrections, _Written, PostgresParser):
         JSON_OPERATORS: ClassVar[dict[Any, Any]] = _arrows(PostgresParser.JSON_OPERATORS)
 
 

@@ -13,5 +13,9 @@ def language_of(dialect: Dialect) -> Language | None:
             from planner.frontend.sql.clickhouse.language import ClickHouse
 
             return ClickHouse()
-        case Dialect.POSTGRES | Dialect.DUCKDB:
+        case Dialect.POSTGRES:
+            from planner.frontend.sql.postgres.language import Postgres
+
+            return Postgres()
+        case Dialect.DUCKDB:
             return None

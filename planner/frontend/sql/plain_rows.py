@@ -60,7 +60,7 @@ def _narrowed(rows: TableRows, select: exp.Select, setting: Setting) -> TableRow
         setting.filter(narrower := replace(rows, conjuncts=tuple(pushed)))
     except OtherShape:
         return rows
-    select.set("where", exp.Where(this=exp.and_(*left)) if left else None)
+    select.set("where", exp.Where(this=exp.and_(*left, copy=False)) if left else None)
     return narrower
 
 

@@ -28,6 +28,8 @@ class Domain:
     """Whether digits that do not fit are cut off, and not rounded."""
     empty_is_text: bool = False
     """Whether a cell with nothing in it is the empty text."""
+    is_jsonb: bool = False
+    """Whether a document is kept as PostgreSQL prints it."""
 
 
 def converted(given: Given, domain: Domain) -> str:
@@ -37,7 +39,20 @@ def converted(given: Given, domain: Domain) -> str:
         given.refuse(
             f"{cell} IS NULL", "which cannot be NULL. Write a value, or declare it nullable"
         )
-    return cell
+    return _as_jsonb(given, cell) if domain.is_jsonb else cell
+
+
+def _as_jsonb(given: Given, cell: str) -> str:
+    from planner.frontend.sql.postgres.literals import jsonb_text, parse_json
+
+    def printed(text: str) -> str | None:
+        try:
+            return jsonb_text(parse_json(text))
+        except (ValueError, RecursionError):
+            return None
+
+    given.rewrite(cell, printed, "which is no jsonb")
+    return f"CAST({given.sql} AS JSON)"
 
 
 def _as_text(given: Given, domain: Domain) -> str:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from planner.errors import InputError
-from planner.runtime.tables.database import quoted
+from planner.runtime.tables.database import literal, quoted
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -42,3 +45,20 @@ class Given:
         if found := self.first(condition):
             value = "nothing" if found[1] is None else f"{found[1]!r:.60}"
             raise InputError(f"row {found[0]:,} has {value} in the column {self.sql}, {cause}")
+
+    def rewrite(self, cell: str, change: Callable[[str], str | None], cause: str) -> None:
+        """Make the column the text of `cell`, changed. Where `change` gives None it is refused."""
+        connection, column = self.connection, self.sql
+        connection.execute(f"ALTER TABLE {GIVEN} ALTER {column} TYPE VARCHAR USING {cell}")
+        found = connection.execute(f"SELECT DISTINCT {column} FROM {GIVEN} WHERE {column} NOTNULL")
+        before = [text for (text,) in found.fetchall()]
+        after = list(map(change, before))
+        if None in after:
+            self.refuse(f"{column} = {literal(before[after.index(None)])}", cause)
+        texts = {"before": np.array(before, dtype=object), "after": np.array(after, dtype=object)}
+        connection.register("changes", texts)
+        connection.execute(
+            f"UPDATE {GIVEN} AS g SET {column} = c.after FROM temp.main.changes AS c "
+            f"WHERE g.{column} = CAST(c.before AS VARCHAR)"
+        )
+        connection.unregister("changes")

@@ -142,7 +142,9 @@ def _cells(
 
 
 def _domain(column: Column) -> Domain:
-    return Domain(proper_type(column.type).replace(_ZONED, "TIMESTAMP"), column.nullable)
+    is_jsonb = bool(column.declared and column.declared.type.lower() == "jsonb")
+    type_ = proper_type(column.type).replace(_ZONED, "TIMESTAMP")
+    return Domain(type_, column.nullable, is_jsonb=is_jsonb)
 
 
 def _stage(connection: DuckDBPyConnection, cells: Mapping[str, str], number: int) -> str:

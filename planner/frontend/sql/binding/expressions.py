@@ -92,6 +92,8 @@ class Expressions:
         value = self._bound(node)
         if value.sql in scope.keys:
             del scope.uses[start:]
+            # A note may tell of the key's parts, which cannot be read above the grouping.
+            return value if value.fixed else replace(value, note=None)
         return value
 
     def _bound(self, node: Node) -> Value:

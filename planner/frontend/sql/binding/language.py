@@ -66,6 +66,13 @@ class Language(ABC):
         """Two names are the same if this is."""
         return name.lower()
 
+    def shown_name(self, name: str, *, quoted: bool) -> str:
+        """Of a column of the answer, from the name that the query gives it."""
+        return name
+
+    def check(self, select: exp.Expr) -> None:  # noqa: B027
+        """Refuse a SELECT whose constructs are listed, but not together."""
+
     def is_named(self, construct: Construct, written: str) -> bool:
         """Whether a call may spell a listed name in that case."""
         return True

@@ -63,6 +63,8 @@ class Select:
             "settings",
         )
         self._session.allow("SELECT", node)
+        with naming("SELECT", node):
+            self._language.check(node)
         self._declare()
         first = node.args.get("from_")
         if not first and node.args.get("joins"):
@@ -354,8 +356,8 @@ class Select:
         return tuple(sort_key(term, self._output(term.this)) for term in order.expressions)
 
     def _head(self, order: Sequence[SortKey]) -> str:
-        if not (distinct := self._node.args.get("distinct")):
-            return "SELECT"
+        if not isinstance(distinct := self._node.args.get("distinct"), exp.Distinct):
+            return "SELECT"  # A set operation has a flag of that name.
         only(distinct, "on")
         if on := distinct.args.get("on"):
             self._session.allow("DISTINCT ON", distinct)
@@ -430,7 +432,8 @@ class Select:
                     raise refusal("WITH TIES", limit, "it needs an ORDER BY")
                 ranks.append(f"rank() OVER ({order_by(order)}) <= {skipped + count}")
                 count = None
-        if ranks and (qualify or len(ranks) > 1 or self._node.args.get("distinct")):
+        is_distinct = isinstance(self._node.args.get("distinct"), exp.Distinct)
+        if ranks and (qualify or len(ranks) > 1 or is_distinct):
             name = "LIMIT BY" if by else "WITH TIES"
             raise refusal(name, self._node, "beside DISTINCT or QUALIFY it needs a subquery")
         qualify += ranks

@@ -13,6 +13,7 @@ from planner.frontend.refusal import QueryError, Refusal
 from planner.frontend.sql.binding.constructs import Construct, Role
 from planner.frontend.sql.binding.language import Language
 from planner.frontend.sql.binding.scopes import Bound, Context, Field, Source
+from planner.frontend.sql.binding.types import Kind, Type
 from planner.frontend.sql.binding.values import Refuse, Value
 from planner.frontend.sql.syntax import Node, clauses, within_size
 from planner.ir.facts import Table
@@ -69,13 +70,21 @@ class Session:
         """A query as an item of FROM, which nothing names yet."""
         alias, names = self.alias(), distinct_names(query)
         fields = tuple(
-            replace(column, value=Value(f"{alias}.{column_label(name)}", column.value.type))
+            replace(
+                column, value=Value(f"{alias}.{column_label(name)}", _resolved(column.value.type))
+            )
             for column, name in zip(query.fields, names, strict=True)
         )
         return f"({query.sql(names)}) AS {alias}", Source((), alias, fields, bool(query.stars))
 
     def field(self, name: Node, value: Value) -> Field:
-        return Field(name.name, value, self.folded(name))
+        shown = self.language.shown_name(name.name, quoted=bool(name.args.get("quoted")))
+        return Field(shown, value, self.folded(name))
+
+
+def _resolved(type_: Type) -> Type:
+    """Quoted text takes no type from beyond its own query."""
+    return replace(type_, kind=Kind.TEXT) if type_.kind is Kind.LITERAL else type_
 
 
 def distinct_names(query: Bound) -> list[str]:

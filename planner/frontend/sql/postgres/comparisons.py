@@ -1,0 +1,380 @@
+"""Comparisons, logic, subqueries, and the expressions that choose among values."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from planner.frontend.sql.binding.calls import Call
+from planner.frontend.sql.binding.types import BOOL, DATE, UNKNOWN, Kind, Type
+from planner.frontend.sql.binding.values import Refuse, Value, fill, literal, operand
+from planner.frontend.sql.postgres.coercion import (
+    UNTYPED,
+    common,
+    exactly,
+    operands,
+    ranked,
+    typed,
+    unified,
+)
+from planner.frontend.sql.postgres.documents import equal_to
+from planner.frontend.sql.postgres.numerics import as_double
+from planner.frontend.sql.postgres.table import function, operator, operator_rule, rule
+from planner.frontend.sql.postgres.times import UNTYPED_TIME
+from planner.frontend.sql.postgres.types import (
+    INTEGER,
+    NUMBERS,
+    PADDED,
+    REAL,
+    TIMES,
+    array,
+    plain,
+    type_name,
+    wrong_type,
+)
+
+_EQUALITIES = ("=", "<>", "IS DISTINCT FROM", "IS NOT DISTINCT FROM")
+
+
+def _beside(value: Value, other: Value) -> Value:
+    if value.note == UNTYPED_TIME and other.kind is Kind.DATE:
+        return Value(fill("{0:DATE}", value), DATE)
+    if value.kind is Kind.DATE and other.kind in TIMES[1:] and value.constant:
+        return exactly(value, plain(other.type))
+    if value.kind is Kind.DECIMAL and other.kind is Kind.FLOAT:
+        return Value(as_double(value), other.type)
+    return value
+
+
+def comparable(sign: str, left: Value, right: Value) -> tuple[str, str]:
+    """Each side, as DuckDB must compare it."""
+    if Kind.UNKNOWN in (left.kind, right.kind):
+        return left.sql, right.sql
+    given = left, right
+    left, right = operands(left, right)
+    left, right = _beside(left, right), _beside(right, left)
+    kinds, same = {left.kind, right.kind}, plain(left.type) == plain(right.type)
+    if (
+        kinds == {Kind.TEXT}
+        and not same
+        and any(v.type.precision for v in given if not v.type.name)
+    ):
+        raise Refuse("a char(n) is not listed beside a varchar; cast it to text")
+    if kinds == {Kind.ARRAY} and type_name(left.type) == type_name(right.type):
+        left, right = unified([left, right])
+    elif not (same or kinds <= set(NUMBERS) or kinds <= set(TIMES) or kinds == {Kind.TEXT}):
+        raise wrong_type(left, right)
+    if sign in _EQUALITIES and left.kind not in (Kind.JSON, Kind.TUPLE, Kind.INTERVAL):
+        if left.kind is Kind.OTHER and left.type.name != "inet":
+            raise wrong_type(left, right)
+        return left.sql, right.sql
+    return ranked(left), ranked(right)
+
+
+def compared(sign: str, left: Value, right: Value) -> str:
+    if left.kind is right.kind is Kind.TUPLE and left.items and right.items:
+        return _of_rows(sign, left.items, right.items)
+    if left.kind is Kind.JSON and sign in ("=", "<>"):
+        return "NOT " * (sign == "<>") + operand(equal_to(left, typed(right, left.type)))
+    return fill(f"{{0}} {sign} {{1}}", *comparable(sign, left, right))
+
+
+def joined(word: str, tests: Sequence[str]) -> str:
+    return tests[0] if len(tests) == 1 else f" {word} ".join(map(operand, tests))
+
+
+def _of_rows(sign: str, left: Sequence[Value], right: Sequence[Value]) -> str:
+    if len(left) != len(right):
+        raise Refuse("its rows differ in length")
+    if sign in _EQUALITIES or len(left) == 1:
+        tests = [compared(sign, a, b) for a, b in zip(left, right, strict=True)]
+        return joined("OR" if sign in ("<>", "IS DISTINCT FROM") else "AND", tests)
+    tests = [compared(first, left[0], right[0]) for first in ("=", sign[0])]
+    return fill("CASE WHEN {0} THEN {2} ELSE {1} END", *tests, _of_rows(sign, left[1:], right[1:]))
+
+
+def _test(sign: str, call: Call) -> Value:
+    return Value(compared(sign, *call), BOOL)
+
+
+_PAIRS = (
+    "delta @ 0, price @ 12.5, ratio @ 0.1, ratio @ '0.1', latency @ price, price / 5 @ 2.5",
+    "city @ 'Malmö', severity @ 'warn', ts @ d, tz @ '2024-03-10 09:30+02', d @ '2024-03-10 07:00'",
+    "ok @ 't', nums @ '{7}', now() - ts @ '1 day', (status, user_id) @ (200, 2)",
+)
+_DRAWN = ("{number} @ {number}", "{text} @ {text}", "{moment} @ {moment}", "severity @ 'warn'")
+for _sign in (*_EQUALITIES, "<", "<=", ">", ">="):
+    operator(
+        _sign,
+        {"row, row": partial(_test, _sign)},
+        *(case.replace("@", _sign) for case in _PAIRS),
+        *[f"props -> 'n' {_sign} '1.0', props -> 'os' {_sign} '\"ios\"'"] * (_sign in ("=", "<>")),
+        drawn=tuple(shape.replace("@", _sign) for shape in _DRAWN),
+        strict=False,
+    )
+
+
+def _between(subject: Value, low: Value, high: Value) -> str:
+    (first, start), (second, end) = comparable(">=", subject, low), comparable("<=", subject, high)
+    if first == second:
+        return fill("{0} BETWEEN {1} AND {2}", first, start, end)
+    return fill("{0} >= {1} AND {2} <= {3}", first, start, second, end)
+
+
+operator(
+    "BETWEEN",
+    {"any, any, any": lambda call: Value(_between(*call), BOOL)},
+    "delta BETWEEN -1 AND 3.5, severity NOT BETWEEN 'info' AND 'warn', d BETWEEN ts AND now()",
+    drawn=("{number} BETWEEN {number} AND {number}", "{moment} BETWEEN {moment} AND {moment}"),
+    strict=False,
+)
+
+
+@operator_rule(
+    "BETWEEN SYMMETRIC", "any, any, any", "delta BETWEEN SYMMETRIC 5 AND 0", strict=False
+)
+def _symmetric(call: Call) -> Value:
+    subject, low, high = call
+    return Value(joined("OR", [_between(subject, low, high), _between(subject, high, low)]), BOOL)
+
+
+def _among(subject: Value, items: Sequence[Value]) -> str:
+    """As one IN where it can be, so that the planner sees a list."""
+    if subject.kind not in (Kind.TUPLE, Kind.JSON):
+        pairs = [comparable("=", subject, item) for item in items]
+        if len({left for left, _ in pairs}) == 1:
+            return fill("{0} IN ({1*})", pairs[0][0], *(right for _, right in pairs))
+    return joined("OR", [compared("=", subject, item) for item in items])
+
+
+def _in_list(call: Call) -> Value:
+    """Several constants are first given one type with the subject, as an array."""
+    subject, *items = call
+    constants = [item for item in items if item.fixed]
+    if len(constants) > 1 and Kind.TUPLE not in (value.kind for value in call):
+        type_ = common([subject, *constants]) if subject.type.name != PADDED else subject.type
+        convert = exactly if type_ == REAL else typed
+        items = [convert(item, type_) if item.fixed else item for item in items]
+    return Value(_among(subject, items), BOOL)
+
+
+def _columns(rows: Value, count: int) -> Sequence[Value]:
+    if len(rows.items or ()) != count:
+        raise Refuse(f"its subquery must have {count} column{'s' * (count > 1)}")
+    return rows.items or ()
+
+
+def _select(rows: Value, sql: str) -> str:
+    is_whole = rows.items and len(rows.items) == 1 and rows.items[0].sql == sql
+    return str(rows.constant) if is_whole else f"(SELECT {sql} FROM {rows.sql})"
+
+
+def _over_rows(sign: str, word: str, call: Call) -> Value:
+    subject, rows = call
+    if subject.kind is Kind.TUPLE and subject.items:
+        # DuckDB takes the NULLs in two rows for equal.
+        columns = _columns(rows, len(subject.items))
+        test = _of_rows(sign, subject.items, columns)
+        found, otherwise = ("TRUE", "FALSE") if word == "ANY" else ("FALSE", "TRUE")
+        some = f"EXISTS (SELECT 1 FROM {rows.sql} WHERE ({test}) IS "
+        whens = f"WHEN {some}{found}) THEN {found} WHEN NOT {some}NULL) THEN {otherwise}"
+        return Value(f"CASE {whens} END", BOOL)
+    left, right = comparable(sign, subject, *_columns(rows, 1))
+    form = "IN" if (sign, word) == ("=", "ANY") else f"{sign} {word}"
+    return Value(f"{operand(left)} {form} {_select(rows, right)}", BOOL)
+
+
+operator(
+    "IN",
+    {"row, subquery": partial(_over_rows, "=", "ANY"), "row, row...": _in_list},
+    "status IN (200, '404'), user_id NOT IN (1, NULL), ratio IN (0.1, 0.25), ratio IN (0.1)",
+    "severity IN ('warn', 'info'), (city, status) IN (('Oslo', 200), ('Lima', 404))",
+    "user_id IN (SELECT id FROM users), id NOT IN (SELECT user_id FROM events)",
+    "(user_id, note) NOT IN (SELECT id, tier FROM users)",
+    strict=False,
+)
+
+
+def with_each(listed: Value, other: Value, body: Callable[[Value, Value], str], over: str) -> str:
+    """`over` is SQL of `results`: the body for each element, and the other value.
+
+    A lambda cannot hold an aggregate or a subquery, so both values are handed in."""
+    element = Value("element_", listed.type.parts[0] if listed.type.parts else UNKNOWN)
+    stays = other.kind in UNTYPED or other.constant is not None
+    inner = other if stays else Value("struct_extract(pair_, 'other')", other.type)
+    results = (
+        f"list_transform(struct_extract(pair_, 'listed'), lambda element_: {body(element, inner)})"
+    )
+    pair = f"struct_pack(listed := {listed.sql}, other := {other.sql})"
+    each = f"list_transform([{pair}], lambda pair_: {results})"
+    return f"list_extract(list_transform({each}, lambda results: {over}), 1)"
+
+
+def over_array(test: Callable[[Value, Value], str], word: str, call: Call) -> Value:
+    """`test` takes the subject and an element."""
+    subject, listed = call
+    listed = typed(listed, array(common([subject])))
+    if listed.kind not in (Kind.ARRAY, Kind.UNKNOWN):
+        raise wrong_type(*call)
+    if listed.items:
+        tests = [test(subject, item) for item in listed.items]
+        return Value(joined("OR" if word == "ANY" else "AND", tests), BOOL)
+    found, otherwise = ("TRUE", "FALSE") if word == "ANY" else ("FALSE", "TRUE")
+    over = (
+        f"CASE WHEN list_contains(results, {found}) THEN {found} "
+        f"WHEN list_count(results) = len(results) THEN {otherwise} END"
+    )
+    return Value(with_each(listed, subject, lambda item, left: test(left, item), over), BOOL)
+
+
+def _quantified(sign: str, word: str, call: Call) -> Value:
+    listed = typed(call[1], array(common([call[0]])))
+    if listed.items and (sign, word) in (("=", "ANY"), ("<>", "ALL")):
+        return Value(
+            fill("NOT {0}" if word == "ALL" else "{0}", _among(call[0], listed.items)), BOOL
+        )
+    return over_array(partial(compared, sign), word, call)
+
+
+for _sign in ("=", "<>", "<", "<=", ">", ">="):
+    for _word in ("ANY", "ALL"):
+        _form = f"{_sign} {_word}"
+        operator(
+            _form,
+            {
+                "any, array; any, string": partial(_quantified, _sign, _word),
+                "row, subquery": partial(_over_rows, _sign, _word),
+                "any, typed": partial(_quantified, _sign, _word),
+            },
+            f"user_id {_form} (nums), user_id {_form} (ARRAY[1, NULL]), city {_form} ('{{Oslo}}')",
+            f"user_id {_form} (SELECT id FROM users)",
+            strict=False,
+        )
+
+
+@operator_rule(
+    "SUBQUERY",
+    "subquery",
+    "(SELECT max(id) FROM users), (SELECT name FROM users u WHERE u.id = user_id)",
+    drawn=("(SELECT avg(price) FROM events)", "(SELECT tier FROM users WHERE users.id = user_id)"),
+    repeatable=False,
+)
+def _scalar(call: Call) -> Value:
+    (column,) = _columns(call[0], 1)
+    return Value(str(call[0].constant), column.type)
+
+
+operator(
+    "EXISTS",
+    {"subquery": lambda call: Value(f"EXISTS {call[0].constant}", BOOL)},
+    "EXISTS (SELECT 1 FROM users u WHERE u.id = user_id), NOT EXISTS (SELECT * FROM users)",
+)
+operator(
+    "(…)",
+    {"any, any...": lambda call: _row(call.arguments)},
+    "(id, city) = (1, 'Oslo')",
+    repeatable=False,
+    remark="a row, to compare or to count",
+)
+
+
+def _row(items: tuple[Value, ...]) -> Value:
+    type_ = Type(Kind.TUPLE, parts=tuple(item.type for item in items))
+    return Value(fill("row({*})", *items), type_, items=items)
+
+
+for _word in ("AND", "OR"):
+    operator(
+        _word,
+        {"bool, bool...": lambda call: Value(joined(call.name, [v.sql for v in call]), BOOL)},
+        f"ok {_word} user_id > 1 {_word} id > 2",
+        strict=False,
+    )
+operator("NOT", {"bool -> boolean": "NOT {0}"}, "NOT user_id > 1")
+operator("IS NULL", {"any -> boolean": "{0} IS NULL"}, "note IS NULL, note NOTNULL", strict=False)
+for _word in ("IS TRUE", "IS FALSE"):
+    _case = f"(user_id > 1) {_word}, (user_id > 1) {_word.replace(' ', ' NOT ')}"
+    operator(_word, {"bool -> boolean": f"{{0}} {_word}"}, _case, strict=False)
+
+
+def _chosen(tests: Sequence[str], results: Sequence[Value]) -> Value:
+    *given, default = unified(results)
+    whens = (fill("WHEN {0} THEN {1}", *pair) for pair in zip(tests, given, strict=True))
+    otherwise = f" ELSE {default.sql}" * (results[-1].kind is not Kind.NULL)
+    return Value(f"CASE {' '.join(whens)}{otherwise} END", default.type)
+
+
+@operator_rule(
+    "CASE",
+    "(bool, any)..., any",
+    "CASE WHEN ok THEN delta WHEN user_id > 1 THEN 0.5 END / 2, CASE WHEN ok THEN ratio "
+    "ELSE 0.1 END",
+    "CASE WHEN ok THEN severity ELSE 'info' END > 'info', CASE WHEN ok THEN d ELSE ts END",
+    "CASE WHEN delta = 0 THEN 0 ELSE 100 / delta END",
+    strict=False,
+)
+def _searched_case(call: Call) -> Value:
+    values = call.arguments
+    return _chosen([test.sql for test in values[:-1:2]], [*values[1::2], values[-1]])
+
+
+@operator_rule(
+    "CASE x",
+    "any, (any, any)..., any",
+    "CASE severity WHEN 'warn' THEN 1 WHEN 'info' THEN 2 END, CASE user_id WHEN NULL THEN 'a' END",
+    drawn=("CASE {int} WHEN {number} THEN {text} ELSE {text} END",),
+    strict=False,
+)
+def _case_of(call: Call) -> Value:
+    subject, *values = call
+    subject = typed(subject, common([subject]))
+    tests = [compared("=", subject, value) for value in values[:-1:2]]
+    return _chosen(tests, [*values[1::2], values[-1]])
+
+
+@rule("coalesce", "any...", "$(user_id, 0.5) / 2, $(note, city), $(NULL, d, ts)", strict=False)
+def _coalesce(call: Call) -> Value:
+    values = unified(call.arguments)
+    return Value(fill("coalesce({*})", *values), values[0].type)
+
+
+@rule("nullif", "any, any", "$(delta, 0), $(note, ''), $(delta, 3.0) / 2", strict=False)
+def _nullif(call: Call) -> Value:
+    """It gives its first argument as `=` takes it."""
+    first = call[0] if plain(call[0].type) == REAL else operands(*call)[0]
+    if first.type.name == PADDED and call[1].kind is Kind.TEXT:
+        raise wrong_type(*call)
+    left, right = comparable("=", *call)
+    if left == first.sql and first.kind in (Kind.INT, Kind.TEXT, Kind.UNKNOWN):
+        return Value(fill("nullif({0}, {1})", left, right), first.type)
+    return Value(fill("CASE WHEN {0} = {1} THEN NULL ELSE {2} END", left, right, first), first.type)
+
+
+def by_rank(choose: Callable[..., str], *values: Value) -> Value:
+    """The least or the greatest, which `choose` takes of values that DuckDB orders rightly."""
+    ranks, type_ = [Value(ranked(value), INTEGER) for value in values], plain(values[0].type)
+    if type_.kind is not Kind.ENUM:
+        return Value(choose(*values), type_)
+    labels = literal([label for label, _ in type_.labels])
+    return Value(f"list_extract({labels}, {choose(*ranks)})", type_)
+
+
+def _extreme(call: Call) -> Value:
+    return by_rank(partial(fill, f"{call.name}({{*}})"), *unified(call.arguments))
+
+
+function(
+    "greatest, least",
+    {"any...": _extreme},
+    "$(user_id, 2), $(delta, price), $(severity, 'info'), $(d, ts), $(note, city)",
+    strict=False,
+)
+for _name, _test_of in {"num_nulls": "IS NULL", "num_nonnulls": "IS NOT NULL"}.items():
+    function(
+        _name,
+        {"any...": lambda call, test=_test_of: _counted(call, test)},
+        "$(user_id, note)",
+        strict=False,
+    )
+
+
+def _counted(call: Call, test: str) -> Value:
+    return Value(" + ".join(fill(f"CAST({{0}} {test} AS INTEGER)", v) for v in call), INTEGER)
