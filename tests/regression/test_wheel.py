@@ -1,8 +1,10 @@
-"""From the built wheel to a pull request's table, as docs/your-repository.md tells it."""
+"""The built wheel, installed outside the checkout, does what the README and the manual say."""
 
 import re
+import shlex
 import subprocess
 import sys
+import time
 import venv
 import zipfile
 from importlib.metadata import PathDistribution, distribution, distributions
@@ -14,8 +16,10 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.conftest import ROOT
+from tests.prometheus.server import serving
 from tests.regression.github import PullRequest
 from tests.regression.project import dashboard, monitoring, need, rules
+from tests.runtime.running import samples_of
 
 
 def run(*command):
@@ -53,26 +57,56 @@ def install(wheel, folder):
     return folder / "bin"
 
 
-@pytest.fixture
-def wheel(tmp_path):
-    run(
-        sys.executable,
-        "-m",
-        "build",
-        "--wheel",
-        "--no-isolation",
-        "--outdir",
-        tmp_path / "dist",
-        ROOT,
-    )
-    (built,) = (tmp_path / "dist").iterdir()
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT)
+    (built,) = folder.iterdir()
     return built
 
 
-def test_from_the_wheel_to_a_table_in_a_pull_request(wheel, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def tools(wheel, tmp_path_factory):
+    return install(wheel, tmp_path_factory.mktemp("laptop"))
+
+
+def readme_commands():
+    """Each line of the README's shell blocks that runs one of the wheel's two commands."""
+    blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / "README.md").read_text("utf-8"), re.M | re.S)
+    lines = (line.removeprefix("scripts/run ") for line in "".join(blocks).splitlines())
+    return [shlex.split(line, comments=True) for line in lines if line.startswith("planner")]
+
+
+def test_the_wheel_runs_the_readmes_commands(tools, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    project = monitoring(tmp_path / "project")
+    project.write(
+        "reports.sql",
+        """CREATE TABLE hits (ts DateTime, city String) ENGINE = MergeTree ORDER BY ts;
+        SELECT city, count() FROM hits WHERE ts > now() - 300 GROUP BY city;""",
+    )
+    now = int(time.time())
+    counter = {second: second - now + 10**6 for second in range(now - 8 * 3600, now, 15)}
+    names = [
+        f"{name} job=api instance={n}" for name in ("errors", "requests_total") for n in range(40)
+    ]
+    commands = readme_commands()
+    assert {"plan", "init", "export", "run"} <= {command[1] for command in commands}
+    with serving(samples_of(dict.fromkeys(names, counter)), tmp_path) as server:
+        for program, *arguments in commands:
+            arguments = [server.url if word == "URL" else word for word in arguments]
+            if program == "planner-fuzz":
+                arguments += ["--cases", "1", "--workers", "1"]
+            result = project.run(tools / program, *arguments)
+            assert result.returncode == 0, f"{program} {arguments}\n{result.stdout}"
+            if "--out" in arguments:
+                assert (project.root / arguments[arguments.index("--out") + 1]).exists()
+            project.commit()
+
+
+def test_from_the_wheel_to_a_table_in_a_pull_request(wheel, tools, tmp_path, monkeypatch):
     need("jq")
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    tools = install(wheel, tmp_path / "laptop")
     project = monitoring(tmp_path / "project")
     where = project.run(
         tools / "python", "-c", "import planner; print(planner.__file__); import mypy"
