@@ -214,12 +214,24 @@ def _generated(workload: "Workload", start: int, end: int, seed: int) -> "Data":
 
 def _check(compiled: "CompiledPlan", data: "Data", start: int, end: int, out: Path | None) -> None:
     from planner.checking.answers import check, spell_checks
+    from planner.checking.engines.oracle import Consultation, consult, spell_oracles
 
+    workload = compiled.plan.workload
     with progress("Checking"):
         checks = check(compiled, data.samples, start, end, data.tables)
-    names = compiled.plan.workload.names
-    checks = [replace(outcome, query=names[outcome.query]) for outcome in checks]
-    emit([spell_checks(checks), "\n"], out)
+        consulted = consult(workload, data.tables, start, end) if data.tables else {}
+    names = workload.names
+    checks = [
+        replace(
+            outcome,
+            query=names[outcome.query],
+            breach=outcome.breach or found.breach,
+            notes=(*outcome.notes, *filter(None, [found.note])),
+        )
+        for outcome in checks
+        for found in [consulted.get(outcome.query, Consultation())]
+    ]
+    emit([spell_oracles(consulted), "\n\n", spell_checks(checks), "\n"], out)
     if any(each.breached for each in checks):
         raise typer.Exit(Exit.CHECK_FAILED)
     if not any(query.compared for query in checks):

@@ -104,6 +104,8 @@ class Usage:
     scope_keys: tuple[str, ...] = ()
     """The keys of a rule, its group or its file that may change what it reads or writes."""
     zoom: Zoom | None = None
+    dialect: str = ""
+    """Of SQL. A stored plan has none."""
 
     @property
     def alerts(self) -> bool:

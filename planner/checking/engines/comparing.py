@@ -22,7 +22,7 @@ def difference(expected: Rows, found: Rows, *, ordered: bool) -> str | None:
     if len(expected) != len(found):
         return f"it has {len(found):,} rows, and should have {len(expected):,}"
     if not ordered:
-        expected, found = _unmatched(expected, found)
+        expected, found = unmatched(expected, found)
     for number, (wanted, given) in enumerate(zip(expected, found, strict=True), 1):
         if not same_value(wanted, given):
             place = f"row {number:,}" if ordered else "a row"
@@ -47,15 +47,15 @@ def same_value(left: Any, right: Any) -> bool:
             return bool(left == right)
 
 
-def _unmatched(expected: Rows, found: Rows) -> tuple[Rows, Rows]:
-    """The rows of each side that are left once equal ones are paired. At most one is needed."""
+def unmatched(expected: Rows, found: Rows) -> tuple[Rows, Rows]:
+    """An expected row that has no equal, and a row that is left over, or else no rows."""
     rest = sorted(found, key=_sort_key, reverse=True)
     for row in sorted(expected, key=_sort_key):
         # Rows that differ by rounding may sort apart, though seldom far.
         places = reversed(range(len(rest)))
         place = next((place for place in places if same_value(row, rest[place])), None)
         if place is None:
-            return [row], [rest[-1]]
+            return [row], rest[-1:]
         del rest[place]
     return [], []
 

@@ -71,8 +71,11 @@ def _parse(text: str, dialect: Dialect, read_by: Grammar) -> Node:
 
 
 def table_name(table: exp.Table, declared: Collection[str]) -> str:
+    return declared_name(".".join(part.name.lower() for part in table.parts), declared)
+
+
+def declared_name(name: str, declared: Collection[str]) -> str:
     """The declared name, if there is just one that it could be. Either may lack its schema."""
-    name = ".".join(part.name.lower() for part in table.parts)
     alike = [
         each for each in declared if f".{name}".endswith(f".{each}") or each.endswith(f".{name}")
     ]

@@ -1,0 +1,107 @@
+"""Whether an answer is one that the engine could have given. SQL often allows several."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from planner.checking.engines.comparing import Rows, difference, same_value, unmatched
+from planner.checking.engines.engine import Result, in_utc
+from planner.checking.engines.question import Question, code_of
+from planner.frontend.sql.tokens import Token, unquoted
+
+_FLOAT32 = ("Float32", "float4", "FLOAT")
+_CUTS = ("limit", "offset", "fetch")
+_BREAK_TIES = frozenset(
+    {*_CUTS, "row_number", "ntile", "lag", "lead", "laginframe", "leadinframe", "rows"}
+    | {"first_value", "last_value", "nth_value"}
+)
+"""With these, a tie between groups is broken by the engine's hash table, whatever the rows'
+order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mismatch:
+    account: str
+    excuse: str = ""
+    """Why both answers may be right. With none, ours is wrong."""
+
+
+def mismatch(
+    found: Rows,
+    question: Question,
+    ask: Callable[[str], Result],
+    ask_reordered: Callable[[str], Result],
+) -> Mismatch | None:
+    """`ask_reordered` has the same rows, loaded in another order. It is called last, if at all."""
+    expected, outer = ask(question.sql), _outermost(question)
+    keys = _sort_keys(outer, expected.columns)
+
+    def against(result: Result, rows: Rows) -> str | None:
+        theirs, ours = _narrowed(result.rows, result.types), _narrowed(rows, result.types)
+        if problem := difference(theirs, ours, ordered=False):
+            return problem
+        orders = ([[row[key] for key in keys] for row in side] for side in (theirs, ours))
+        return None if same_value(*orders) else "its rows are in another order"
+
+    if not (account := against(expected, found)):
+        return None
+    if question.estimates:
+        return Mismatch(account, f"it only estimates {question.estimates[0]}")
+    words = [token.text.lower() for token in code_of(question.sql, question.dialect)]
+    cuts = [token for token in outer if token.text.lower() in _CUTS]
+    if len(expected.rows) == len(found):
+        if sum(word in _BREAK_TIES for word in words) > len(cuts):
+            return Mismatch(account, "a tie may decide")
+        if cuts and _is_other_cut(found, expected, keys, ask(question.sql[: cuts[0].start])):
+            return Mismatch(account, "a tie may decide")
+    if against(expected, ask_reordered(question.sql).rows):
+        return Mismatch(account, "its own answer depends on the order of the rows")
+    return Mismatch(account)
+
+
+def _is_other_cut(found: Rows, expected: Result, keys: Sequence[int], whole: Result) -> bool:
+    """Whether the rows are among those before the LIMIT, and rank as the engine's choice does."""
+    theirs, ours = (_narrowed(rows, whole.types) for rows in (expected.rows, found))
+    ranks = ([[row[key] for key in keys] for row in side] for side in (theirs, ours))
+    return same_value(*ranks) and not unmatched(ours, _narrowed(whole.rows, whole.types))[0]
+
+
+def _narrowed(rows: Rows, types: Sequence[str]) -> Rows:
+    """Engines print a 32-bit float in its own few digits, or in all those of a double."""
+    single = [any(name in kind for name in _FLOAT32) for kind in types]
+
+    def cell(value: Any, place: int) -> Any:
+        narrow = isinstance(value, float) and single[place:][:1] == [True]
+        return float(np.float32(value)) if narrow else in_utc(value)
+
+    return [[cell(value, place) for place, value in enumerate(row)] for row in rows]
+
+
+def _outermost(question: Question) -> list[Token]:
+    found, depth = [], 0
+    for token in code_of(question.sql, question.dialect):
+        depth -= token.text in (")", "]")
+        found += [] if depth else [token]
+        depth += token.text in ("(", "[")
+    return found
+
+
+def _sort_keys(outer: Sequence[Token], columns: Sequence[str]) -> list[int]:
+    """The places in the answer of ORDER BY's keys, for as long as they are its columns."""
+    text = " ".join(unquoted(token.text).lower() for token in outer)
+    names, keys = [name.lower() for name in columns], []
+    for term in text.partition(" order by ")[2].split(" , "):
+        key, *rest = term.split() or [""]
+        if rest[:1] not in ([], *([word] for word in ("asc", "desc", "nulls", ";", *_CUTS))):
+            break
+        if key.isdecimal() and 0 < int(key) <= len(names):
+            keys.append(int(key) - 1)
+        elif key in names:
+            keys.append(names.index(key))
+        else:
+            break
+        if set(rest) & set(_CUTS):
+            break
+    return keys
