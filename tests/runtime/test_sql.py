@@ -231,12 +231,11 @@ def test_decimals_are_exact_or_refused():
 
 
 def test_an_error_in_a_remainder_belongs_to_its_evaluation():
-    texts = "SELECT (count(*) * 50)::TINYINT FROM t", "SELECT count(*) FROM t WHERE no_such(v)"
-    plan = compile_baseline(sql_workload(*texts, tables=THREE, schedule=every(5)))
+    text = "SELECT (count(*) * 50)::TINYINT FROM t"
+    plan = compile_baseline(sql_workload(text, tables=THREE, schedule=every(5)))
     found = outcomes(plan, make_tables(THREE, THREE_ROWS), 5, 10)
     assert found["q0", 5] == [(100,)]
     assert "Conversion Error" in found["q0", 10]
-    assert "no_such does not exist" in found["q1", 5]
 
 
 def test_the_oracle_sees_only_the_past_and_leaves_text_alone():

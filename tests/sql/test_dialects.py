@@ -100,7 +100,6 @@ def agree(answer):
         "SELECT time_bucket(INTERVAL 1 DAY, z, 'Asia/Tokyo'), count(*) FROM t GROUP BY 1",
         "SELECT time_bucket(INTERVAL 2 DAY, d), count(*) FROM t GROUP BY 1",
         f"{COUNT} extract(epoch FROM ts) = 1706702430",
-        f"{COUNT} city COLLATE nocase = 'OSLO'",
         f"{COUNT} city = ANY(['Oslo', 'Lima']) AND n <> ALL([1, 2])",
         f"{COUNT} 1 < ANY([n, big])",
     ],

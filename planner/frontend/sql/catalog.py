@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from planner.ir.facts import Table
 from planner.ir.tables import column_label
@@ -54,6 +54,17 @@ def _types(query: str) -> tuple[str, ...]:
 
     try:
         return tuple(map(str, _connection().sql(query).types))
+    except (duckdb.Error, UnicodeError, TypeError) as error:
+        raise Unbound(str(error).splitlines()[0][:300]) from None
+
+
+@lru_cache(maxsize=4096)
+def constant_value(expression: str) -> Any:
+    """Of an expression that reads no table."""
+    import duckdb
+
+    try:
+        return _connection().sql(f"SELECT {expression}").fetchall()[0][0]
     except (duckdb.Error, UnicodeError, TypeError) as error:
         raise Unbound(str(error).splitlines()[0][:300]) from None
 

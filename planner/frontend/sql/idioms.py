@@ -18,6 +18,7 @@ from planner.frontend.sql.aggregates import OVER_COUNTS
 from planner.frontend.sql.blocks import by_place
 from planner.frontend.sql.counts import COUNT, EVERY_ROW, Counts, counts_read
 from planner.frontend.sql.rows import OtherShape
+from planner.frontend.sql.statistics import UNPLANNED
 from planner.frontend.sql.syntax import (
     Node,
     aggregates,
@@ -159,7 +160,7 @@ class _Recogniser:
             if set(map(bare, node.args.get("partition_by") or ())) != set(self._keys):
                 raise OtherShape
             return self._work_out(node.this, counts)
-        if called(node) == "sum" and len(node.expressions) == 1:
+        if called(node).removeprefix(UNPLANNED) == "sum" and len(node.expressions) == 1:
             terms = self._work_out(node.expressions[0], counts)
             return np.array(np.broadcast_to(terms, counts.shape).sum())
         if isinstance(node, exp.Cast) and node.to.this in _REALS and not node.to.expressions:

@@ -18,4 +18,6 @@ def language_of(dialect: Dialect) -> Language | None:
 
             return Postgres()
         case Dialect.DUCKDB:
-            return None
+            from planner.frontend.sql.duckdb.language import DuckDB
+
+            return DuckDB()

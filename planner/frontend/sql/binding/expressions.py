@@ -199,6 +199,8 @@ class Expressions:
 
     def _operator(self, name: str, operands: Sequence[Node], node: Node) -> Value:
         assert name in OPERATORS, name
+        if name == "DIV" and self._language.constructs.find("//", Role.OPERATOR):
+            name = "//"
         if name == "NOT IN" and not self._language.constructs.find(name, Role.OPERATOR):
             construct, _ = self.session.listed("NOT", node, Role.OPERATOR)
             return self._applied(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from planner.frontend.sql.binding.values import Refuse
-from planner.frontend.sql.syntax import Node, clauses
+from planner.frontend.sql.syntax import Node, bare, clauses
 
 _BINARY: Mapping[type[Node], str] = {
     exp.Add: "+",
@@ -29,7 +29,7 @@ _BINARY: Mapping[type[Node], str] = {
     exp.SimilarTo: "SIMILAR TO",
     exp.Glob: "GLOB",
     exp.RegexpLike: "~",
-    exp.RegexpFullMatch: "~",
+    exp.RegexpFullMatch: "SIMILAR TO",
     exp.RegexpILike: "~*",
     exp.BitwiseAnd: "&",
     exp.BitwiseOr: "|",
@@ -88,7 +88,7 @@ OPERATORS = frozenset(
         *_BINARY.values(),
         *_BARE.values(),
         *_WRITTEN,
-        *("AND", "OR", "CASE", "CASE x", "AT TIME ZONE", "IS NULL", "IS TRUE", "IS FALSE"),
+        *("AND", "OR", "//", "CASE", "CASE x", "AT TIME ZONE", "IS NULL", "IS TRUE", "IS FALSE"),
         *(f"TRIM {side}" for side in ("BOTH", "LEADING", "TRAILING")),
         *(f"{name} ESCAPE" for name in ("LIKE", "ILIKE", "SIMILAR TO")),
         *(f"{name} {over}" for name in _BINARY.values() for over in ("ANY", "ALL")),
@@ -197,6 +197,8 @@ def _other(node: Node) -> tuple[str, list[Node]] | None:
             return "CAST", [node.this, named]
         case exp.Extract():
             return "EXTRACT", [_word(node.this), node.expression]
+        case exp.Interval() if args.get("fraction_in_string"):
+            return "INTERVAL", [exp.Literal.string(f"{node.name} {node.text('unit').lower()}")]
         case exp.Interval() if not isinstance(args.get("unit"), exp.IntervalSpan | exp.Func):
             return "INTERVAL", [node.this, *([_word(args["unit"])] if args.get("unit") else [])]
         case exp.AtTimeZone():
@@ -210,6 +212,8 @@ def _other(node: Node) -> tuple[str, list[Node]] | None:
         case exp.Tuple():
             return "(…)", node.expressions
         case exp.Bracket(expressions=[exp.Slice() as cut]) if not cut.args.get("step"):
+            if any(isinstance(bare(end), exp.Null) for end in cut.iter_expressions()):
+                raise Refuse("an end of a slice cannot be NULL")
             return "x[i:j]", [node.this, *(end or exp.Null() for end in (cut.this, cut.expression))]
         case exp.Bracket(expressions=[index]):
             return "x[i]", [node.this, index]

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from planner.frontend.refusal import Refusal
 from planner.frontend.sql.binding.calls import SortKey, order_by
+from planner.frontend.sql.binding.constructs import Role
 from planner.frontend.sql.binding.expressions import Expressions
 from planner.frontend.sql.binding.language import Aliases
 from planner.frontend.sql.binding.names import declared_column, reads_name, sources_named
@@ -17,6 +18,7 @@ from planner.frontend.sql.binding.session import Session, naming, only, refusal
 from planner.frontend.sql.binding.sources import Sources, joined_elements
 from planner.frontend.sql.binding.values import Value, operand
 from planner.frontend.sql.syntax import Node, bare, clauses, in_scope
+from planner.ir.tables import column_label
 
 _CLAUSES = {
     "where": "WHERE",
@@ -36,6 +38,7 @@ _SETS: dict[type[Node], str] = {
     exp.Cube: "CUBE",
     exp.GroupingSets: "GROUPING SETS",
 }
+_IN_PLACE = "* over USING in the left side's order"
 _CONSTANT_KEY = "CAST(NULL AS INTEGER)"
 """DuckDB would read a number as a place."""
 
@@ -122,7 +125,9 @@ class Select:
         if left_out:
             session.allow("* EXCEPT", star)
         if any(source.names == ("",) and not source.alias for source in sources):
-            session.allow("* over USING", star)
+            in_place = session.has(_IN_PLACE) and not any(source.is_open for source in sources)
+            session.allow(_IN_PLACE if in_place else "* over USING", star)
+            sources = _merged_in_place(sources) if in_place else sources
         found: list[Field] = []
         for source in sources:
             found += (
@@ -155,7 +160,7 @@ class Select:
         having, qualify = "", []
         if test := node.args.get("having"):
             with expressions.barring("HAVING", test, Use.WINDOW):
-                having = expressions.condition(test.this, "HAVING")
+                having = expressions.condition(self._with_aliases(test.this), "HAVING")
         if test := node.args.get("qualify"):
             qualify.append(expressions.condition(test.this, "QUALIFY"))
         order = self._order()
@@ -184,6 +189,34 @@ class Select:
         tail = [*(f"{word} {sql}" for word, sql in parts.items() if sql), order_by(order), limit]
         bound = Bound(tuple(self._fields), head, " ".join(filter(None, tail)), tuple(self._stars))
         return self._filled(bound, order)
+
+    def _with_aliases(self, test: Node) -> Node:
+        """In HAVING, a name that is outside any aggregate and is no key may be an alias first."""
+        if not self._session.has("alias in HAVING"):
+            return test
+        scope, constructs = self._scope, self._language.constructs
+
+        def written_out(node: Node) -> Node:
+            is_call = isinstance(node, exp.Anonymous) and constructs.find(node.name, Role.AGGREGATE)
+            if is_call or isinstance(node, exp.Query | exp.Filter | exp.WithinGroup):
+                return node.copy()
+            is_name = isinstance(node, exp.Column) and not node.table and not node.is_star
+            alias = scope.aliases.get(self._session.folded(node.this)) if is_name else None
+            if alias is None or self._is_key(node):
+                return node
+            self._session.allow("alias in HAVING", node)
+            return exp.Paren(this=alias.copy())
+
+        return test.transform(written_out)
+
+    def _is_key(self, name: Node) -> bool:
+        assert isinstance(name, exp.Column)
+        uses, start = self._scope.uses, len(self._scope.uses)
+        column = declared_column(self._session, self._scope, name)
+        del uses[start:]
+        label = f".{column_label(name.name.lower())}"
+        keys = self._scope.keys
+        return column.sql in keys if column else any(f".{key}".endswith(label) for key in keys)
 
     def _field(self, shown: Node | Field) -> Field:
         session, scope = self._session, self._scope
@@ -450,3 +483,14 @@ class Select:
 
 def _all(tests: Sequence[str]) -> str:
     return tests[0] if len(tests) == 1 else " AND ".join(map(operand, tests))
+
+
+def _merged_in_place(sources: Sequence[Source]) -> list[Source]:
+    """Each column of USING where the left side has it, and not first."""
+    merged = [field for s in sources if not s.alias for field in s.fields if not field.hidden]
+
+    def placed(field: Field) -> Field:
+        found = next((m for m in merged if field.hidden and field.is_named(m.key or "")), None)
+        return merged.pop(merged.index(found)) if found else field
+
+    return [replace(s, fields=tuple(map(placed, s.fields))) for s in sources if s.alias]
