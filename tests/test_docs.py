@@ -81,7 +81,7 @@ def test_the_walk_through_is_what_the_commands_print(tmp_path):
 
 def test_the_quick_tier_names_tests_that_exist():
     for line in (ROOT / "tests/quick.txt").read_text(encoding="utf-8").splitlines():
-        path, _, test = line.partition("::")
+        path, _, test = line.removeprefix("--deselect=").partition("::")
         assert (ROOT / path).exists()
         assert not test or f"def {test}(" in (ROOT / path).read_text(encoding="utf-8")
 
