@@ -133,3 +133,15 @@ def test_the_text_in_a_stored_plan_reaches_no_engine(checked):
     call("compile", "w.json", "--out", "plan.json")
     result = call("run", "plan.json", "--check", "--data", "t.csv")
     assert "was not asked, since a stored plan holds only its translation" in result.stdout
+
+
+def test_a_postgres_panel_compares_a_date_with_the_day_of_its_range(checked):
+    sql = "SELECT count(*) AS n FROM t WHERE $__timeFilter(ts::date)"
+    target = {"rawSql": sql, "datasource": {"type": "postgres", "uid": "db"}}
+    dashboard = {"time": {"from": "now-1m", "to": "now"}, "panels": [{"targets": [target]}]}
+    Path("d.json").write_text(json.dumps(dashboard))
+    checked("postgres", "SELECT 1", schema="CREATE TABLE t (ts timestamp);")
+    arguments = ("run", "d.json", "s.sql", "--dialect", "postgres", "--data", "t.csv")
+    assert '"result": [{"n": 4}]' in call(*arguments).stdout
+    lines = call(*arguments, "--check").stdout.splitlines()
+    assert ("PostgreSQL" in lines[0], lines[-1].split()[-1]) == (True, "ok")

@@ -254,7 +254,8 @@ def test_seeds_keep_their_language_and_their_tables():
 
 
 def test_a_fused_heap_is_credited_to_its_family():
-    assert {"fuse", "count_min_heap"} <= Trial(sql_case(TOP, **SKETCHED)).original.rules_selected
+    tried = sql_case(TOP, accuracy={"max_error": 0.05, "metric": "frequency"}, **PANES)
+    assert {"fuse", "count_min_heap"} <= Trial(tried).original.rules_selected
 
 
 def test_a_witness_at_ingestion_time_reads_no_raw_rows():

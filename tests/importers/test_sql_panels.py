@@ -72,8 +72,8 @@ def only(read):
             "[[1]], '$__timeFilter(' /* $__nothing( */",
             "[[1]], '$__timeFilter(' /* $__nothing( */",
         ),
-        (POSTGRES, "$__timeFilter(ts)", "ts BETWEEN {} AND now()"),
-        (POSTGRES, "$__timeFrom(), $__timeTo()", "{}, now()"),
+        (POSTGRES, "$__timeFilter(ts)", "ts BETWEEN untyped({}) AND untyped(now())"),
+        (POSTGRES, "$__timeFrom(), $__timeTo()", "untyped({}), untyped(now())"),
         ("postgres", "$__time(ts)", 'ts AS "time"'),
         (POSTGRES, "$__timeGroup(ts, '5m', 0)", "floor(extract(epoch from ts)/300)*300"),
         (

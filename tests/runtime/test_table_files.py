@@ -8,6 +8,8 @@ import duckdb
 import pytest
 
 from planner.errors import InputError
+from planner.frontend.sql.dialects import Dialect
+from planner.frontend.sql.schema import read_columns
 from planner.ir.facts import Column, Table
 from planner.runtime.tables.loading import read_tables
 from tests.cli.calling import call
@@ -195,3 +197,87 @@ def test_which_table_a_file_is(data, total):
     result = call("run", "q.sql", "--dialect", "duckdb", *(f"--data={path}" for path in data))
     assert f'"result": [{{"s": {total}}}]' in result.stdout
     assert ("is read as each of the tables" in result.stderr) == (data == ["one.csv"])
+
+
+def declared(dialect, kind):
+    return read_columns(f"(x {kind})", Dialect(dialect))["x"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        ("DateTime('Asia/Tokyo')", "2024-01-15 21:00:00"),
+        ("DateTime('Asia/Tokyo')", "2024-01-15T12:00:00Z"),
+        ("DateTime('America/New_York')", "2023-11-05 01:30:00"),
+        ("DateTime('America/New_York')", "2023-11-05 12:00:00"),
+        ("DateTime('Europe/Berlin')", "2023-10-29 02:30:00"),
+        ("DateTime", "2024-01-15 12:00:00.9"),
+        ("DateTime64(3)", "2024-01-15 12:00:00.1239"),
+        ("DateTime64(3)", "1705320000123"),
+        ("Decimal(9, 2)", "-1.239"),
+        ("Enum8('a' = 5, '5' = 6, 'c' = 7)", "5"),
+        ("Enum8('a' = 5, '5' = 6, 'c' = 7)", "7"),
+        ("String", ""),
+        ("Nullable(String)", r"\N"),
+        ("Array(String)", """"['a','b']\""""),
+    ],
+)
+def test_a_cell_means_what_it_does_to_clickhouse(real_engine, kind, cell):
+    engine = real_engine(Dialect.CLICKHOUSE)
+    engine.create(f"CREATE TABLE t (n Int8, x {kind}) ENGINE = Memory")
+    engine.create(f"INSERT INTO t FORMAT CSV\n1,{cell}\n")
+    assert [(x,) for x in values(declared("clickhouse", kind), cell)] == engine.ask(
+        "SELECT x FROM t", NOON
+    ).rows
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        ("timestamp(0)", "2024-01-15 12:00:00.5"),
+        ("timestamptz(2)", "2024-01-15 12:00:00.126+02"),
+        ("numeric(9, 2)", "-1.235"),
+        ("boolean", "f"),
+    ],
+)
+def test_a_cell_means_what_it_does_to_postgres(real_engine, kind, cell):
+    ((expected,),) = real_engine(Dialect.POSTGRES).ask(f"SELECT '{cell}'::{kind}", NOON).rows
+    assert values(declared("postgres", kind), cell) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "kind", "cell", "cause"),
+    [
+        ("clickhouse", "Enum8('a' = 1)", "b", "not one of its labels: a"),
+        ("clickhouse", "UInt8", "", "cannot be NULL"),
+        ("clickhouse", "Date", "1969-12-31", "outside of its type's range"),
+        ("postgres", "varchar(2)", "abc", "more than its type's 2 characters"),
+        ("duckdb", "ENUM('a', 'b')", "c", "not one of its labels: a, b"),
+    ],
+)
+def test_what_the_declared_type_could_not_hold(dialect, kind, cell, cause):
+    with pytest.raises(InputError, match=cause):
+        values(declared(dialect, kind), cell)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "columns"),
+    [
+        (
+            "clickhouse",
+            "ts DateTime, e Enum8('a' = 1, 'b' = 2), xs Array(Int8), s Array(String), ip IPv4, "
+            "m Map(String, UInt8), p Tuple(a Int8, b String), d Date, u UUID",
+        ),
+        (
+            "postgres",
+            ", ".join(
+                f"c{n} {kind} NOT NULL"
+                for n, kind in enumerate(["varchar(2)", "jsonb", "time", "interval", "bytea"])
+            ),
+        ),
+    ],
+)
+def test_generated_rows_fit_their_declared_types(dialect, columns):
+    Path("q.sql").write_text(f"CREATE TABLE t ({columns}); SELECT count(*) AS n FROM t")
+    result = call("run", "q.sql", "--dialect", dialect, "--start", "0", "--end", "0")
+    assert '"result": [{"n": 50000}]' in result.stdout, result.stderr

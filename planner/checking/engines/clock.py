@@ -1,5 +1,6 @@
 """Puts a constant where a query reads the clock, since no engine lets its clock be set."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -30,7 +31,9 @@ _DUCKDB_CLOCKS = {
 _KEYWORDS = {"current_timestamp", "localtimestamp", "current_date", "current_time", "localtime"}
 """These need no parentheses."""
 _NAMES = {*_DUCKDB_CLOCKS, "now64", "utctimestamp", "utc_timestamp", "curdate", "yesterday"}
-_NAMES |= {"age", "ago"}
+_NAMES |= {"age", "ago", "untyped"}
+_EDGE = re.compile(r"now\(\)|\(now\(\) - INTERVAL '(\d+) (\w*seconds)'\)")
+"""An end of a panel's time range, which Grafana's plugin for PostgreSQL sends in quotes."""
 
 
 def at_time(sql: str, dialect: Dialect, now: datetime) -> str:
@@ -52,6 +55,11 @@ def at_time(sql: str, dialect: Dialect, now: datetime) -> str:
             continue
         call = _call(code, place + 1) if name in _NAMES else []
         if not call and name not in _KEYWORDS:
+            continue
+        if name == "untyped" and (ago := _EDGE.fullmatch("".join(_arguments(sql, call)))):
+            time = now - timedelta(**{ago[2] or "seconds": int(ago[1] or 0)})
+            pieces += [sql[copied : token.start], f"'{time.isoformat()}Z'"]
+            copied = call[-1].end
             continue
         arguments = [at_time(text, dialect, now) for text in _arguments(sql, call)]
         if constant := _constant(name, arguments, dialect, now):

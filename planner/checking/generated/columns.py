@@ -16,8 +16,8 @@ from planner.ir.selection import Reading, Selection
 from planner.ir.tables import bucket_width, cell_text, is_condition
 from planner.ir.workload import Workload
 from planner.runtime.labels import NUMBER
+from planner.runtime.tables.domains import proper_type
 from planner.runtime.tables.faults import row_reads
-from planner.runtime.tables.loading import proper_type
 from planner.runtime.tables.streams import matchers_of, named_by
 
 if TYPE_CHECKING:

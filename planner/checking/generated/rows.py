@@ -1,7 +1,9 @@
 """The rows of one table: on the edges of its windows, with NULLs, and with what filters name."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from random import Random
@@ -11,6 +13,7 @@ from planner.checking.generated.columns import Wanted
 from planner.checking.generated.period import Reach
 from planner.ir.facts import Column
 from planner.ir.time import ALL_TIME, DAY, HOUR, MINUTE, SECOND
+from planner.runtime.tables.domains import Domain, domain_of
 from planner.runtime.tables.loading import EPOCH
 
 _GROUPS, _MOST_VALUES = 4, 20_000
@@ -31,6 +34,7 @@ def draw_rows(
         for after, until in each.whole
         for span in (HOUR, *[400 * DAY] * (until - after >= ALL_TIME))
     )
+    domains = {name: domain_of(column) for name, column in table.columns.items()}
     first = min(after for after, _ in stretches)
     edges = sorted({e for each in reaches for pair in each.single for e in pair if e >= first})
     filters = [
@@ -60,7 +64,17 @@ def draw_rows(
                 row.append(time)
             else:
                 row.append(_cell(random, name, column, time, is_key, hollow))
-        yield row
+        yield list(map(_fitted, row, domains.values()))
+
+
+def _fitted(cell: object, domain: Domain) -> object:
+    """Within what the column's own dialect lets it hold."""
+    if isinstance(cell, int) and domain.years:
+        return min(max(cell, _time(domain.years[0])), _time(domain.years[1]))
+    if isinstance(cell, str) and domain.labels and cell not in domain.labels:
+        labels = sorted(set(domain.labels.values()))
+        return labels[sum(cell.encode()) % len(labels)]
+    return cell[-domain.length :] if isinstance(cell, str) and domain.length else cell
 
 
 def _cell(
@@ -73,6 +87,13 @@ def _cell(
     # Low numbers are the common ones, so that a top-k has leaders and other groups come and go.
     number = distinct - 1 if hollow else int(max(1, distinct - is_key) ** random.random() - 0.5)
     sign = 1 if column.non_negative or kind.startswith("U") or random.random() < 0.8 else -1
+    if kind.endswith("]"):
+        element = replace(column, type=kind.rpartition("[")[0])
+        is_plain = element.type == "VARCHAR" or element.type.endswith(("INT", "INTEGER", "DOUBLE"))
+        cells = (_cell(random, name, element, time, is_key, hollow) for _ in range(number % 3))
+        return json.dumps(list(cells) if is_plain else [])
+    if column.declared and "IPv4" in column.declared.type:
+        return f"192.0.2.{number % 256}"
     if kind == "VARCHAR":
         return "" if number == 2 else f"{name}-{number}"
     if kind.endswith(("INT", "INTEGER")):
@@ -86,7 +107,17 @@ def _cell(
         return Decimal(sign * (number * 37 % 10**digits)).scaleb(-scale)
     if kind.startswith(("TIMESTAMP", "DATE")):
         return time - time % SECOND - number * MINUTE
-    return {"BOOLEAN": number % 2 == 0, "UUID": UUID(int=number)}.get(kind)
+    others = {
+        "BOOLEAN": number % 2 == 0,
+        "UUID": UUID(int=number),
+        "JSON": json.dumps({name: number}),
+        "TIME": f"{number % 24}:00:00",
+        "INTERVAL": f"{number} seconds",
+        "BLOB": str(number),
+        "MAP": "{}",
+        "STRUCT": "{}",
+    }
+    return others.get(kind.partition("(")[0])
 
 
 def _near(literals: Sequence[str], column: Column) -> list[object]:

@@ -94,6 +94,9 @@ def expand_time_macros(query: str, clock: Clock) -> str:
         "step": str(clock.step),
         "seconds": str(max(1, clock.step // SECOND)),
     }
+    if clock.dialect is Dialect.POSTGRES:
+        # The plugin writes a time in quotes, so that beside a date it is a date.
+        values |= {edge: f"untyped({values[edge]})" for edge in ("start", "end")}
     return expand(query, clock.dialect, lambda call: _filled(call, templates, values))
 
 

@@ -1,35 +1,11 @@
 """Gives a file's column its declared type. What the type cannot hold is refused, with its row."""
 
-from dataclasses import dataclass, field
-
 from planner.runtime.tables.database import literal
 from planner.runtime.tables.dates import EXAMPLE, timestamps
+from planner.runtime.tables.domains import Domain
 from planner.runtime.tables.given import Given
 
 _BEFORE_COLON = r"""((?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^'":])*):"""
-
-
-@dataclass(frozen=True, slots=True)
-class Domain:
-    """The values that a column can hold."""
-
-    type: str
-    """As DuckDB stores them."""
-    nullable: bool = True
-    labels: dict[str, str] = field(default_factory=dict)
-    """An enum's, by each text that stands for one."""
-    zone: str = ""
-    """Of a time that names none."""
-    digits: int | None = None
-    """Of a second's fraction."""
-    years: tuple[str, str] | None = None
-    """The first and the last time."""
-    truncates: bool = False
-    """Whether digits that do not fit are cut off, and not rounded."""
-    empty_is_text: bool = False
-    """Whether a cell with nothing in it is the empty text."""
-    is_jsonb: bool = False
-    """Whether a document is kept as PostgreSQL prints it."""
 
 
 def converted(given: Given, domain: Domain) -> str:
@@ -62,6 +38,9 @@ def _as_text(given: Given, domain: Domain) -> str:
         given.refuse(f"{given.sql} IS NOT NULL AND {text} IS NULL", "which is not UTF-8")
     if domain.empty_is_text:
         text = f"coalesce({text}, '')"
+    if domain.length:
+        cause = f"which has more than its type's {domain.length:,} characters"
+        given.refuse(f"length(rtrim({text}, ' ')) > {domain.length}", cause)
     if not domain.labels:
         return text
     whens = (f"WHEN {literal(key)} THEN {literal(label)}" for key, label in domain.labels.items())

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cache
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING
@@ -14,8 +13,9 @@ import numpy as np
 
 from planner.errors import InputError
 from planner.ir.facts import Column, Table
-from planner.runtime.tables.conversion import Domain, converted
-from planner.runtime.tables.database import Database, account, connect, lock, quoted, stored
+from planner.runtime.tables.conversion import converted
+from planner.runtime.tables.database import Database, account, connect, quoted, stored
+from planner.runtime.tables.domains import ZONED, domain_of
 from planner.runtime.tables.files import Opened, open_file
 from planner.runtime.tables.given import GIVEN, Given
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 EPOCH = datetime(1970, 1, 1)
-_ZONED = "TIMESTAMP WITH TIME ZONE"
 
 
 def read_tables(
@@ -116,11 +115,11 @@ def _cells(
     times: Collection[str],
 ) -> dict[str, str]:
     """SQL for each column's values, the declared ones first."""
-    domains = {column: _domain(facts) for column, facts in table.columns.items()}
+    domains = {column: domain_of(facts) for column, facts in table.columns.items()}
     if time := table.time_column.lower():
         own = columns[time].type if time in columns else ""
         kept = own.startswith(("TIMESTAMP", "DATE"))
-        domains.setdefault(time, _domain(Column(own if kept else "TIMESTAMP")))
+        domains.setdefault(time, domain_of(Column(own if kept else "TIMESTAMP")))
     if missing := [column for column in domains if column not in columns]:
         listed = ", ".join(given.name for given in columns.values())
         raise InputError(
@@ -131,20 +130,14 @@ def _cells(
     for column, given in columns.items():
         if column in cells:
             continue
-        cells[column] = f"CAST({given.sql} AS {given.type.replace(_ZONED, 'TIMESTAMP')})"
-        domain = _domain(Column(inferred.get(given.name, "TIMESTAMP")))
+        cells[column] = f"CAST({given.sql} AS {given.type.replace(ZONED, 'TIMESTAMP')})"
+        domain = domain_of(Column(inferred.get(given.name, "TIMESTAMP")))
         if column in times and given.type == "VARCHAR":
             cells[column] = converted(given, domain)
         elif given.name in inferred:
             with suppress(InputError):
                 cells[column] = converted(given, domain)
     return {column: cells[column] for column in {**table.columns, **columns}}
-
-
-def _domain(column: Column) -> Domain:
-    is_jsonb = bool(column.declared and column.declared.type.lower() == "jsonb")
-    type_ = proper_type(column.type).replace(_ZONED, "TIMESTAMP")
-    return Domain(type_, column.nullable, is_jsonb=is_jsonb)
 
 
 def _stage(connection: DuckDBPyConnection, cells: Mapping[str, str], number: int) -> str:
@@ -154,22 +147,6 @@ def _stage(connection: DuckDBPyConnection, cells: Mapping[str, str], number: int
     connection.execute(f"CREATE TEMP TABLE {part} AS SELECT {listed} FROM {GIVEN}")
     connection.execute(f"DROP TABLE {GIVEN}")
     return part
-
-
-@cache
-def proper_type(declared: str) -> str:
-    """The one spelling that DuckDB gives a type, which is safe to put in SQL."""
-    import duckdb
-
-    try:
-        return str(_types().sqltype(declared))
-    except duckdb.Error:
-        raise InputError(f"DuckDB has no type {declared!r:.60}") from None
-
-
-@cache
-def _types() -> DuckDBPyConnection:
-    return lock(connect())
 
 
 def _keep(connection: DuckDBPyConnection, name: str, parts: Sequence[str]) -> None:

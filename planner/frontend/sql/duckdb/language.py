@@ -80,6 +80,9 @@ class DuckDB(Language):
         finite = Finite.IF_STORED_SO if has(type_, Kind.FLOAT) else Finite.ALWAYS
         return Value(sql, replace(type_, nullable=column.nullable, finite=finite))
 
+    def check(self, select: exp.Expr) -> None:
+        nested.check_unnest(select)
+
     def values_column(self, place: int) -> str:
         return f"col{place}"
 

@@ -3,14 +3,20 @@
 from dataclasses import replace
 from functools import partial
 
+from sqlglot import exp
+
 from planner.frontend.sql.binding.calls import Call
+from planner.frontend.sql.binding.constructs import Role
 from planner.frontend.sql.binding.types import UNKNOWN, Kind, Type, stored_type
 from planner.frontend.sql.binding.values import Refuse, Value
 from planner.frontend.sql.duckdb.comparisons import agreed
 from planner.frontend.sql.duckdb.identity import identity
-from planner.frontend.sql.duckdb.table import function, operator, rule, same, spelled
+from planner.frontend.sql.duckdb.table import TABLE, function, operator, rule, same, spelled
 from planner.frontend.sql.duckdb.types import OPEN, wrong_type
+from planner.frontend.sql.syntax import Node, clauses, in_scope
 from planner.ir.tables import column_label
+
+_ELSEWHERE = ("from_", "joins", "with_")
 
 
 def _listed(call: Call) -> Value:
@@ -146,3 +152,21 @@ same("json", "json", "$(props)")
 same("to_json, json_quote", "any", "$(tags), $(tz), $(severity), $(attrs)")
 same("json_array", "; any...", "$(id, note)")
 same("json_object", "; (word, any)...", "$('a', id, 'b', tags)")
+
+
+@rule("unnest", "list", "$(tags)", repeatable=False, remark="once in a SELECT that has no groups")
+def _unnested(call: Call) -> Value:
+    return Value(call.expand(call[0].sql), _element(call[0]).type)
+
+
+def check_unnest(select: Node) -> None:
+    """DuckDB makes these rows after grouping and windows, and pairs those of several lists."""
+    own = (part for part in select.iter_expressions() if part.arg_key not in _ELSEWHERE)
+    calls = [
+        (part, node) for part in own for node in in_scope(part) if isinstance(node, exp.Anonymous)
+    ]
+    found = [(part.arg_key, node.sql()) for part, node in calls if node.name.lower() == "unnest"]
+    folds = any(TABLE.find(node.name, Role.AGGREGATE, Role.WINDOW) for _, node in calls)
+    is_plain = not (folds or clauses(select) & {"group", "having", "qualify"})
+    if found and not (is_plain and {*found} == {("expressions", found[0][1])}):
+        raise Refuse("unnest is not listed there, or more than once; put it in FROM")
