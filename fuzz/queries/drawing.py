@@ -93,6 +93,10 @@ class Drawer:
             except _NoFit:
                 continue
 
+    def avoid(self, sql: str) -> None:
+        """Build on no part of a query that failed, since all that has it would fail as well."""
+        self._kept = [drawn for drawn in self._kept if drawn.text not in sql]
+
     def _drawable(self, *roles: Role) -> list[Construct]:
         return [c for c in self._constructs.of(*roles) if c.repeatable or c.drawn]
 
@@ -130,7 +134,8 @@ class Drawer:
         random = self._random
         if construct.drawn and not first and (not construct.repeatable or random.random() < 0.3):
             return self._filled(random.choice(construct.drawn))
-        signature, name = random.choice(construct.overloads)[0], random.choice(construct.names)
+        own = (s for s, _ in construct.overloads if not s.text.startswith(construct.extensions))
+        signature, name = random.choice(list(own)), random.choice(construct.names)
         is_form = construct.role is Role.OPERATOR
         arguments = []
         for place, parameter in enumerate(self._some(signature, levels=False)):

@@ -46,7 +46,8 @@ def judgements(
     """Without end, and no query twice. Only those that have the text `having` are asked."""
     language, random, seen = language_of(engine.dialect), Random(seed), set[str]()
     assert language is not None
-    drawn = Drawer(language, dict(Bench(engine.dialect).tables), random).queries()
+    drawer = Drawer(language, dict(Bench(engine.dialect).tables), random)
+    drawn = drawer.queries()
     fresh = (sql for sql in drawn if having in sql and sql not in seen and not seen.add(sql))  # type: ignore[func-returns-value]
     while True:
         bench = Bench(engine.dialect, random.randrange(2**32))
@@ -63,7 +64,10 @@ def judgements(
                 found = {"baseline": bench.baselines(queries)}
                 found |= {"plan": bench.planned(queries)} if planned else {}
                 for query in queries:
-                    yield _judged(engine, query.text, {how: found[how][query.id] for how in found})
+                    judged = _judged(engine, query.text, {k: found[k][query.id] for k in found})
+                    if judged.verdict is not Verdict.AGREES:
+                        drawer.avoid(query.text)
+                    yield judged
 
 
 def _judged(engine: Engine, sql: str, found: dict[str, Outcome]) -> Judgement:

@@ -107,6 +107,8 @@ class Construct:
     repeatable: bool = True
     """Whether the engine's answer depends on the rows alone, and not on their order. If not, the
     generator draws only `drawn`."""
+    extensions: tuple[str, ...] = ()
+    """The signatures that are our own, and that the engine lacks."""
     exact: bool = True
     """Whether both engines give the same last digits. If not, the generator only shows it."""
     words: bool = False
@@ -169,7 +171,7 @@ class Constructs:
         for combinator in self.of(Role.COMBINATOR) if Role.AGGREGATE in roles else ():
             (suffix,), derive = combinator.names, combinator.derive
             stem = name.endswith(suffix) and self.find(name.removesuffix(suffix), Role.AGGREGATE)
-            if stem and derive and (found := derive(stem)):
+            if stem and suffix not in stem.combined and derive and (found := derive(stem)):
                 names = tuple(name + suffix for name in stem.names)
                 return replace(found, names=names, combined=(*stem.combined, suffix))
         return None

@@ -86,10 +86,10 @@ def _counted(call: Call, sql: str) -> Value:
 
 
 def _count(call: Call) -> Value:
+    if len(call) > 1 and not (call.distinct and call.name == "count" and not call.conditions):
+        raise Refuse("it counts one value; use uniqExact")
     if call.distinct:
         return _distinct(call)
-    if len(call) > 1:
-        raise wrong_type(*call)
     skips = len(call) and (call[0].type.nullable or call[0].kind is Kind.UNKNOWN)
     return _counted(call, call.fill("@count({0})" if skips else "@count(*)"))
 
@@ -380,6 +380,8 @@ def _derived(change: Callable[[Rule, Call], Value], base: Construct, more: str =
 
 def _if(how: Rule, call: Call) -> Value:
     *arguments, test = call
+    if call.conditions:
+        raise Refuse("it has both -If and FILTER")
     return how(call.on(*arguments).only(test.sql))
 
 
@@ -390,11 +392,19 @@ def _or_null(how: Rule, call: Call) -> Value:
 
 
 def _or_default(how: Rule, call: Call) -> Value:
+    if "OrNull" in call.name:
+        raise Refuse("it has both -OrNull and -OrDefault")
     value = _or_null(how, call)
     if any(argument.type.nullable for argument in call):
         raise Refuse("-OrDefault is not listed for a Nullable argument")
     type_ = replace(value.type, nullable=False, bounds=None)
     return Value(fill("coalesce({0}, {1})", value, default(type_)), type_)
+
+
+def _distinctly(how: Rule, call: Call) -> Value:
+    if call.distinct:
+        raise Refuse("it has both -Distinct and DISTINCT")
+    return how(replace(call, distinct=True))
 
 
 def _combinator(suffix: str, derive: Callable[[Construct], Construct | None], case: str) -> None:
@@ -420,7 +430,7 @@ _combinator(
 _combinator(
     "Distinct",
     lambda base: (
-        _derived(lambda how, call: how(replace(call, distinct=True)), base)
+        _derived(_distinctly, base)
         if base.distinct
         else None
     ),

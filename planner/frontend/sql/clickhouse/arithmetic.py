@@ -195,6 +195,12 @@ def _remainder(call: Call) -> Value:
     return Value(sql, replace(type_, bounds=(-most * signed, most), finite=finite))
 
 
+def _into_period(call: Call) -> Value:
+    if call[0].type.name:
+        raise wrong_type(*call)
+    return _remainder(call.on(times.seconds(call[0]), call[1]))
+
+
 def _or_zero(how: Rule, call: Call) -> Value:
     if call[1].constant == 0:
         raise Refuse("it divides by zero")
@@ -261,7 +267,7 @@ _listed(
     "modulo, mod",
     {
         "number, number": _remainder,
-        "time, int": lambda call: _remainder(call.on(times.seconds(call[0]), call[1])),
+        "time, k": _into_period,
     },
     *("delta, 3", "status, -7", "latency, 2.5", "ts, 60"),
 )

@@ -200,7 +200,7 @@ function(
     "toLastDayOfMonth, LAST_DAY",
     {
         "day; time, zone": lambda call: Value(
-            fill("last_day({0})", on_clocks(call[0], zone_of(call))), DATE
+            fill("last_day({0})", on_clocks(_inside(call[0], zone_of(call)), zone_of(call))), DATE
         )
     },
     "$(d), $(tz)",

@@ -19,7 +19,7 @@ from planner.frontend.sql.clickhouse.coercion import (
     wrong_type,
 )
 from planner.frontend.sql.clickhouse.table import function, operator, operator_rule
-from planner.frontend.sql.clickhouse.types import IPV4, NUMBERS, TEST, TIMES, decimal, type_name
+from planner.frontend.sql.clickhouse.types import IPV4, NUMBERS, TEST, TIMES, common, decimal, type_name
 from planner.frontend.sql.clickhouse.zones import read_time
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "<>": "<>"}
@@ -217,6 +217,7 @@ def _between(call: Call) -> Value:
 
 
 def _not_distinct(negated: bool, call: Call) -> Value:
+    common([value.type for value in call])
     sql = fill("coalesce({0}, {1} IS NULL AND {2} IS NULL)", compared("=", *call), *call)
     return Value(f"NOT {sql}" if negated else sql, TEST)
 

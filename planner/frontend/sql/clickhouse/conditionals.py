@@ -18,8 +18,8 @@ def _chosen(call: Call) -> Value:
     return Value(f"CASE {' '.join(whens)} ELSE {last.sql} END", type_)
 
 
-_CHOICE = {"bool, any, any": _chosen}
-_CHOICES = {"(bool, any)..., any": _chosen}
+_CHOICE = {"test, any, any": _chosen}
+_CHOICES = {"(test, any)..., any": _chosen}
 function(
     "if", _CHOICE, "$(user_id > 2, level, delta), $(level, price, 0), $(ok, d, ts)", strict=False
 )

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
@@ -30,6 +31,7 @@ from planner.frontend.sql.clickhouse.types import (
     DATE32,
     DATETIME,
     IPV4,
+    NUMBERS,
     UINT32,
     bounds_of,
     datetime64,
@@ -98,6 +100,16 @@ def _to_integer(value: Value, to: Type) -> Value:
 
 
 def _to_decimal(value: Value, to: Type) -> Value:
+    """ClickHouse fails where the digits overflow the integer that holds them."""
+    bits = 32 if to.precision <= 9 else 64 if to.precision <= 18 else 128
+    found = _with_scale(value, to)
+    if bits == 128 or (value.kind is Kind.DECIMAL and value.type.precision - value.type.scale <= to.precision - to.scale):
+        return found
+    most = literal(Decimal(2 ** (bits - 1)).scaleb(-to.scale))
+    return Value(once(failing(f"abs({{0}}) >= {most}", "a decimal overflows", "{0}"), found), to)
+
+
+def _with_scale(value: Value, to: Type) -> Value:
     number = _plain_number(value)
     if number.kind is Kind.FLOAT:
         scale = f"CAST({10**to.scale} AS {held(number.type)})"
@@ -135,7 +147,7 @@ def _to_time(value: Value, to: Type) -> Value:
     if isinstance(number.note, Counted) and number.note.per_second == 1:
         return Value(number.note.time, to)
     if to.name and number.kind is not Kind.INT:
-        ticks = units(_to_decimal(number, decimal(18, min(to.scale, 6))), 6)
+        ticks = units(_with_scale(number, decimal(18, min(to.scale, 6))), 6)
         return Value(fill("make_timestamp({0:BIGINT})", ticks), to)
     low, high = bounds_of(number.type) if number.kind is Kind.INT else (-1, 2**32)
     if number.kind is not Kind.INT:
@@ -245,7 +257,7 @@ def converted(value: Value, to: Type) -> Value:
                 number.constant if to.bits == 64 else None,
                 note=number.note,
             )
-        case Kind.DECIMAL if value.kind not in (Kind.DATE, Kind.ENUM):
+        case Kind.DECIMAL if value.kind in NUMBERS or value.type.scale:
             return _to_decimal(value, to)
         case Kind.BOOL if as_number(value):
             return Value(fill("{0} <> 0", as_number(value) or value), to)

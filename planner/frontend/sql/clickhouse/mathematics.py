@@ -122,7 +122,7 @@ for _names, _own in {
         _names, {"float -> wild": f"{_own}({{0}})"}, "$(delta), $(ratio)", exact=_own == "sqrt"
     )
 for _name, _own in (("isNaN", "isnan"), ("isFinite", "isfinite"), ("isInfinite", "isinf")):
-    function(_name, {"float -> test": f"{_own}({{0}})"}, "$(delta / level)")
+    function(_name, {"native -> test": f"{_own}({{0}})"}, "$(delta / level)")
 
 
 @rule("ifNotFinite", "number, number", "$(delta / level, 0)")

@@ -6,7 +6,7 @@ from functools import partial
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Case, Rule
 from planner.frontend.sql.binding.types import DOUBLE, Finite, Kind, Type
-from planner.frontend.sql.binding.values import Value, fill, once
+from planner.frontend.sql.binding.values import Refuse, Value, fill, once
 from planner.frontend.sql.clickhouse.aggregates import NAN, aggregate, finished, folded, given
 from planner.frontend.sql.clickhouse.arithmetic import from_units, units
 from planner.frontend.sql.clickhouse.coercion import as_float, wrong_type
@@ -113,6 +113,8 @@ def _several(how: Rule, call: Call) -> Value:
 
 
 def _with_level_first(call: Call) -> Value:
+    if not call.name.startswith("quantile"):
+        raise Refuse("write its level in parentheses of its own")
     return _interpolated(replace(call.on(call[1]), levels=(call[0],)))
 
 
@@ -122,7 +124,7 @@ _KINDS: dict[str, tuple[Rule, str, str]] = {
     "Exact": (_picked, "number; day", ""),
     "ExactLow": (partial(_middle, False), "number", ""),
     "ExactHigh": (partial(_middle, True), "number", ""),
-    "ExactInclusive": (_interpolated, "float", ""),
+    "ExactInclusive": (_interpolated, "native", ""),
     "TDigest": (_digest, "number", "the exact quantile, picked"),
     "Timing": (_timing, "number", "the exact quantile of whole milliseconds"),
 }
@@ -141,6 +143,7 @@ for _kind, (_how, _takes, _remark) in _KINDS.items():
         _rules,
         *_cases,
         remark=_remark,
+        extensions=("level, number",),
     )
     aggregate(
         f"quantiles{_kind}",

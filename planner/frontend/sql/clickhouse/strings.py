@@ -156,6 +156,8 @@ def sliced(call: Call, whole: str, size: str) -> str:
 
 def _substring(call: Call, *, in_bytes: bool) -> Value:
     """Where a character is cut in two, ClickHouse gives what is no text, and this fails."""
+    if call[1].constant == 0:
+        raise Refuse("places in text start at 1")
     if not in_bytes:
         return Value(sliced(call, "{0}", "length({0})"), TEXT)
     return Value(f"decode({sliced(call, 'encode({0})', 'strlen({0})')})", TEXT)
@@ -227,7 +229,7 @@ for _name, _fold in (("multiSearchAny", "{0}"), ("multiSearchAnyCaseInsensitive"
         {
             "text, texts -> test": (
                 f"CASE WHEN {{0}} IS NOT NULL THEN len(list_filter({{1}}, "
-                f"lambda needle: contains({_fold}, {_fold.replace('{0}', 'needle')}))) > 0 END"
+                f"lambda needle: needle <> '' AND contains({_fold}, {_fold.replace('{0}', 'needle')}))) > 0 END"
             )
         },
         "$(path, ['API', 'list'])",

@@ -31,7 +31,7 @@ def _integer(value: Value) -> Value | None:
 
 
 def _test(value: Value) -> Value | None:
-    return as_test(value) if value.kind is Kind.BOOL or value.type.or_null(False) == UINT8 else None
+    return as_test(value) if value.kind in (Kind.BOOL, Kind.NULL) or value.type.or_null(False) == UINT8 else None
 
 
 def _label(value: Value) -> Value | None:
@@ -85,6 +85,7 @@ _PARAMETERS = {
     "number": Parameter(as_number, DOUBLE),
     "int": Parameter(_integer, INT64),
     "float": Parameter(as_float, DOUBLE),
+    "native": Parameter(lambda v: None if v.kind is Kind.DECIMAL else as_float(v), DOUBLE),
     "text": Parameter(of_kind(Kind.TEXT), TEXT),
     "label": Parameter(_label, TEXT),
     "date": Parameter(of_kind(Kind.DATE), DATE),
