@@ -8,6 +8,7 @@ each that is wrong or fails on one side only, and then exits with 1.
 """
 
 import argparse
+import gc
 import sys
 import time
 from collections import Counter
@@ -28,6 +29,7 @@ def main():
     parser.add_argument("--having", metavar="TEXT", default="", help="only queries with this text")
     parser.add_argument("--refusals", action="store_true", help="also list what is refused")
     options, counts = parser.parse_args(), Counter()
+    gc.set_threshold(50_000)  # Syntax trees are cyclic, and most of the time went on them.
     with open_engine(options.dialect) as engine:
         for judged in judgements(
             engine, options.seed, planned=not options.baseline, having=options.having

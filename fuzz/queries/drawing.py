@@ -21,12 +21,14 @@ from planner.frontend.sql.binding.forms import written
 from planner.frontend.sql.binding.language import Language
 from planner.frontend.sql.binding.queries import bind
 from planner.frontend.sql.binding.types import Kind
-from planner.frontend.sql.binding.values import Value, operand
+from planner.frontend.sql.binding.values import LIMIT, Value, operand
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.parsing import parse
 from planner.ir.facts import Table
 
 _HOLE = re.compile(r"\{\{|\}\}|\{([a-z_]+|\*)(\d?)(!word)?\}")
+_MAY_FAIL = re.compile(rf"SELECT|THEN '(?!{LIMIT})[^']*' ELSE 'true'| (//|%) (?![-\d]|nullif)")
+"""Engines differ in what they skip, so what may fail for a row is drawn only where it is shown."""
 _KEPT = 400
 _LONGEST = 120
 """How many expressions are kept as arguments for later ones, and how long each may be."""
@@ -183,7 +185,7 @@ class Drawer:
         if (
             construct.exact
             and len(drawn.text) <= _LONGEST
-            and "SELECT" not in drawn.text
+            and not _MAY_FAIL.search(drawn.value.sql)
             and drawn.value.kind is not Kind.NULL
         ):
             self._kept.append(drawn)

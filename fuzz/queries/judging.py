@@ -19,8 +19,8 @@ from planner.ir.workload import Query
 
 _LIMITS = re.compile(f"{LIMIT}|a double cannot hold every|Failure in decode")
 """The failures that docs/sql.md states."""
-_BATCH = 8
-_BATCHES_ON_ONE_TABLE = 60
+_BATCH = 16
+_BATCHES_ON_ONE_TABLE = 40
 
 
 class Verdict(StrEnum):

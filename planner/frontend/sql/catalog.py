@@ -31,17 +31,18 @@ def _connection() -> DuckDBPyConnection:
 
 def column_types(query: str, tables: Mapping[str, Table]) -> tuple[str, ...]:
     """DuckDB's names for the types of a query's columns. Its tables must be declared."""
-    empty = ", ".join(
-        f"{column_label(name)} AS (SELECT {', '.join(cells)})"
-        for name, table in tables.items()
-        for cells in [
-            [
-                f"CAST(NULL AS {_stored(c.type)}) AS {column_label(n)}"
-                for n, c in table.columns.items()
-            ]
-        ]
-    )
-    return _types(f"WITH {empty} FROM ({query}\n)" if empty else query)
+    words = set(re.findall(r"\w+", query.lower()))
+
+    def empty(name: str, table: Table) -> str:
+        # Binding takes time for each column, and a query names few.
+        used = [n for n in table.columns if n in words or not n.isidentifier()] or table.columns
+        cells = (
+            f"CAST(NULL AS {_stored(table.columns[n].type)}) AS {column_label(n)}" for n in used
+        )
+        return f"{column_label(name)} AS (SELECT {', '.join(cells)})"
+
+    listed = ", ".join(empty(name, table) for name, table in tables.items())
+    return _types(f"WITH {listed} FROM ({query}\n)" if listed else query)
 
 
 def _stored(declared: str) -> str:

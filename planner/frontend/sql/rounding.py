@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from planner.frontend.sql.syntax import Node, bare, called, numeric
 from planner.frontend.sql.times import duration, moment
-from planner.ir.time import ALL_TIME, DAY
+from planner.ir.time import ALL_TIME, DAY, SECOND
 
 _LONGEST = {"MONTH": 31 * DAY, "QUARTER": 92 * DAY, "YEAR": 366 * DAY}
 
@@ -15,6 +15,10 @@ def rounded_down(node: Node) -> tuple[Node, int] | None:
         return node.this, DAY
     if isinstance(node, exp.Cast) and node.to.is_type(exp.DType.TIMESTAMPNTZ):
         return node.this, 1
+    if isinstance(node, exp.Case) and len(node.args["ifs"]) == 1 and not node.args.get("default"):
+        return node.args["ifs"][0].args["true"], 1  # It is that or nothing, as after `failing`.
+    if called(node) == "date_trunc" and node.expressions[0].name in ("second", "millisecond"):
+        return node.expressions[1], SECOND
     if called(node) == "time_bucket" and "epoch_ms" in map(called, node.expressions[2:]):
         width = duration(node.expressions[0])
         return (node.expressions[1], width) if width and width > 0 else None

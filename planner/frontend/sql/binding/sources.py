@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from sqlglot import exp
 
 from planner.frontend.refusal import QueryError, Refusal
 from planner.frontend.sql.binding.expressions import Expressions
+from planner.frontend.sql.binding.language import Language
 from planner.frontend.sql.binding.scopes import Bound, Context, Field, Source, Use
 from planner.frontend.sql.binding.session import naming, only, refusal
 from planner.frontend.sql.binding.types import UNKNOWN, Kind
 from planner.frontend.sql.binding.values import Value, fill
 from planner.frontend.sql.parsing import parse, table_name
 from planner.frontend.sql.syntax import Node
-from planner.ir.facts import Table
+from planner.ir.facts import Column, Declaration, Table
 from planner.ir.tables import column_label
 
 _PLAIN_KINDS = ("", "INNER", "OUTER", "ALL", "CROSS")
@@ -106,19 +108,12 @@ class Sources:
         if (view := table_name(node, session.views)) in session.views:
             return session.derived(self._view(view))
         name, alias = table_name(node, session.tables), session.alias()
-        table, fields, keys = session.tables.get(name, Table()), [], set()
         session.read.add(name)
-        for label, column in table.columns.items():
-            value = self._language.stored(f"{alias}.{column_label(label)}", column)
-            own = (
-                column.declared
-                if column.declared and column.declared.dialect == self._language.dialect
-                else None
-            )
-            fields.append(Field(label, value, own.name or None if own else None))
-            keys |= {value.sql} if own and own.key else set()
-        source = Source((), alias, tuple(fields), not fields, name, frozenset(keys))
-        return f"{column_label(name)} AS {alias}", source
+        columns = tuple(session.tables.get(name, Table()).columns.items())
+        fields, keys = _stored(
+            self._language, alias, columns, tuple(c.declared for _, c in columns)
+        )
+        return f"{column_label(name)} AS {alias}", Source((), alias, fields, not fields, name, keys)
 
     def _view(self, name: str) -> Bound:
         session, within = self._session, self._scope.context.views
@@ -272,6 +267,24 @@ class Sources:
             scope.sources[n] = replace(source, fields=kept)
         scope.sources.append(Source(("",), alias, (field,)))
         return joined_elements(array.sql, alias, outer=bool(join.side))
+
+
+@lru_cache(maxsize=256)
+def _stored(
+    language: Language,
+    alias: str,
+    columns: tuple[tuple[str, Column], ...],
+    declarations: tuple[Declaration | None, ...],
+) -> tuple[tuple[Field, ...], frozenset[str]]:
+    """A table's columns, and the SQL of its primary key. Equal columns may be declared
+    otherwise."""
+    fields, keys = [], set()
+    for (label, column), declared in zip(columns, declarations, strict=True):
+        value = language.stored(f"{alias}.{column_label(label)}", column)
+        own = declared if declared and declared.dialect == language.dialect else None
+        fields.append(Field(label, value, own.name if own and own.name else None))
+        keys |= {value.sql} if own and own.key else set()
+    return tuple(fields), frozenset(keys)
 
 
 def joined_elements(array: str, alias: str, *, outer: bool = False) -> str:

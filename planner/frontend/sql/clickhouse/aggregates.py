@@ -429,10 +429,6 @@ _combinator(
 )
 _combinator(
     "Distinct",
-    lambda base: (
-        _derived(_distinctly, base)
-        if base.distinct
-        else None
-    ),
+    lambda base: _derived(_distinctly, base) if base.distinct else None,
     "countDistinct(city), sumDistinct(level), countDistinctIf(note, ok)",
 )

@@ -15,7 +15,7 @@ from planner.frontend.sql.clickhouse.coercion import (
     wrapped,
     wrong_type,
 )
-from planner.frontend.sql.clickhouse.comparisons import compared, sorted_by
+from planner.frontend.sql.clickhouse.comparisons import sorted_by
 from planner.frontend.sql.clickhouse.formats import as_text
 from planner.frontend.sql.clickhouse.strings import concatenated, sliced
 from planner.frontend.sql.clickhouse.table import TABLE, function, operator, rule
@@ -85,7 +85,9 @@ def _at(call: Call) -> Value:
     whole, index = call
     type_ = replace(element_of(whole), bounds=None)
     if whole.kind is Kind.MAP:
-        compared("=", Value("", whole.type.parts[0]), index)
+        kinds = {whole.type.parts[0].kind, index.kind} - {Kind.UNKNOWN}
+        if len(kinds) > 1:
+            raise wrong_type(*call)
     if index.type.nullable or (index.constant == 0 and whole.kind is Kind.ARRAY):
         raise Refuse("its index must not be Nullable, and an array's starts at 1")
     sql = call.fill(

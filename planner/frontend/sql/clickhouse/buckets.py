@@ -13,11 +13,12 @@ from planner.frontend.sql.clickhouse.times import (
     LENGTHS,
     MONTHS,
     is_recent,
+    narrowed,
     on_clocks,
     unit_named,
     zone_of,
 )
-from planner.frontend.sql.clickhouse.types import DATE32, DATETIME, datetime64
+from planner.frontend.sql.clickhouse.types import ANY_TIME, DATE32, DATETIME, datetime64
 from planner.frontend.sql.clickhouse.zones import in_range, instant, local, offsets
 from planner.ir.time import DAY, HOUR, MINUTE, SECOND
 
@@ -30,9 +31,14 @@ def _bucket(time: str, width: int, origin: int = 0) -> str:
 
 def _inside(time: Value, zone: str, *, always: bool = False) -> Value:
     """Where the start of its period could lie before 1970, a time that early fails."""
-    if is_recent(time) or time.type.name == "DateTime64" or (offsets(zone) == {0} and not always):
+    if is_recent(time) or (offsets(zone) == {0} and not always):
         return time
     return replace(time, sql=in_range(time.sql, "1980-01-01" if always else "1970-01-03"))
+
+
+def _narrowed(call: Call) -> Call:
+    """A call whose result has a smaller range than its DateTime64 or Date32."""
+    return call.on(narrowed(call[0]), *call.arguments[1:])
 
 
 def _first_day(time: Value, zone: str, count: int, unit: str, origin: int = _MONDAY) -> str:
@@ -108,7 +114,7 @@ def _of_interval(call: Call) -> Value:
         return Value(_as_date(_first_day(time, "", count, unit)), time.type)
     type_ = replace(time.type, zone=zone)
     if unit == "millisecond":
-        if not type_.name and time.type is not DATETIME:
+        if not type_.name and time.type is not ANY_TIME:
             raise wrong_type(time, call[1])
         type_ = datetime64(max(3, type_.scale), zone)
     if len(call) < 3 or call[2].kind is Kind.TEXT:
@@ -131,6 +137,7 @@ def _of_interval(call: Call) -> Value:
 
 
 def _of_time(count: int, unit: str, call: Call) -> Value:
+    call = _narrowed(call)
     zone = zone_of(call)
     return Value(start_of(call[0], zone, count, unit), replace(DATETIME, zone=zone))
 
@@ -157,7 +164,7 @@ function(
 
 @rule("toStartOfSecond", "time", "$(ts3)")
 def _of_second(call: Call) -> Value:
-    if not call[0].type.name and call[0].type is not DATETIME:
+    if not call[0].type.name and call[0].type is not ANY_TIME:
         raise wrong_type(call[0])
     return Value(_bucket(call[0].sql, SECOND), call[0].type)
 
@@ -169,6 +176,7 @@ def _from_1970(day: str, time: Value) -> str:
 
 
 def _of_days(unit: str, call: Call) -> Value:
+    call = _narrowed(call)
     first = _as_date(_first_day(call[0], zone_of(call), 1, unit))
     return Value(_from_1970(first, call[0]) if unit == "week" else first, DATE)
 
@@ -185,6 +193,7 @@ for _names, _unit in (
 
 
 def _of_week(later: int, call: Call) -> Value:
+    call = _narrowed(call)
     origin = _MONDAY if call.constant(1, 0) % 2 else _SUNDAY
     first = _as_date(_first_day(call[0], zone_of(call), 1, "week", origin))
     return Value(f"{first} + {later}" if later else _from_1970(first, call[0]), DATE)
@@ -200,7 +209,10 @@ function(
     "toLastDayOfMonth, LAST_DAY",
     {
         "day; time, zone": lambda call: Value(
-            fill("last_day({0})", on_clocks(_inside(call[0], zone_of(call)), zone_of(call))), DATE
+            fill(
+                "last_day({0})", on_clocks(_inside(narrowed(call[0]), zone_of(call)), zone_of(call))
+            ),
+            DATE,
         )
     },
     "$(d), $(tz)",

@@ -19,7 +19,15 @@ from planner.frontend.sql.clickhouse.coercion import (
     wrong_type,
 )
 from planner.frontend.sql.clickhouse.table import function, operator, operator_rule
-from planner.frontend.sql.clickhouse.types import IPV4, NUMBERS, TEST, TIMES, common, decimal, type_name
+from planner.frontend.sql.clickhouse.types import (
+    IPV4,
+    NUMBERS,
+    TEST,
+    TIMES,
+    common,
+    decimal,
+    type_name,
+)
 from planner.frontend.sql.clickhouse.zones import read_time
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "<>": "<>"}
@@ -309,7 +317,10 @@ def _in_rows(call: Call) -> Value:
     sql = f"{operand(left_sql)} IN (SELECT {right_sql} FROM {rows.sql} WHERE {given})"
     if whole_row:
         return Value(f"coalesce({sql}, FALSE)", TEST)
-    return Value(fill("CASE WHEN {0} IS NOT NULL THEN {1} END", subject, sql), TEST)
+    return Value(
+        fill("CASE WHEN {0} IS NOT NULL THEN {1} END", subject, sql),
+        TEST.or_null(subject.type.nullable),
+    )
 
 
 _IN = {"any, subquery": _in_rows, "any, any...": _in_list}

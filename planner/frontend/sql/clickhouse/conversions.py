@@ -25,6 +25,7 @@ from planner.frontend.sql.clickhouse.times import (
     constant_time,
     from_count,
     is_recent,
+    narrowed,
     seconds,
 )
 from planner.frontend.sql.clickhouse.types import (
@@ -32,6 +33,7 @@ from planner.frontend.sql.clickhouse.types import (
     DATETIME,
     IPV4,
     NUMBERS,
+    TIMES,
     UINT32,
     bounds_of,
     datetime64,
@@ -103,7 +105,10 @@ def _to_decimal(value: Value, to: Type) -> Value:
     """ClickHouse fails where the digits overflow the integer that holds them."""
     bits = 32 if to.precision <= 9 else 64 if to.precision <= 18 else 128
     found = _with_scale(value, to)
-    if bits == 128 or (value.kind is Kind.DECIMAL and value.type.precision - value.type.scale <= to.precision - to.scale):
+    if bits == 128 or (
+        value.kind is Kind.DECIMAL
+        and value.type.precision - value.type.scale <= to.precision - to.scale
+    ):
         return found
     most = literal(Decimal(2 ** (bits - 1)).scaleb(-to.scale))
     return Value(once(failing(f"abs({{0}}) >= {most}", "a decimal overflows", "{0}"), found), to)
@@ -133,6 +138,7 @@ def _cut(sql: str, scale: int) -> str:
 
 def _to_time(value: Value, to: Type) -> Value:
     to = replace(to, zone=to.zone or value.type.zone)
+    value = value if to.name else narrowed(value) if value.kind in TIMES else value
     if value.kind is Kind.DATE:
         return widened(value, to)
     if value.kind is Kind.TIMESTAMP:
@@ -165,6 +171,7 @@ def _to_time(value: Value, to: Type) -> Value:
 
 
 def _to_date(value: Value, to: Type, zone: str = "") -> Value:
+    value = narrowed(value) if value.kind in TIMES and not to.name else value
     if value.kind is Kind.DATE:
         return replace(value, type=to)
     if value.kind is Kind.TIMESTAMP:

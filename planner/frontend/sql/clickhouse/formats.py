@@ -5,7 +5,7 @@ from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import TEXT, Kind
-from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal, once
+from planner.frontend.sql.binding.values import Refuse, Value, fill, literal, once
 from planner.frontend.sql.clickhouse.coercion import as_number, wrong_type
 from planner.frontend.sql.clickhouse.table import function, rule
 from planner.frontend.sql.clickhouse.times import from_count, on_clocks, unit_named, zone_of
@@ -55,8 +55,6 @@ def as_text(value: Value, zone: str = "") -> Value:
     match type_.kind:
         case _ if type_.kind in (Kind.TEXT, Kind.ENUM, Kind.NULL) or type_.or_null(False) == IPV4:
             sql = value.sql
-        case Kind.INT if value.constant is not None:
-            return known(str(value.constant))
         case Kind.BOOL if type_.name:
             return as_text(as_number(value) or value)
         case Kind.BOOL | Kind.INT | Kind.DATE | Kind.UUID | Kind.UNKNOWN:

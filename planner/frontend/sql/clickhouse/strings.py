@@ -78,7 +78,7 @@ def concatenated(call: Call) -> Value:
 
 def _joined(call: Call) -> Value:
     texts = [as_text(value) for value in call]
-    if all(isinstance(text.constant, str) for text in texts) and not any(v.variable for v in call):
+    if all(isinstance(v.constant, str) and not v.variable for v in call):
         return known("".join(str(text.constant) for text in texts))
     return Value(" || ".join(operand(text.sql) for text in texts), TEXT)
 
@@ -227,9 +227,9 @@ for _name, _fold in (("multiSearchAny", "{0}"), ("multiSearchAnyCaseInsensitive"
     function(
         _name,
         {
-            "text, texts -> test": (
+            "text, words -> test": (
                 f"CASE WHEN {{0}} IS NOT NULL THEN len(list_filter({{1}}, "
-                f"lambda needle: needle <> '' AND contains({_fold}, {_fold.replace('{0}', 'needle')}))) > 0 END"
+                f"lambda needle: contains({_fold}, {_fold.replace('{0}', 'needle')}))) > 0 END"
             )
         },
         "$(path, ['API', 'list'])",

@@ -9,8 +9,8 @@ from planner.frontend.sql.binding.types import DATE, DOUBLE, TEXT, UNKNOWN, Kind
 from planner.frontend.sql.binding.values import Value
 from planner.frontend.sql.clickhouse.coercion import as_float, as_number, as_test
 from planner.frontend.sql.clickhouse.types import (
+    ANY_TIME,
     COUNT,
-    DATETIME,
     INT64,
     TEST,
     UINT8,
@@ -31,7 +31,11 @@ def _integer(value: Value) -> Value | None:
 
 
 def _test(value: Value) -> Value | None:
-    return as_test(value) if value.kind in (Kind.BOOL, Kind.NULL) or value.type.or_null(False) == UINT8 else None
+    return (
+        as_test(value)
+        if value.kind in (Kind.BOOL, Kind.NULL) or value.type.or_null(False) == UINT8
+        else None
+    )
 
 
 def _label(value: Value) -> Value | None:
@@ -89,8 +93,8 @@ _PARAMETERS = {
     "text": Parameter(of_kind(Kind.TEXT), TEXT),
     "label": Parameter(_label, TEXT),
     "date": Parameter(of_kind(Kind.DATE), DATE),
-    "time": Parameter(of_kind(Kind.TIMESTAMP), DATETIME),
-    "day": Parameter(of_kind(Kind.DATE, Kind.TIMESTAMP), DATETIME),
+    "time": Parameter(of_kind(Kind.TIMESTAMP), ANY_TIME),
+    "day": Parameter(of_kind(Kind.DATE, Kind.TIMESTAMP), ANY_TIME),
     "interval": Parameter(
         of_kind(Kind.INTERVAL),
         samples=tuple(f"INTERVAL {n} {unit.upper()}" for n in (1, 2, 5, 7, 90) for unit in _UNITS),
@@ -125,6 +129,10 @@ _PARAMETERS = {
     "mode": _count(0, 9, *range(10)),
     "level": Parameter(_level, samples=("0", "0.1", "0.25", "0.5", "0.9", "0.99", "1")),
     "word": _word("a", "/", "api", "", "ö", "v1", ", ", "os", "n"),
+    "words": Parameter(
+        lambda value: _array_of(Kind.TEXT)(value) if value.fixed else None,
+        samples=("['api', 'Ö']", "['']", "['a', 'list', '1']"),
+    ),
     "char": _word("/", "a", ".", " ", fits=lambda text: len(text.encode()) == 1),
     "zone": _word(
         "UTC",

@@ -21,6 +21,7 @@ from planner.frontend.sql.binding.values import (
 from planner.frontend.sql.clickhouse.coercion import as_float, whole, widened, wrong_type
 from planner.frontend.sql.clickhouse.table import function, operator, operator_rule, rule
 from planner.frontend.sql.clickhouse.types import (
+    ANY_TIME,
     DATETIME,
     INT64,
     UINT32,
@@ -205,6 +206,8 @@ def shifted(time: Value, length: Value, sign: int = 1) -> Value:
     else:
         span = fill("to_milliseconds({0})", scaled(length, LENGTHS[unit]))
     sql = instant(fill(f"{{0}} {mark} {{1}}", local(time.sql, zone), span), zone)
+    if len(offsets(zone)) > 1 and not length.constant:
+        sql = fill("CASE WHEN {0} = 0 THEN {1} ELSE {2} END", length, time, sql)
     sql = f"CAST({sql} AS DATE)" if time.kind is Kind.DATE and unit in MONTHS else sql
     longest = isinstance(length.constant, int) and length.constant * (
         LENGTHS.get(unit) or MONTHS[unit] * 31 * DAY
@@ -221,6 +224,11 @@ def is_recent(time: Value) -> bool:
     if isinstance(time.constant, date):
         return 2001 <= time.constant.year < 2075
     return time.fixed and "now()" in time.sql and LIMIT not in time.sql and "&" not in time.sql
+
+
+def narrowed(time: Value) -> Value:
+    """A time that is about to be a DateTime or a Date."""
+    return replace(time, sql=in_range(time.sql)) if time.type.name and not is_recent(time) else time
 
 
 def _kept_in_range(sql: str, type_: Type, *, wraps: bool) -> str:
@@ -374,7 +382,7 @@ _PARTS = {
     "toYYYYMMDD": ("day", "UInt32", _YMD),
     "toYYYYMMDDhhmmss": ("time", "UInt64", "CAST(strftime({0}, '%Y%m%d%H%M%S') AS BIGINT)"),
     "toRelativeYearNum": ("day", "UInt16", "year({0})"),
-    "toRelativeMonthNum": ("day", "UInt16", "year({0}) * 12 + month({0})"),
+    "toRelativeMonthNum": ("day", "UInt32", "year({0}) * 12 + month({0})"),
     "toRelativeDayNum": ("day", "UInt16", "CAST({0} AS DATE) - CAST('1970-01-01' AS DATE)"),
     "monthName": ("day", "String", "monthname({0})"),
 }
@@ -497,11 +505,11 @@ def _unix_timestamp(call: Call) -> Value:
     time, type_ = call[0], replace(DATETIME, zone=zone_of(call))
     if time.kind is Kind.TEXT:
         time = constant_time(read_time(call.constant(0), type_.zone), type_)
-    return seconds(widened(time, type_) if time.kind is Kind.DATE else time)
+    return seconds(widened(narrowed(time), type_) if time.kind is Kind.DATE else narrowed(time))
 
 
 def _unix_fraction(per_second: int, call: Call) -> Value:
-    if not call[0].type.name and call[0].type is not DATETIME:
+    if not call[0].type.name and call[0].type is not ANY_TIME:
         raise wrong_type(call[0])
     sql = {
         10**3: "epoch_ms(date_trunc('millisecond', {0}))",

@@ -25,6 +25,8 @@ from planner.frontend.sql.binding.values import Refuse, literal
 TEST = Type(Kind.BOOL, "UInt8")
 REAL = Type(Kind.FLOAT, bits=32)
 DATETIME = Type(Kind.TIMESTAMP)
+ANY_TIME = Type(Kind.TIMESTAMP)
+"""Of a column that is not declared. It is told from `DATETIME` by identity, and may be either."""
 DATE32 = Type(Kind.DATE, "Date32")
 IPV4 = Type(Kind.OTHER, "IPv4")
 """It is held as its text."""
