@@ -87,6 +87,7 @@ def run(
     from planner.cli.data import data_files
     from planner.compile.split import compile_plan, require_bundled
     from planner.data.responses import spell_answers
+    from planner.importers.rebinding import undeclared_tables
     from planner.runtime import engine
     from planner.runtime.limits import check_evaluations, check_limits, naming_the_query
     from planner.runtime.parameters import require_bound
@@ -124,6 +125,15 @@ def run(
     stale = None if nan is None else nan is Nan.STALE
     # A period that is given can be refused before any data is read.
     read = given.read(loaded, stale) if given and None in (first, last) else None
+    if given and (undeclared := undeclared_tables(loaded)):
+        read = read or given.read(loaded, stale)
+        bound = _bound(loaded, read, undeclared, strict=strict)
+        if compiled and bound.queries != loaded.queries:
+            tell(
+                "warning: the plan assumed the types of columns, so it is made again for the data's"
+            )
+            compiled = None
+        loaded = bound
     first, last = _period(loaded, read, first, last)
     if not check_evaluations(loaded, first, last):
         raise InputError("no query is due in the period. Give an earlier --start or a later --end")
@@ -144,6 +154,21 @@ def run(
         else:
             answers = engine.run(compiled, read.samples, first, last, read.tables)
             emit(spell_answers(loaded, _watched(answers, names, first, last, out)), out)
+
+
+def _bound(workload: "Workload", data: "Data", tables: set[str], *, strict: bool) -> "Workload":
+    from planner.importers.rebinding import rebound
+    from planner.runtime.tables.describing import describe
+
+    assert data.tables
+    bound = rebound(workload, {name: describe(data.tables, name) for name in sorted(tables)})
+    for skipped in bound.provenance.skipped[len(workload.provenance.skipped) :]:
+        name, origin = workload.names[skipped.id], skipped.origin
+        if strict or not bound.queries:
+            place = (origin.file, origin.line) if origin else ()
+            raise InputError(f"query `{name}`: {skipped.reason}", *place)
+        tell(f"warning: {one_line(name)} is skipped: {one_line(skipped.reason)}")
+    return bound
 
 
 def read_time_option(flag: str, text: str | None) -> int | None:

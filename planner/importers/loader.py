@@ -145,6 +145,7 @@ def _workload(
                 draft.title,
                 draft.settings,
                 draft.usage(promql=promql),
+                lowering.unbound(draft, expr),
             )
         )
         if draft.recording:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
-from planner.analysis.selections import map_selections
+from planner.analysis.selections import map_selections, selections_in
 from planner.frontend import QueryError, Refusal, promql
 from planner.frontend.refusal import quoting
 from planner.frontend.sql.dialects import Dialect
@@ -15,6 +15,7 @@ from planner.ir.deployment import Deployment
 from planner.ir.expr import Expr, ValueType
 from planner.ir.facts import Table
 from planner.ir.selection import Selection
+from planner.ir.workload import Unbound
 
 Lowered: TypeAlias = dict[Hashable, tuple[Expr, bool]]
 """What `lower` has given, by all that decided it."""
@@ -44,6 +45,19 @@ class Lowering:
 
         return map_selections(expr, narrowed) if draft.scope or draft.filters else expr, is_promql
 
+    def unbound(self, draft: Draft, expr: Expr) -> Unbound | None:
+        tables = (s.metric or "" for s in selections_in(expr) if s.rows)
+        if not isinstance(draft.language, Dialect) or all(
+            self.tables.get(name, Table()).columns for name in tables
+        ):
+            return None
+        views = tuple(self._views(draft.language).items())
+        parameters = tuple(draft.parameters.values())
+        return Unbound(draft.language.value, views, draft.offset, draft.datasource, parameters)
+
+    def _views(self, dialect: Dialect) -> dict[str, str]:
+        return {name: view.text for name, view in self.views.items() if view.dialect is dialect}
+
     @cached_property
     def _setting(self) -> str:
         deployment = self.deployment
@@ -71,7 +85,7 @@ class Lowering:
             draft.text,
             dialect=dialect,
             tables=self.tables,
-            views={name: view.text for name, view in self.views.items() if view.dialect is dialect},
+            views=self._views(dialect),
             offset=draft.offset,
             datasource=draft.datasource,
             parameters=draft.parameters,

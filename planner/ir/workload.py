@@ -113,6 +113,17 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
+class Unbound:
+    """What it takes to lower a SQL query again, once the columns of all its tables are known."""
+
+    dialect: str
+    views: tuple[tuple[str, str], ...] = ()
+    offset: int = 0
+    datasource: str = ""
+    parameters: tuple[Parameter, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Query:
     id: str
     text: str
@@ -125,6 +136,8 @@ class Query:
     settings: str = field(default="", compare=False)
     """What else its files say of it, beyond its text, such as a datasource. Only for reports."""
     usage: Usage = field(default=Usage(), compare=False)
+    unbound: Unbound | None = field(default=None, compare=False)
+    """Where it reads a table that is not declared, so that `expr` assumes the columns' types."""
 
 
 @dataclass(frozen=True, slots=True)

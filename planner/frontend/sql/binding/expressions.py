@@ -175,7 +175,9 @@ class Expressions:
         return found
 
     def _rows(self, node: Node) -> Value:
-        context = replace(self.scope.context, outer=self.scope)
+        context = replace(
+            self.scope.context, outer=self.scope, in_exists=isinstance(node.parent, exp.Exists)
+        )
         query = self.session.query(self.session, node, context)
         sql, source = self.session.derived(query)
         items = tuple(column.value for column in source.fields)

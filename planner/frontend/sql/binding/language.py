@@ -101,6 +101,10 @@ class Language(ABC):
         """A column of the side of a join that may have no match, or else a key of a subtotal."""
         return Value(value.sql, value.type.or_null())
 
+    def series(self, least: Value, greatest: Value, given: Mapping[str, Value]) -> str:
+        """A list of the keys that WITH FILL steps through, given any `from_`, `to` and `step`."""
+        raise Refuse("it is not listed")
+
     def setting(self, name: str, constant: object) -> None:
         """Accept one of SETTINGS."""
         raise Refuse("it is not listed")

@@ -39,7 +39,8 @@ def meaning(session: Session, scope: Scope, column: exp.Column) -> Value | Node 
             if _is_open(scope) and not column.table:
                 break
             if found := declared_column(session, outer, column) or _assumed(session, outer, column):
-                session.allow("correlated subquery", column)
+                is_listed = scope.context.in_exists and session.has("correlated EXISTS")
+                session.allow("correlated EXISTS" if is_listed else "correlated subquery", column)
                 return found
     return _assumed(session, scope, column)
 

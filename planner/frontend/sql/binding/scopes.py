@@ -96,6 +96,7 @@ class Context:
     constants: Mapping[str, Node] = field(default_factory=dict)
     """Each `WITH expression AS name`."""
     settings: Mapping[str, object] = field(default_factory=dict)
+    in_exists: bool = False
     views: tuple[str, ...] = ()
     """Those that are being written out."""
 

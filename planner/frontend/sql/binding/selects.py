@@ -11,6 +11,7 @@ from planner.frontend.refusal import Refusal
 from planner.frontend.sql.binding.calls import SortKey, order_by
 from planner.frontend.sql.binding.constructs import Role
 from planner.frontend.sql.binding.expressions import Expressions
+from planner.frontend.sql.binding.filling import filled
 from planner.frontend.sql.binding.language import Aliases
 from planner.frontend.sql.binding.names import declared_column, reads_name, sources_named
 from planner.frontend.sql.binding.scopes import Bound, Context, Field, Read, Scope, Source, Use
@@ -186,9 +187,14 @@ class Select:
             "HAVING": having,
             "QUALIFY": _all(qualify),
         }
-        tail = [*(f"{word} {sql}" for word, sql in parts.items() if sql), order_by(order), limit]
-        bound = Bound(tuple(self._fields), head, " ".join(filter(None, tail)), tuple(self._stars))
-        return self._filled(bound, order)
+        tail = " ".join(f"{word} {sql}" for word, sql in parts.items() if sql)
+        bound = Bound(tuple(self._fields), head, tail, tuple(self._stars))
+        terms = node.args["order"].expressions if order else []
+        if any(term.args.get("with_fill") for term in terms):
+            if qualify or head != "SELECT":
+                raise refusal("WITH FILL", node, "beside DISTINCT or LIMIT BY it needs a subquery")
+            bound, order = filled(self._session, scope, bound, terms, order), ()
+        return replace(bound, tail=" ".join(filter(None, (bound.tail, order_by(order), limit))))
 
     def _with_aliases(self, test: Node) -> Node:
         """In HAVING, a name that is outside any aggregate and is no key may be an alias first."""
@@ -473,12 +479,6 @@ class Select:
         return (
             f"LIMIT {count}" * (count is not None) + f" OFFSET {skipped}" * bool(skipped)
         ).strip()
-
-    def _filled(self, bound: Bound, order: Sequence[SortKey]) -> Bound:
-        terms = self._node.args["order"].expressions if order else []
-        if fills := [term for term in terms if term.args.get("with_fill")]:
-            self._session.allow("WITH FILL", fills[0])
-        return bound
 
 
 def _all(tests: Sequence[str]) -> str:

@@ -192,6 +192,12 @@ class Sources:
             scope.sources[:] = [*lefts, right]
             if using:
                 self._merge(using, pairs, side)
+        if kind == "ANY":
+            first = f"(SELECT * FROM {sql} WHERE {test} LIMIT 1) AS {right.alias}"
+            return f" LEFT JOIN LATERAL {first} ON TRUE"
+        if "ASOF" in (kind, join.method) and using:
+            raise refusal("ASOF JOIN", join, "write its condition with ON")
+        side = "ASOF " * ("ASOF" in (kind, join.method)) + side
         return f" CROSS JOIN {sql}" if is_cross else f" {side} JOIN {sql} ON {test}"
 
     def _unmatched(self, source: Source) -> Source:

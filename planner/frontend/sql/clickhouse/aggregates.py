@@ -178,7 +178,7 @@ def _extreme(name: str, call: Call) -> Value:
     """NaN is passed over, unless there is nothing else."""
     value = call[0]
     if (rank := ranked(value)) is not value:
-        sql = call.fill(f"@arg_{name}({{0}}, {{rank}})", rank=rank)
+        sql = replace(call, distinct=False).fill(f"@arg_{name}({{0}}, {{rank}})", rank=rank)
     elif name == "max" and value.kind is Kind.FLOAT and value.type.finite is Finite.NOT_ALWAYS:
         sql = "-" + folded(call.on(replace(value, sql=fill("-{0}", value))), "min")
     else:
@@ -307,11 +307,59 @@ for _name, _own in (("groupBitOr", "bit_or"), ("groupBitXor", "bit_xor")):
     )
 
 
+aggregate(
+    "sumKahan",
+    {"native": lambda call: _sum(call)},
+    "$(latency)",
+    drawn=("sumKahan(latency)",),
+    repeatable=False,
+)
+aggregate(
+    "uniqUpTo",
+    {
+        "k | scalar": lambda call: Value(
+            f"least({_distinct(call).sql}, {call.levels[0].sql} + 1)", COUNT
+        )
+    },
+    "$(1)(status)",
+    drawn=("uniqUpTo(2)(status)",),
+    repeatable=False,
+)
+
+
+def _retention(call: Call) -> Value:
+    met = [call.on(test).fill("coalesce(@bool_or({0}), FALSE)") for test in call]
+    if any(test.type.nullable for test in call):
+        raise wrong_type(*call)
+    both = [met[0], *(f"{met[0]} AND {other}" for other in met[1:])]
+    return Value(fill("[{*:INTEGER}]", *both), array(integer(8, signed=False)))
+
+
+aggregate("retention", {"test, test...": _retention}, "$(status = 200, level > 1, delta < 0)")
+
+
+def _grouping(call: Call) -> Value:
+    """The binder takes it for an aggregate, since it has one value for each group."""
+    if call.conditions or call.window or call.name != "grouping":
+        raise Refuse("it is no aggregate")
+    return call.gives(COUNT, "GROUPING({*})")
+
+
+aggregate(
+    "grouping",
+    {"any...": _grouping},
+    "SELECT city, ok, $(city, ok) FROM events GROUP BY ROLLUP(city, ok)",
+    repeatable=False,
+)
+
+
 def _listed(call: Call) -> Value:
-    sql = given(call).fill("@list({0})")
+    sql, element = given(call).fill("@list({0})"), call[0].type.or_null(False)
+    if call.name.startswith(("groupUniq", "topK")) and element.zone and not element.name:
+        element = replace(element, zone="")
     if call.levels:
         sql = f"array_slice({sql}, 1, {call.levels[0].sql})"
-    return Value(fill("coalesce({0}, [])", sql), array(call[0].type.or_null(False)))
+    return Value(fill("coalesce({0}, [])", sql), array(element))
 
 
 aggregate(
@@ -375,7 +423,7 @@ def _derived(change: Callable[[Rule, Call], Value], base: Construct, more: str =
         )
         for signature, how in base.overloads
     )
-    return replace(base, overloads=overloads)
+    return replace(base, overloads=overloads, distinct=base.distinct and bool(more))
 
 
 def _if(how: Rule, call: Call) -> Value:
@@ -429,6 +477,38 @@ _combinator(
 )
 _combinator(
     "Distinct",
-    lambda base: _derived(_distinctly, base) if base.distinct else None,
+    lambda base: _derived(_distinctly, base) if base.distinct and not base.combined else None,
     "countDistinct(city), sumDistinct(level), countDistinctIf(note, ok)",
 )
+
+
+def _of_arrays(name: str, call: Call) -> Value:
+    """The aggregate of every element of every row's array."""
+    element = call[0].type.parts[0]
+    if element.nullable or element.parts:
+        raise wrong_type(call[0])
+    elements = call.fill("coalesce(flatten(@list({0})), [])")
+    if name == "groupArray":
+        return Value(elements, call[0].type)
+    if name == "groupUniqArray":
+        return Value(f"list_distinct({elements})", call[0].type)
+    if name == "uniq" and element.kind is not Kind.FLOAT:
+        return Value(f"list_unique({elements})", COUNT)
+    if name == "sum" and element.kind is Kind.INT and element.bits < 64:
+        return Value(f"coalesce(list_sum({elements}), 0)", integer(64, signed=element.signed))
+    if name == "sum" and element.kind is Kind.FLOAT:
+        return Value(
+            f"coalesce(list_sum({elements}), 0)", replace(DOUBLE, finite=call[0].type.finite)
+        )
+    raise wrong_type(call[0])
+
+
+aggregate("sumArray", {"numbers": partial(_of_arrays, "sum")}, "$(nums)")
+aggregate("uniqArray, uniqExactArray", {"array": partial(_of_arrays, "uniq")}, "$(tags)")
+for _name in ("groupArray", "groupUniqArray"):
+    aggregate(
+        f"{_name}Array",
+        {"array": partial(_of_arrays, _name)},
+        "arraySort($(tags))",
+        repeatable=False,
+    )

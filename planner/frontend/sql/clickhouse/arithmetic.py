@@ -312,3 +312,19 @@ function(
     "$(status, 3)",
     drawn=("bitTest(status, {scale})",),
 )
+
+
+def _shifted(sign: str, call: Call) -> Value:
+    value = call[0]
+    type_ = integer(value.type.bits, signed=value.type.signed)
+    if call.constant(1) >= type_.bits:
+        raise Refuse("it shifts every bit out")
+    sql = call.fill(
+        f"{{0:HUGEINT}} * {2 ** call.constant(1)}" if sign == "<<" else "{0:HUGEINT} >> {1}"
+    )
+    low, high = (end << call.constant(1) if sign == "<<" else end for end in bounds_of(value.type))
+    return wrapped(sql, replace(type_, finite=value.type.finite), (min(low, 0), max(high, 0)))
+
+
+function("bitShiftLeft", {"int, n": partial(_shifted, "<<")}, "$(level, 3), $(delta, 1)")
+function("bitShiftRight", {"int, n": partial(_shifted, ">>")}, "$(status, 3), $(delta, 1)")

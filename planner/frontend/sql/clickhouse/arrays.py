@@ -6,7 +6,8 @@ from functools import partial
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Role
 from planner.frontend.sql.binding.types import DOUBLE, NULL, TEXT, Finite, Kind, Type
-from planner.frontend.sql.binding.values import Refuse, Value, fill, once
+from planner.frontend.sql.binding.values import Refuse, Value, failing, fill, once
+from planner.frontend.sql.clickhouse.arithmetic import combined
 from planner.frontend.sql.clickhouse.coercion import (
     as_test,
     or_default,
@@ -174,7 +175,11 @@ function(
     "$(nums, 2), $(nums, -2, 1), $(tags, 1, -1)",
 )
 function("arrayEnumerate", {"array -> Array(UInt32)": "range(1, len({0}) + 1)"}, "$(tags)")
-function("range", {"n -> Array(UInt8)": "range({0})"}, "$(3)")
+function(
+    "range",
+    {"n; n, n, k?": lambda call: call.gives(array(common([v.type for v in call])), "range({*})")},
+    "$(3), $(2, 300, 100)",
+)
 
 
 @rule("arrayDistinct", "array", "$(tags), $([note, note])")
@@ -231,13 +236,28 @@ def _mapped(call: Call) -> tuple[str, Value]:
         return "lambda one: ", Value("one", element_of(call[0]))
     assert call[0].apply
     name = call[0].sql
-    return f"lambda {name}: ", call[0].apply(Value(name, element_of(call[1])))
+    if len(call) == 2:
+        return f"lambda {name}: ", call[0].apply(Value(name, element_of(call[1])))
+    # With several arrays it is given each one's element at the last one's place.
+    others = (
+        Value(f"list_extract({v.sql}, {name}place)", element_of(v)) for v in call.arguments[1:-1]
+    )
+    body = call[0].apply(*others, Value(name, element_of(call[-1])))
+    return f"lambda {name}, {name}place: ", body
 
 
-@rule("arrayMap", "lambda, array", "$(x -> x * delta, nums), $(x -> $(y -> x + y, nums), nums)")
+@rule(
+    "arrayMap",
+    "lambda, array...",
+    "$(x -> x * delta, nums), $(x -> $(y -> x + y, nums), nums)",
+    "$((x, n) -> x * n, nums, arrayEnumerate(nums))",
+)
 def _map(call: Call) -> Value:
     head, body = _mapped(call)
-    return Value(f"list_transform({call[-1].sql}, {head}{body.sql})", array(body.type))
+    sql = f"list_transform({call[-1].sql}, {head}{body.sql})"
+    for other in call.arguments[1:-1]:
+        sql = failing(fill("len({0}) <> len({1})", other, call[-1]), "arrays differ in size", sql)
+    return Value(sql, array(body.type))
 
 
 @rule("arrayFilter", "lambda, array", "$(x -> x != 'a', tags)")
@@ -266,7 +286,7 @@ function(
     "$(x -> x > 1, nums)",
 )
 function(
-    "arrayCount", {"lambda, array": partial(_of_passing, "len({0})", UINT32)}, "$(x -> x > 1, nums)"
+    "arrayCount", {"lambda, array": partial(_of_passing, "len({0})", COUNT)}, "$(x -> x > 1, nums)"
 )
 for _name, _index in (("arrayFirst", 1), ("arrayLast", -1)):
     function(
@@ -310,7 +330,7 @@ function(
 def _folded(name: str, call: Call) -> Value:
     values = _map(call) if len(call) > 1 else call[0]
     element = element_of(values)
-    if element.kind is Kind.BOOL:
+    if element.kind is Kind.BOOL and not element.nullable:
         values, element = (
             Value(f"CAST({values.sql} AS INTEGER[])", array(UINT32)),
             integer(8, signed=False),
@@ -360,3 +380,66 @@ def _numbers(call: Call) -> Value:
         Kind.TUPLE, parts=(replace(UINT64, bounds=(first, max(first, end))),), names=("number",)
     )
     return Value(f"SELECT * FROM range({first}, {end})", type_)
+
+
+def _differences(call: Call) -> Value:
+    element, name = element_of(call[0]), "{0}"
+    if element.nullable:
+        raise wrong_type(call[0])
+    before = Value(f"list_extract({name}, greatest(place - 1, 1))", element)
+    step = combined("-", call.on(Value("one", element), before))
+    sql = (
+        f"list_transform({name}, lambda one, place: CASE WHEN place = 1 THEN 0 ELSE {step.sql} END)"
+    )
+    return Value(once(sql, call[0]), array(step.type))
+
+
+function("arrayDifference", {"numbers": _differences}, "$(nums)")
+function(
+    "arrayCompact",
+    {
+        "array": lambda call: Value(
+            once(
+                "list_filter({0}, lambda one, place: place = 1 OR one IS DISTINCT "
+                "FROM list_extract({0}, place - 1))",
+                call[0],
+            ),
+            call[0].type,
+        )
+    },
+    "$(nums)",
+)
+function("arrayPopBack", {"array -> $0": "array_slice({0}, 1, len({0}) - 1)"}, "$(nums)")
+function("arrayPopFront", {"array -> $0": "array_slice({0}, 2, len({0}))"}, "$(nums)")
+function(
+    "countEqual",
+    {
+        "array, scalar": lambda call: Value(
+            fill(
+                "len(list_filter({0}, lambda one: one IS NOT DISTINCT FROM {1}))", *_checked(call)
+            ),
+            COUNT,
+        )
+    },
+    "$(tags, 'a')",
+    strict=False,
+)
+
+
+def _checked(call: Call) -> Call:
+    if element_of(call[0]).kind is not call[1].kind or call[1].kind not in (Kind.INT, Kind.TEXT):
+        raise wrong_type(*call)
+    return call
+
+
+@rule("map", "(word, scalar)...", "$('a', level, 'b', delta), $('Oslo', 1)[city]", strict=False)
+def _map_of(call: Call) -> Value:
+    keys, values = (_array(call.on(*call.arguments[n::2])) for n in (0, 1))
+    if (
+        len({key.constant for key in call.arguments[::2]}) * 2 < len(call)
+        or element_of(values).kind is Kind.NULL
+    ):
+        raise Refuse("its keys must differ, and its values have a type")
+    return Value(
+        fill("map({0}, {1})", keys, values), Type(Kind.MAP, parts=(TEXT, element_of(values)))
+    )

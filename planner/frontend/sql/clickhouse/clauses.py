@@ -5,6 +5,7 @@ from planner.frontend.sql.clickhouse.table import TABLE
 
 _BY_CITY = "SELECT city, count() FROM events GROUP BY city"
 _USERS = "SELECT e.id, u.id, u.name FROM events e {} users u ON e.user_id = u.id"
+_LATEST = "SELECT a.id, b.id FROM events a {} events b ON a.city = b.city AND a.ts > b.ts"
 _PAIRS = "SELECT city, severity, user_id, count() FROM events GROUP BY "
 _CLAUSES: dict[str, list[Case]] = {
     "SELECT": ["SELECT * FROM users", "SELECT 1 + 1"],
@@ -73,6 +74,17 @@ _CLAUSES: dict[str, list[Case]] = {
         "SELECT id, e.id, u.id, name FROM (SELECT id FROM events "
         "WHERE id > 2) e FULL JOIN users u USING (id)"
     ],
+    "* over USING": ["SELECT * FROM (SELECT city, id FROM events) e LEFT JOIN users u USING id"],
+    "LEFT ANY JOIN": [_USERS.format("LEFT ANY JOIN"), _USERS.format("ANY LEFT JOIN")],
+    "LEFT SEMI JOIN": ["SELECT u.id FROM users u LEFT SEMI JOIN events e ON e.user_id = u.id"],
+    "LEFT ANTI JOIN": ["SELECT u.id FROM users u LEFT ANTI JOIN events e ON e.user_id = u.id"],
+    "ASOF JOIN": [_LATEST.format("ASOF JOIN")],
+    "LEFT ASOF JOIN": [_LATEST.format("ASOF LEFT JOIN")],
+    "correlated EXISTS": [
+        "SELECT id FROM users u WHERE NOT EXISTS (SELECT 1 FROM events e WHERE e.user_id = u.id)"
+    ],
+    "DISTINCT ON": ["SELECT DISTINCT ON (city) city, id FROM events ORDER BY city, id DESC"],
+    "DISTINCT ON in any order": ["SELECT DISTINCT ON (city) city, id FROM events ORDER BY id DESC"],
     "leftmost column": ["SELECT id FROM events e JOIN users u ON e.user_id = u.id"],
     "ARRAY JOIN": ["SELECT id, tag FROM events ARRAY JOIN tags AS tag"],
     "LEFT ARRAY JOIN": ["SELECT id, nums FROM events LEFT ARRAY JOIN nums"],
@@ -87,6 +99,29 @@ _CLAUSES: dict[str, list[Case]] = {
 }
 for _name, _cases in _CLAUSES.items():
     TABLE.add(Role.CLAUSE, _name, {}, *_cases)
+
+_FILLED = (
+    "SELECT {} AS k, count() + 1 AS n, 'x' AS c, max(note) FROM events WHERE {} GROUP BY k "
+    "ORDER BY k WITH FILL"
+)
+TABLE.add(
+    Role.CLAUSE,
+    "WITH FILL",
+    {},
+    _FILLED.format("delta", "delta > -9") + " STEP 4",
+    _FILLED.format("d", "id > 6") + " LIMIT 5",
+    _FILLED.format("toStartOfMonth(ts)", "id > 2") + " STEP INTERVAL 1 MONTH",
+    _FILLED.format("toStartOfHour(ts)", "id > 9") + " FROM now() - 7200 TO now() + 7200 STEP 3600",
+    "SELECT city, id FROM events WHERE id < 6 ORDER BY city, id WITH FILL FROM 0 TO 3",
+    drawn=(
+        _FILLED.format("delta % 20", "{condition}") + " STEP {k}",
+        _FILLED.format("level % 9", "{condition}") + " FROM {n} TO 7 STEP {k}",
+        _FILLED.format("d", "{recent}") + " TO today() + {n}",
+        _FILLED.format("toStartOfHour(ts)", "{recent}") + " STEP INTERVAL {k} HOUR",
+        "SELECT ok, id FROM events WHERE {condition} ORDER BY ok{direction}, id WITH FILL "
+        "FROM 2 TO 9",
+    ),
+)
 
 for _name, _case in {
     "UInt8, UInt16, UInt32, UInt64, Int8, Int16, Int32, Int64": "[level, status], bytes, delta",

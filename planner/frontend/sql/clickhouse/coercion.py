@@ -34,7 +34,7 @@ def as_number(value: Value) -> Value | None:
     if value.kind is Kind.BOOL:
         type_ = replace(UINT8, nullable=value.type.nullable, bounds=(0, 1))
         if isinstance(value.constant, bool):
-            return known(int(value.constant), type_)
+            return whole(int(value.constant))
         return Value(fill("{0:INTEGER}", value), type_, fixed=value.fixed)
     return value if value.kind in (Kind.INT, Kind.FLOAT, Kind.DECIMAL) else None
 

@@ -117,7 +117,7 @@ def comparable(left: Value, right: Value, *, ordered: bool) -> tuple[Value, Valu
         if not ordered and not left.type.parts:
             return left, right
         return ranked(left), ranked(right)
-    if kinds == {Kind.ENUM, Kind.TEXT}:
+    if kinds in ({Kind.ENUM, Kind.TEXT}, {Kind.TEXT}):
         return left, right
     if Kind.INT in kinds and (_is_ranked(left) or _is_ranked(right)):
         return ranked(left), ranked(right)

@@ -1,19 +1,34 @@
 """Choosing between values."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.types import Kind
+from planner.frontend.sql.binding.types import Finite, Kind, Type
 from planner.frontend.sql.binding.values import Refuse, Value, failing, fill
 from planner.frontend.sql.clickhouse.coercion import as_float, unified, wrong_type
 from planner.frontend.sql.clickhouse.comparisons import compared, may_be_nan, ranked
 from planner.frontend.sql.clickhouse.table import function, operator, operator_rule, rule
-from planner.frontend.sql.clickhouse.types import NUMBERS, TEST
+from planner.frontend.sql.clickhouse.types import NUMBERS, TEST, VARIANT
+
+
+def _either(values: Sequence[Value]) -> tuple[list[Value], Type]:
+    """Numbers with no common type make a Variant, which can only be shown."""
+    try:
+        return unified(values)
+    except Refuse:
+        kinds = {value.kind for value in values} - {Kind.NULL}
+        if not kinds <= {Kind.INT, Kind.FLOAT, Kind.DECIMAL} or any(
+            v.type.bits == 32 and v.kind is Kind.FLOAT for v in values
+        ):
+            raise
+    held = "HUGEINT" if kinds == {Kind.INT} else "DOUBLE"
+    return [Value(f"CAST({value.sql} AS {held})", VARIANT) for value in values], VARIANT
 
 
 def _chosen(call: Call) -> Value:
     *pairs, otherwise = call
-    (*results, last), type_ = unified([*pairs[1::2], otherwise])
+    (*results, last), type_ = _either([*pairs[1::2], otherwise])
     whens = (fill("WHEN {0} THEN {1}", *pair) for pair in zip(pairs[::2], results, strict=True))
     return Value(f"CASE {' '.join(whens)} ELSE {last.sql} END", type_)
 
@@ -21,7 +36,10 @@ def _chosen(call: Call) -> Value:
 _CHOICE = {"test, any, any": _chosen}
 _CHOICES = {"(test, any)..., any": _chosen}
 function(
-    "if", _CHOICE, "$(user_id > 2, level, delta), $(level, price, 0), $(ok, d, ts)", strict=False
+    "if",
+    _CHOICE,
+    "$(user_id > 2, level, delta), $(level, price, 0), $(ok, d, ts), $(ok, bytes, -1)",
+    strict=False,
 )
 operator("?:", _CHOICE, "ok ? severity : 'none'", strict=False)
 function("multiIf", _CHOICES, "$(delta < 0, -1, user_id = 2, 0.5, NULL)", strict=False)
@@ -68,7 +86,7 @@ def _first_given(call: Call) -> Value:
         n + 1 for n, v in enumerate(given) if not v.type.nullable and v.kind is not Kind.UNKNOWN
     )
     given = given[: next(sure, None)] or [call[0]]
-    values, type_ = unified(given)
+    values, type_ = _either(given)
     sql = fill("coalesce({*})", *values) if len(values) > 1 else values[0].sql
     return Value(sql, type_.or_null(given[-1].type.nullable))
 
@@ -137,3 +155,15 @@ for _name in ("greatest", "least"):
         "$(user_id, 2), $(delta, 0.5, level), $(city, note), $(d, ts), $(delta / level, 1)",
         strict=False,
     )
+
+
+function(
+    "max2", {"float, float": lambda call: _extreme("greatest", _not_null(call))}, "$(delta, 2.5)"
+)
+function("min2", {"float, float": lambda call: _extreme("least", _not_null(call))}, "$(delta, 2.5)")
+
+
+def _not_null(call: Call) -> Call:
+    if any(value.type.nullable or value.type.finite is Finite.NOT_ALWAYS for value in call):
+        raise wrong_type(*call)
+    return call

@@ -7,7 +7,16 @@ from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import BOOL, DATE, Finite, Kind, Type, held
-from planner.frontend.sql.binding.values import Refuse, Value, failing, fill, known, literal, once
+from planner.frontend.sql.binding.values import (
+    LIMIT,
+    Refuse,
+    Value,
+    failing,
+    fill,
+    known,
+    literal,
+    once,
+)
 from planner.frontend.sql.clickhouse.arithmetic import from_units, units
 from planner.frontend.sql.clickhouse.coercion import (
     as_float,
@@ -19,7 +28,7 @@ from planner.frontend.sql.clickhouse.coercion import (
     wrong_type,
 )
 from planner.frontend.sql.clickhouse.formats import as_text
-from planner.frontend.sql.clickhouse.table import function, operator_rule, rule
+from planner.frontend.sql.clickhouse.table import function, operator_rule
 from planner.frontend.sql.clickhouse.times import (
     Counted,
     constant_time,
@@ -42,7 +51,7 @@ from planner.frontend.sql.clickhouse.types import (
     read_type,
     type_name,
 )
-from planner.frontend.sql.clickhouse.zones import instant, local, offsets, read_time
+from planner.frontend.sql.clickhouse.zones import in_range, instant, local, offsets, read_time
 
 _EPOCH_DAY = "CAST('1970-01-01' AS DATE)"
 _OCTET = "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -76,6 +85,10 @@ def _plain_number(value: Value) -> Value:
 
 
 def _to_integer(value: Value, to: Type) -> Value:
+    if value.kind is Kind.TIMESTAMP and value.type.name and to.bits < 64:
+        if to.bits < 32:
+            raise Refuse("its seconds do not fit")
+        value = replace(value, sql=in_range(value.sql, end="2038" if to.signed else "2106"))
     number = seconds(value) if value.kind is Kind.TIMESTAMP else _plain_number(value)
     if (
         number.kind is Kind.INT
@@ -209,6 +222,7 @@ def parsed(text: Value, to: Type) -> str:
             "regexp_replace({0}, {1}, '\\1')", given, literal(rf"(\.[0-9]{{{to.scale}}})[0-9]*")
         )
     sql = f"TRY_CAST({given} AS {held(to)})"
+    sql = in_range(sql, *["1900-01-01", "2299"] * bool(to.name)) if to.kind in TIMES else sql
     return instant(_cut(sql, to.scale), to.zone) if to.kind is Kind.TIMESTAMP else sql
 
 
@@ -226,10 +240,14 @@ def _from_text(text: Value, to: Type) -> Value:
     to = replace(to, finite=Finite.NOT_ALWAYS) if to.kind is Kind.FLOAT else to
     if text.variable:
         return Value(f"CAST({text.sql} AS {held(to)})", to)
+    if to.nullable and to.kind in TIMES:
+        return _or_else(to.or_null(False), Call("", (text,), str), zero=False)
     if to.nullable:
         return Value(parsed(text, to.or_null(False)), to)
     wide = integer(128, signed=to.signed) if to.kind is Kind.INT else to
     cause = f"text that is no {type_name(to)}"
+    if to.kind in TIMES:
+        cause = f"{LIMIT}a time in text that is not as in 2024-01-31 12:00:00"
     sql = once(failing("{0} IS NOT NULL AND {1} IS NULL", cause, "{1}"), text, parsed(text, wide))
     return (
         wrapped(fill("{0:HUGEINT}", sql), to, (-(2**64) * to.signed, 2**64))
@@ -246,7 +264,7 @@ def converted(value: Value, to: Type) -> Value:
             if is_time
             else Value(f"CAST({value.sql} AS {held(to)})", to)
         )
-    if to.kind is Kind.TEXT:
+    if to.kind is Kind.TEXT and not to.precision:
         return replace(as_text(value), type=to)
     if value.kind is Kind.TEXT:
         return _from_text(value, to)
@@ -300,6 +318,14 @@ def _cast(call: Call) -> Value:
 def _or_else(to: Type, call: Call, *, zero: bool) -> Value:
     to = replace(to, finite=Finite.NOT_ALWAYS) if to.kind is Kind.FLOAT else to
     sql = parsed(call[0], to)
+    if to.kind in TIMES:
+        # ClickHouse reads many more spellings, and each has a digit.
+        unread = "{1} IS NULL AND regexp_matches({0}, '[0-9]')"
+        sql = once(
+            failing(unread, f"{LIMIT}a time in text that is not as in 2024-01-31 12:00:00", "{1}"),
+            call[0],
+            sql,
+        )
     if not zero:
         return Value(sql, to.or_null())
     sql = or_default(sql, to)
@@ -391,11 +417,51 @@ function(
 )
 
 
-@rule(
-    "parseDateTimeBestEffort, parseDateTime64BestEffort",
-    "word",
-    "$('2024-01-31T10:00:00+02:00')",
+function(
+    "parseDateTimeBestEffort",
+    {"text, zone?": lambda call: converted(call[0], replace(DATETIME, zone=call.constant(1, "")))},
+    "$('2024-01-31T10:00:00+02:00'), $(toString(d)), $(toString(ts), 'Asia/Tokyo')",
+    drawn=("parseDateTimeBestEffort(toString({day}), {zone})",),
     repeatable=False,
 )
-def _best_effort(call: Call) -> Value:
-    return converted(call[0], datetime64(3) if "64" in call.name else DATETIME)
+function(
+    "parseDateTime64BestEffort",
+    {
+        "text, scale?, zone?": lambda call: converted(
+            call[0], datetime64(call.constant(1, 3), call.constant(2, ""))
+        )
+    },
+    "$('2024-01-31T10:00:00.25Z'), $(toString(ts3), 2)",
+    drawn=("parseDateTime64BestEffort(toString({day}), {scale})",),
+    repeatable=False,
+)
+for _name, _type in (
+    ("toDate", DATE),
+    ("toDateTime", DATETIME),
+    ("parseDateTimeBestEffort", DATETIME),
+):
+    for _suffix in ("OrNull", "OrZero"):
+        function(
+            _name + _suffix,
+            {"text": partial(_or_else, _type, zero=_suffix == "OrZero")},
+            "$(toString(ts)), $(city)",
+            drawn=(f"{_name}{_suffix}(if(ok, toString({{day}}), city))",),
+            repeatable=False,
+        )
+for _bits, _digits in ((32, 9), (64, 18)):
+    for _suffix in ("OrNull", "OrZero"):
+        function(
+            f"toDecimal{_bits}{_suffix}",
+            {
+                "text, scale": partial(
+                    lambda digits, zero, call: _or_else(
+                        decimal(digits, call.constant(1)), call, zero=zero
+                    ),
+                    _digits,
+                    _suffix == "OrZero",
+                )
+            },
+            "$(toString(latency), 1), $(city, 2)",
+            drawn=(f"toDecimal{_bits}{_suffix}(toString(price), {{scale}})",),
+            repeatable=False,
+        )

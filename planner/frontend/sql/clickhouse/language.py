@@ -10,7 +10,7 @@ from sqlglot import exp
 from planner.frontend.sql.binding.constructs import Construct, Role
 from planner.frontend.sql.binding.language import Aliases, Language
 from planner.frontend.sql.binding.types import BOOL, DOUBLE, Finite, Kind, Type, stored_type
-from planner.frontend.sql.binding.values import Refuse, Value, fill, known, operand
+from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, fill, known, operand
 from planner.frontend.sql.clickhouse import (  # noqa: F401 (each adds to the table)
     aggregates,
     arithmetic,
@@ -20,6 +20,7 @@ from planner.frontend.sql.clickhouse import (  # noqa: F401 (each adds to the ta
     comparisons,
     conditionals,
     conversions,
+    filling,
     formats,
     json,
     mathematics,
@@ -51,7 +52,8 @@ _ANY_CASE = frozenset(
     concat concat_ws corr cos count countsubstrings covar_pop covar_samp curdate current_date
     current_timestamp date date_add date_diff date_format date_sub date_trunc dateadd datediff
     datename datesub day dayofmonth dayofweek dayofyear degrees dense_rank exp extract first_value
-    flatten floor from_unixtime greatest group_concat hex hour hypot if ifnull initcap instr isnull
+    flatten floor from_unixtime greatest grouping group_concat hex hour hypot if ifnull initcap
+    instr isnull
     lag last_day last_value lcase lead least left length ln locate log log10 log2 lower lpad ltrim
     makedate max max_by mid millisecond min min_by minute mod month monthname not now now64
     nth_value ntile nullif octet_length percent_rank pi pmod position positivemodulo pow power
@@ -59,7 +61,7 @@ _ANY_CASE = frozenset(
     row_number rpad rtrim second sign sin space sqrt std stddev stddev_pop stddev_samp subdate
     substr substring substring_index sum tan tanh timediff timestamp_add timestamp_diff
     timestamp_sub timestampadd timestampdiff timestampsub today trim trunc truncate ucase upper
-    var_pop var_samp week year yearweek
+    var_pop var_samp week width_bucket year yearweek
     """.split()  # noqa: SIM905
 )
 """The functions whose names may be written in any case."""
@@ -118,6 +120,9 @@ class ClickHouse(Language):
             return Value(f"CAST({sql} AS TEXT)", read_type("String").or_null(column.nullable))
         elif type_.kind in (Kind.TIME, Kind.INTERVAL, Kind.TUPLE) or type_.bits > 64:
             type_ = Type(Kind.OTHER, column.type)
+        if type_.kind is Kind.TEXT and type_.precision:
+            cause = f"{LIMIT}a FixedString that ClickHouse would pad"
+            sql = failing(f"strlen({sql}) <> {type_.precision}", cause, sql)
         is_scalar = type_.kind not in (Kind.ARRAY, Kind.MAP)
         has_floats = Kind.FLOAT in (type_.kind, *(part.kind for part in type_.parts))
         finite = Finite.IF_STORED_SO if has_floats else Finite.ALWAYS
@@ -181,6 +186,9 @@ class ClickHouse(Language):
             return Value(value.sql, value.type.or_null())
         bounds = value.type.bounds and (min(value.type.bounds[0], 0), max(value.type.bounds[1], 0))
         return Value(or_default(value.sql, value.type), replace(value.type, bounds=bounds))
+
+    def series(self, least: Value, greatest: Value, given: Mapping[str, Value]) -> str:
+        return filling.series(least, greatest, given)
 
     def setting(self, name: str, constant: object) -> None:
         switch = name in ("join_use_nulls", "group_by_use_nulls") and constant in (0, 1)

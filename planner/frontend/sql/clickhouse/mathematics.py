@@ -6,12 +6,12 @@ from functools import partial
 from itertools import pairwise
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.types import DOUBLE, Kind, held
+from planner.frontend.sql.binding.types import DOUBLE, Finite, Kind, held
 from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal, once
 from planner.frontend.sql.clickhouse.arithmetic import from_units, units
 from planner.frontend.sql.clickhouse.coercion import unified, wrapped, wrong_type
 from planner.frontend.sql.clickhouse.table import function, rule
-from planner.frontend.sql.clickhouse.types import bounds_of
+from planner.frontend.sql.clickhouse.types import bounds_of, integer
 
 _TO_EVEN = "CASE WHEN abs({0} - trunc({0})) = 0.5 THEN 2 * round({0} / 2) ELSE round({0}) END"
 _OF_FLOATS = {
@@ -130,3 +130,34 @@ def _if_not_finite(call: Call) -> Value:
     values, type_ = unified(call.arguments)
     sql = fill("CASE WHEN NOT isfinite({0:DOUBLE}) THEN {1} ELSE {0} END", *values)
     return Value(sql, type_)
+
+
+@rule("widthBucket, width_bucket", "native, native, native, k", "$(latency, 0, 1000, 10)")
+def _width_bucket(call: Call) -> Value:
+    low, high, count = (call.constant(n) for n in (1, 2, 3))
+    if (
+        low is None
+        or high is None
+        or not low < high
+        or count > 60_000
+        or call[0].type.finite is Finite.NOT_ALWAYS
+    ):
+        raise Refuse("its ends must be constant and ascend, and its value finite")
+    inside = f"CAST(floor({count} * (({{0}} - {{1}}) / ({{2}} - {{1}})) + 1) AS BIGINT)"
+    sql = f"CASE WHEN {{0}} < {{1}} THEN 0 WHEN {{0}} >= {{2}} THEN {count + 1} ELSE {inside} END"
+    return call.gives(integer(2 * call[3].type.bits, signed=False), sql)
+
+
+function(
+    "roundToExp2",
+    {
+        "int": lambda call: Value(
+            once(
+                "CASE WHEN {0} <= 0 THEN 0 ELSE CAST(1 AS HUGEINT) << (length(bin({0})) - 1) END",
+                call[0],
+            ),
+            replace(call[0].type, bounds=None),
+        )
+    },
+    "$(bytes), $(delta)",
+)

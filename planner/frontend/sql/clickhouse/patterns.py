@@ -7,7 +7,7 @@ from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import TEXT
 from planner.frontend.sql.binding.values import Refuse, Value, fill, literal
 from planner.frontend.sql.clickhouse.table import function, operator, rule
-from planner.frontend.sql.clickhouse.types import TEST, array
+from planner.frontend.sql.clickhouse.types import COUNT, TEST, array
 
 
 def _like(word: str, call: Call) -> Value:
@@ -142,7 +142,7 @@ function(
 _QUOTED = "|".join(rf"{mark}(?:[^{mark}\\]|\\.|{mark}{mark})*{mark}" for mark in '"`')
 _LITERAL = r"'(?:[^'\\]|\\.|'')*'|0x[0-9a-fA-F]+\b|[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?\b"
 _BLANK = r"\s+|(?:--|//)[^\n]*|#[ !][^\n]*|/\*.*?\*/"
-_TOKEN = rf"(?s:{_BLANK}|{_LITERAL}|(?:{_QUOTED}|[\w$]+)\(?|[!#-&(-/:-@\[-^{{-~])"
+_TOKEN = rf"(?s:{_BLANK}|{_LITERAL}|\.[0-9]+\b|(?:{_QUOTED}|[\w$]+)\(?|[!#-&(-/:-@\[-^{{-~])"
 _COMPLEX = r"(?s)^[\w$\"`](?:.{35}|.*\s|(?:.*[0-9]){3})|^[0-9](?:.*[0-9]){2}"
 _MARK = "\x01"
 _RUNS = (
@@ -160,7 +160,7 @@ _RUNS = (
     "normalizeQuery",
     "text",
     "$(concat('SELECT  1 , 2,x /* c */ FROM t123 WHERE f123(a1)=-1.5e3 AND b IN (', id, ', .5)'))",
-    "$(note), $(url), $(props)",
+    "$(note), $(url), $(props), $(ip)",
 )
 def _normalized(call: Call) -> Value:
     """A literal is `?` and a run of them `?..`, as is a name that is long or has three digits. It
@@ -168,7 +168,8 @@ def _normalized(call: Call) -> Value:
     valid = call.fill("regexp_extract({0}, {all})", all=literal(f"^{_TOKEN}*"))
     kinds = fill(
         "CASE WHEN regexp_full_match(token, {0}) THEN ' ' WHEN regexp_full_match(token, {1}) "
-        "THEN {2} WHEN NOT suffix(token, '(') AND regexp_matches(token, {3}) THEN '`?`' "
+        "THEN {2} WHEN regexp_matches(token, '^[.][0-9]') THEN '.' || {2} "
+        "WHEN NOT suffix(token, '(') AND regexp_matches(token, {3}) THEN '`?`' "
         "ELSE token END",
         *map(literal, (f"(?s){_BLANK}", f"(?s){_LITERAL}", _MARK, _COMPLEX)),
     )
@@ -179,3 +180,26 @@ def _normalized(call: Call) -> Value:
     for pattern, replacement in _RUNS:
         sql = f"regexp_replace({sql}, {literal(pattern)}, {literal(replacement)}, 'g')"
     return Value(sql, TEXT)
+
+
+@rule("countMatches", "text, regex", "$(path, '[0-9]+')")
+def _count_matches(call: Call) -> Value:
+    pattern, _ = _regex(call)
+    _never_empty(call)
+    return call.gives(COUNT, "len(regexp_extract_all({0}, {pattern}))", pattern=pattern)
+
+
+@rule("splitByRegexp", "regex, text", "$('[/_]+', path)")
+def _split(call: Call) -> Value:
+    pattern, _ = _regex(call, 0)
+    _never_empty(call, 0)
+    if call[1].type.nullable or "^" in call.constant(0).replace("[^", ""):
+        raise Refuse("it needs text that is not Nullable, and a pattern with no anchor")
+    return call.gives(array(TEXT), "regexp_split_to_array({1}, {pattern})", pattern=pattern)
+
+
+@rule("multiMatchAny", "text, words", "$(path, ['^/api', 'x$'])")
+def _match_any(call: Call) -> Value:
+    if not (patterns := call[1].items) or any(value.constant is None for value in patterns):
+        raise Refuse("its patterns must be written out")
+    return Value(" OR ".join(_match(call.on(call[0], pattern)).sql for pattern in patterns), TEST)

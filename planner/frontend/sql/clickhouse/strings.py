@@ -6,13 +6,24 @@ from string import ascii_lowercase, ascii_uppercase
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import TEXT
-from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal, once, operand
+from planner.frontend.sql.binding.values import (
+    LIMIT,
+    Refuse,
+    Value,
+    failing,
+    fill,
+    known,
+    literal,
+    once,
+    operand,
+)
 from planner.frontend.sql.clickhouse.coercion import unified
 from planner.frontend.sql.clickhouse.formats import as_text
 from planner.frontend.sql.clickhouse.table import function, operator, rule
 from planner.frontend.sql.clickhouse.types import COUNT, TEST, array
 
 _LOWER = f"translate({{0}}, '{ascii_uppercase}', '{ascii_lowercase}')"
+_REVERSED = "array_to_string(list_reverse(string_split({0}, '')), '')"
 _UPPER = f"translate({{0}}, '{ascii_lowercase}', '{ascii_uppercase}')"
 
 function(
@@ -33,10 +44,19 @@ function("lower, lcase", {"text -> String": _LOWER}, "$(city)")
 function("upper, ucase", {"text -> String": _UPPER}, "$(city)")
 function("lowerUTF8", {"text -> String": "lower({0})"}, "$(city)")
 function("upperUTF8", {"text -> String": "upper(replace({0}, 'ß', 'SS'))"}, "$(city)")
-function("reverse", {"array -> $0": "list_reverse({0})"}, "$(tags)")
+function(
+    "reverse",
+    {
+        "array -> $0": "list_reverse({0})",
+        "text -> String": failing(
+            "strlen({0}) > length({0})", f"{LIMIT}bytes that are no text", _REVERSED
+        ),
+    },
+    "$(tags), $(path)",
+)
 function(
     "reverseUTF8",
-    {"text -> String": "array_to_string(list_reverse(string_split({0}, '')), '')"},
+    {"text -> String": _REVERSED},
     "$(city)",
 )
 function("repeat", {"text, n -> String": "repeat({0}, {1})"}, "$(city, 2)")
@@ -67,7 +87,30 @@ function(
     },
     "$(path, '/')",
 )
-function("hex", {"text -> String": "hex({0})"}, "$(city)")
+
+
+def _hex(call: Call) -> Value:
+    """Of an integer, whole bytes without leading zeros."""
+    digits = call.fill(f"hex(CAST({{0:HUGEINT}} & {2 ** call[0].type.bits - 1} AS UBIGINT))")
+    return Value(once("repeat('0', length({0}) % 2) || {0}", digits), TEXT)
+
+
+function("hex", {"text -> String": "hex({0})", "int": _hex}, "$(city), $(status), $(delta)")
+function("ascii", {"text -> Int32": "CAST('0x0' || left(hex({0}), 2) AS INTEGER)"}, "$(city)")
+function("space", {"n -> String": "repeat(' ', {0})"}, "$(2)")
+function(
+    "initcap",
+    {
+        "text": lambda call: call.gives(
+            TEXT,
+            "array_to_string(list_transform(regexp_extract_all({0}, "
+            "'[A-Za-z0-9]+|[^A-Za-z0-9]+'), lambda word: {first} || {rest}), '')",
+            first=fill(_UPPER, "left(word, 1)"),
+            rest=fill(_LOWER, "substr(word, 2)"),
+        )
+    },
+    "$(path), $(city)",
+)
 function("base64Encode", {"text -> String": "to_base64(encode({0}))"}, "$(city)")
 
 
@@ -184,7 +227,7 @@ operator("SUBSTRING FROM", {"label, index": _IN_BYTES}, "substring(path FROM 2)"
 operator("SUBSTRING FROM FOR", {"label, index, index": _IN_BYTES}, "substring(path FROM 2 FOR 3)")
 function(
     "substringUTF8",
-    {"label, index, index?": partial(_substring, in_bytes=False)},
+    {"text, index, index?": partial(_substring, in_bytes=False)},
     "$(city, 2, 4), $(city, -2)",
 )
 for _name in ("left", "right"):

@@ -14,6 +14,7 @@ from planner.frontend.sql.clickhouse.types import (
     INT64,
     TEST,
     UINT8,
+    VARIANT,
     WILD,
     array,
     is_zone,
@@ -24,6 +25,10 @@ _SCALARS = (
     *(Kind.NULL, Kind.UNKNOWN, Kind.BOOL, Kind.INT, Kind.FLOAT, Kind.DECIMAL, Kind.TEXT),
     *(Kind.ENUM, Kind.DATE, Kind.TIMESTAMP, Kind.UUID, Kind.OTHER),
 )
+
+
+def _passed(*kinds: Kind) -> Callable[[Value], Value | None]:
+    return lambda v: v if v.kind in kinds and v.type.name != VARIANT.name else None
 
 
 def _integer(value: Value) -> Value | None:
@@ -82,8 +87,8 @@ _TYPES = """
     INTEGER DOUBLE DateTime('Asia/Tokyo')
 """
 _PARAMETERS = {
-    "any": Parameter(of_kind(*_SCALARS, Kind.ARRAY, Kind.MAP, Kind.TUPLE)),
-    "scalar": Parameter(of_kind(*_SCALARS)),
+    "any": Parameter(_passed(*_SCALARS, Kind.ARRAY, Kind.MAP, Kind.TUPLE)),
+    "scalar": Parameter(_passed(*_SCALARS)),
     "bool": Parameter(as_test, TEST),
     "test": Parameter(_test, TEST),
     "number": Parameter(as_number, DOUBLE),
@@ -123,7 +128,7 @@ _PARAMETERS = {
     "*": Parameter(of_kind(Kind.STAR), samples=("*",)),
     "digits": _count(-18, 18, -2, -1, 0, 1, 2, 3),
     "scale": _count(0, 9, 0, 1, 2, 3, 6),
-    "n": _count(0, 2**31, 0, 1, 2, 3, 5),
+    "n": _count(0, 10**6, 0, 1, 2, 3, 5),
     "k": _count(1, 2**31, 1, 2, 3, 10),
     "index": _count(-(2**31), 2**31, -9, -2, -1, 0, 1, 2, 4, 30),
     "mode": _count(0, 9, *range(10)),

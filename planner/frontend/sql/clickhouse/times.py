@@ -202,7 +202,9 @@ def shifted(time: Value, length: Value, sign: int = 1) -> Value:
     if unit in MONTHS:
         span = fill("to_months({0:INTEGER})", scaled(length, MONTHS[unit]))
     elif time.kind is Kind.DATE:
-        span = fill("{0:INTEGER}", scaled(length, LENGTHS[unit] // DAY))
+        days = scaled(length, LENGTHS[unit] // DAY)
+        wraps = length.constant is None and not type_.name
+        span = fill("CAST({0} % 65536 AS INTEGER)" if wraps else "{0:INTEGER}", days)
     else:
         span = fill("to_milliseconds({0})", scaled(length, LENGTHS[unit]))
     sql = instant(fill(f"{{0}} {mark} {{1}}", local(time.sql, zone), span), zone)
@@ -506,6 +508,21 @@ def _unix_timestamp(call: Call) -> Value:
     if time.kind is Kind.TEXT:
         time = constant_time(read_time(call.constant(0), type_.zone), type_)
     return seconds(widened(narrowed(time), type_) if time.kind is Kind.DATE else narrowed(time))
+
+
+for _unit in ("second", "minute", "hour"):
+    function(
+        f"toRelative{_unit.title()}Num",
+        {
+            "time": partial(
+                lambda unit, call: Value(
+                    _ordinal(unit, narrowed(call[0]), call[0].type.zone), UINT32
+                ),
+                _unit,
+            )
+        },
+        "$(ts), $(tz)",
+    )
 
 
 def _unix_fraction(per_second: int, call: Call) -> Value:

@@ -30,6 +30,7 @@ ANY_TIME = Type(Kind.TIMESTAMP)
 DATE32 = Type(Kind.DATE, "Date32")
 IPV4 = Type(Kind.OTHER, "IPv4")
 """It is held as its text."""
+VARIANT = Type(Kind.OTHER, "Variant")
 WILD = Type(Kind.FLOAT, bits=64, finite=Finite.NOT_ALWAYS)
 NUMBERS = (Kind.BOOL, Kind.INT, Kind.FLOAT, Kind.DECIMAL)
 TIMES = (Kind.DATE, Kind.TIMESTAMP)
@@ -127,6 +128,8 @@ def read_type(written: str) -> Type:
             return decimal(*[*(sizes or [10]), 0][:2])
         case "Decimal32" | "Decimal64" | "Decimal128", [_] if sizes:
             return decimal({"32": 9, "64": 18, "128": 38}[name[7:]], sizes[0])
+        case "FixedString", [_] if sizes:
+            return Type(Kind.TEXT, "FixedString", precision=sizes[0])
         case "Enum8" | "Enum16", [_, *_] if all(map(_LABEL.fullmatch, given)):
             return Type(Kind.ENUM, bits=int(name[4:]), labels=_labels(given))
         case _ if name in _PLAIN and (not given or name == "String"):
@@ -178,7 +181,7 @@ def default(type_: Type) -> str:
             return "0"
         case Kind.BOOL:
             return "FALSE"
-        case Kind.TEXT:
+        case Kind.TEXT if not type_.precision:
             return "''"
         case Kind.ENUM:
             return literal(type_.labels[0][0])

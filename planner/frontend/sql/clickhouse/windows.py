@@ -5,7 +5,7 @@ from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Role
-from planner.frontend.sql.binding.types import Kind
+from planner.frontend.sql.binding.types import DOUBLE, Kind
 from planner.frontend.sql.binding.values import Refuse, Value, fill
 from planner.frontend.sql.clickhouse.coercion import or_default, widened, wrong_type
 from planner.frontend.sql.clickhouse.table import TABLE
@@ -29,7 +29,7 @@ def _unframed(call: Call) -> Call:
 
 window(
     "percent_rank, percentRank",
-    {"": lambda call: _unframed(call).gives(TABLE.result_type("Float64"), "@percent_rank()")},
+    {"": lambda call: _unframed(call).gives(DOUBLE, "@percent_rank()")},
     "$() OVER (ORDER BY status)",
 )
 
@@ -49,6 +49,8 @@ def _neighbor(own: str, call: Call) -> tuple[Call, str]:
         len(call) > 2 and common([type_, call[2].type]) != type_ and type_.kind is not Kind.UNKNOWN
     ):
         raise wrong_type(*call)
+    if type_.kind is Kind.ENUM and len(call) < 3 and not type_.nullable:
+        raise Refuse("an enum needs a default, as its third argument")
     otherwise = widened(call[2], type_) if len(call) > 2 else Value(default(type_), type_)
     call = call.on(
         replace(value, type=replace(type_, finite=max(type_.finite, otherwise.type.finite))),
@@ -108,4 +110,13 @@ for _own in ("lag", "lead"):
 @TABLE.rule(Role.WINDOW, "nth_value", "any, k", "$(city, 2)" + _OVER)
 def _nth_value(call: Call) -> Value:
     type_ = replace(call[0].type, bounds=None)
+    if type_.kind in (Kind.ENUM, Kind.NULL):
+        raise wrong_type(call[0])
     return Value(or_default(call.fill("@nth_value({0}, {1})"), type_), type_)
+
+
+window(
+    "cume_dist",
+    {"": lambda call: _unframed(call).gives(DOUBLE, "@cume_dist()")},
+    "$() OVER (ORDER BY status)",
+)
