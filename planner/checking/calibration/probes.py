@@ -87,7 +87,8 @@ def _probes() -> Iterator[Probe]:
             yield Probe("distinct_over_time(m[4m])", 20, "50ms", rules, loose)
         for family in _families(TopKSketch):
             rules = (family, "tumbling_panes", "fuse")
-            yield Probe("topk(3, sum_over_time(m[4m]))", 4000, "10s", rules, loose)
+            share = {"accuracy": {"max_error": error, "metric": "frequency"}}
+            yield Probe("topk(3, sum_over_time(m[4m]))", 4000, "10s", rules, share)
     # One that also estimates a norm is far larger, and must see more values to fill.
     for family in filter(_answers_l2, _families(FrequencySketch)):
         for interval in ("10ms", "20ms", "50ms", "100ms"):
