@@ -103,8 +103,8 @@ def _median(call: Call) -> Value:
 
 
 def _within_group(name: str, call: Call) -> Value:
-    if len(call.order) != 1:
-        raise Refuse("it needs WITHIN GROUP, with one key")
+    if len(call.order) != 1 or call.window:
+        raise Refuse("it needs WITHIN GROUP with one key, and no OVER")
     if call[0].constant is not None or call[0].kind is Kind.NULL:
         raise Refuse("its key cannot be a literal")
     (level,), plain = call.levels, replace(call, levels=(), order=())

@@ -22,7 +22,7 @@ from planner.frontend.sql.duckdb.types import (
     wrong_type,
 )
 
-_FAMILIES = ({*NUMBERS, Kind.BOOL}, {*TEXTS, Kind.JSON}, {*TIMES})
+_FAMILIES = ({*NUMBERS, Kind.BOOL}, {*TEXTS}, {*TIMES})
 _EQUALITIES = ("=", "<>", "IN")
 
 

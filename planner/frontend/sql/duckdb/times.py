@@ -18,10 +18,10 @@ from planner.frontend.sql.duckdb.table import (
     same,
 )
 from planner.frontend.sql.duckdb.types import INSTANT, STAMPS, TIMESTAMP, is_literal
-from planner.ir.time import ALL_TIME, DAY, HOUR, MINUTE, SECOND
+from planner.ir.time import ALL_TIME, DAY, EPOCH, HOUR, MINUTE, SECOND
 
 _INTERVAL = stored_type("INTERVAL")
-_EPOCH, _MILLISECOND = datetime(1970, 1, 1), timedelta(milliseconds=1)
+_MILLISECOND = timedelta(milliseconds=1)
 _MONDAY = 946_857_600 * SECOND
 """Where `time_bucket` starts counting: 3 January 2000."""
 _WIDTHS = {"second": SECOND, "minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY}
@@ -157,7 +157,7 @@ def _origin(call: Call) -> int | None:
         return _MONDAY + offset[1]
     if isinstance(origin := call[2].constant, date):
         start = origin if isinstance(origin, datetime) else datetime.fromordinal(origin.toordinal())
-        return None if start.microsecond % 1000 else (start - _EPOCH) // _MILLISECOND
+        return None if start.microsecond % 1000 else (start - EPOCH) // _MILLISECOND
     return None
 
 
