@@ -9,6 +9,7 @@ from planner import operators as op
 from planner.analysis.chains import LE_BUCKETS
 from planner.analysis.selections import selections_in
 from planner.checking.answers.oracle import duckdb_answer
+from planner.data.tables.loading import make_tables
 from planner.frontend import QueryError
 from planner.frontend.promql import is_promql
 from planner.frontend.sql.dialects import Dialect
@@ -17,7 +18,6 @@ from planner.ir.expr import ValueType, walk
 from planner.ir.facts import Table
 from planner.ir.workload import Query, Workload
 from planner.runtime.errors import EvaluationError
-from planner.runtime.tables.loading import make_tables
 
 
 def seed_queries(workload: Workload) -> tuple[tuple[Document, ...], int]:

@@ -12,6 +12,7 @@ from fuzz.queries import tables
 from planner.checking.engines import Engine
 from planner.checking.engines.comparing import difference
 from planner.compile.split import compile_plan
+from planner.data.tables.loading import make_tables
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.lowering import lower
 from planner.importers.loader import load_workload
@@ -19,7 +20,6 @@ from planner.ir.workload import Query, Workload
 from planner.optimizer.pipeline import select_plan
 from planner.runtime.engine import run, run_baseline
 from planner.runtime.samples import Samples
-from planner.runtime.tables.loading import make_tables
 from planner.runtime.values import Table
 
 Outcome: TypeAlias = list[tuple[Any, ...]] | str

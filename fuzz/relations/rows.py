@@ -8,12 +8,12 @@ from math import fmod, isfinite
 from fuzz.case import GAP, RESET, STALE, Recipe
 from fuzz.relations.samples import sample_times
 from planner.analysis.selections import selections_in
+from planner.data.tables.loading import make_tables
 from planner.ir.facts import Column, Table
 from planner.ir.implication import values_of
 from planner.ir.tables import cell_text, column_label
 from planner.ir.workload import Workload
 from planner.runtime.tables.database import Database
-from planner.runtime.tables.loading import make_tables
 
 Row = tuple[object, ...]
 

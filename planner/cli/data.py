@@ -9,6 +9,7 @@ from pathlib import Path
 from planner.analysis.selections import selections_in
 from planner.cli.running import tell
 from planner.data.openmetrics import read_files
+from planner.data.tables.loading import make_tables, read_tables
 from planner.errors import InputError
 from planner.frontend.sql.tokens import unquoted
 from planner.ir.expr import ValueType
@@ -19,7 +20,6 @@ from planner.runtime.labels import Labels, format_labels, selects
 from planner.runtime.samples import Samples
 from planner.runtime.tables.database import Database
 from planner.runtime.tables.limits import SqlLimits
-from planner.runtime.tables.loading import make_tables, read_tables
 from planner.runtime.tables.streams import Streams
 
 _TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".parquet"})

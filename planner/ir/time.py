@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from math import gcd
 
 from planner.ir.wire import stored_as
 
+EPOCH = datetime(1970, 1, 1)
+"""In UTC, as every datetime with no zone is here."""
 SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE

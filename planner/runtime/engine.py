@@ -26,9 +26,8 @@ from planner.runtime.recording.writer import RuleWriter
 from planner.runtime.samples import Samples
 from planner.runtime.series_index import SeriesIndex, renewed
 from planner.runtime.stores import Store
-from planner.runtime.tables.database import Database
+from planner.runtime.tables.database import Database, connect
 from planner.runtime.tables.faults import Faults
-from planner.runtime.tables.loading import make_tables
 from planner.runtime.tables.streams import Streams
 from planner.runtime.timeline import evaluation_frame, evaluation_times
 from planner.runtime.values import Matrix, Scalar, Tables, Text, Vector
@@ -114,7 +113,7 @@ class Engine:
             for wave in range(waves.count)
         ]
         sql = [each for each in compiled.plan.workload.queries if each.expr.type is ValueType.TABLE]
-        streams = Streams(tables or make_tables({}, {})) if sql else None
+        streams = Streams(tables or Database(connect())) if sql else None
         self._executor = executor(compiled, start, streams)
         self._faults = {query.id: Faults(query.expr, streams) for query in sql if streams}
         self._order = {query.id: n for n, query in enumerate(compiled.plan.workload.queries)}

@@ -9,13 +9,14 @@ import pytest
 from planner.checking.answers import check, judge
 from planner.checking.generated import default_period, generate
 from planner.compile.split import compile_plan
+from planner.data.tables.loading import make_tables
 from planner.ir.facts import Column
 from planner.ir.target import ErrorKind, Target
+from planner.ir.time import EPOCH
 from planner.optimizer.pipeline import select_plan
 from planner.runtime.engine import compile_baseline, run
 from planner.runtime.errors import EvaluationError
 from planner.runtime.kernels import panes
-from planner.runtime.tables.loading import EPOCH, make_tables
 from tests.runtime.querying import NO_SAMPLES, TABLES, sample_tables, sql_workload, table
 from tests.runtime.running import compiled
 

@@ -12,9 +12,9 @@ import pytest
 from planner import operators as op
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, is_compiled, load_compiled
+from planner.data.tables.loading import make_tables
 from planner.ir.expr import walk
 from planner.runtime.engine import run
-from planner.runtime.tables.loading import make_tables
 from tests.building import NO_RAW, planned, workload
 from tests.runtime.querying import outcomes, sql_workload
 from tests.runtime.running import cells, samples_of

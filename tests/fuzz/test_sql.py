@@ -19,12 +19,12 @@ from fuzz.witnesses.witness import build
 from planner import plan_cost
 from planner.analysis.statistics import accumulator_for
 from planner.checking.answers.oracle import duckdb_answer
+from planner.data.tables.loading import make_tables
 from planner.frontend.sql import filters, statistics
 from planner.importers import load_document
 from planner.ir.facts import Column, Table
 from planner.optimizer.rules import exact_accumulator
 from planner.runtime import values
-from planner.runtime.tables.loading import make_tables
 from tests.building import NO_RAW
 from tests.fuzz.trials import case, checked, filled, sql_case
 

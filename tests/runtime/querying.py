@@ -5,6 +5,7 @@ from decimal import Decimal
 from functools import cache
 from random import Random
 
+from planner.data.tables.loading import make_tables
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.lowering import lower
 from planner.ir.deployment import Deployment
@@ -13,7 +14,6 @@ from planner.ir.workload import Query, Workload
 from planner.runtime.engine import run
 from planner.runtime.errors import EvaluationError
 from planner.runtime.samples import Samples
-from planner.runtime.tables.loading import make_tables
 from tests.runtime.running import every
 
 NO_SAMPLES = Samples.empty()

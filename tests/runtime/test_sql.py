@@ -8,10 +8,10 @@ import pytest
 
 from planner import operators as op
 from planner.checking.answers.oracle import disagreement, duckdb_answer
+from planner.data.tables.loading import make_tables
 from planner.ir.schedule import Schedule
 from planner.runtime.engine import compile_baseline, run
 from planner.runtime.errors import EvaluationError
-from planner.runtime.tables.loading import make_tables
 from planner.runtime.values import Table
 from tests.runtime.querying import (
     NO_SAMPLES,

@@ -7,11 +7,11 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from planner.data.tables.loading import read_tables
 from planner.errors import InputError
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.schema import read_columns
 from planner.ir.facts import Column, Table
-from planner.runtime.tables.loading import read_tables
 from tests.cli.calling import call
 
 NOON = datetime(2024, 1, 15, 12)

@@ -10,6 +10,7 @@ import duckdb
 import pytest
 
 from planner import operators as op
+from planner.data.tables.loading import make_tables, read_tables
 from planner.errors import InputError
 from planner.ir.expr import Expr
 from planner.ir.selection import Rows, Selection
@@ -17,7 +18,6 @@ from planner.ir.tables import holds
 from planner.ir.time import ALL_TIME, Window
 from planner.runtime.engine import compile_baseline
 from planner.runtime.errors import EvaluationError
-from planner.runtime.tables.loading import make_tables, read_tables
 from tests.runtime.querying import outcomes, sql_workload, table
 from tests.runtime.running import lines, output
 

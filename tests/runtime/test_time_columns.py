@@ -9,12 +9,12 @@ from planner.checking.answers import check
 from planner.checking.generated import generate
 from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled, load_compiled
+from planner.data.tables.loading import make_tables
 from planner.importers.loader import load_document
 from planner.ir.time import DAY, MINUTE
 from planner.optimizer.pipeline import Planner
 from planner.runtime.engine import run, run_baseline
 from planner.runtime.samples import Samples
-from planner.runtime.tables.loading import make_tables
 
 NOW = int(datetime(2024, 6, 1, tzinfo=UTC).timestamp()) * 1000
 COLUMNS = {"due": "timestamp", "kind": "text", "v": "integer"}

@@ -8,6 +8,7 @@ import duckdb
 import pytest
 
 from planner.checking.answers.oracle import disagreement
+from planner.data.tables.loading import make_tables
 from planner.errors import InputError
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.schema import read_columns
@@ -15,7 +16,6 @@ from planner.importers.loader import load_document
 from planner.ir.time import DAY, HOUR
 from planner.runtime.engine import run_baseline
 from planner.runtime.samples import Samples
-from planner.runtime.tables.loading import make_tables
 from planner.runtime.values import Table
 
 NOW, CLOCK = 1_706_702_430_000, "(TIMESTAMPTZ '2024-01-31 12:00:30+00')"

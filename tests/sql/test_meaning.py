@@ -7,13 +7,13 @@ import pytest
 from planner import select_plan
 from planner.checking.answers.oracle import disagreement, duckdb_answer
 from planner.compile.split import compile_plan
+from planner.data.tables.loading import make_tables
 from planner.errors import InputError
 from planner.frontend.sql.table_functions import TABLE_FUNCTIONS
 from planner.importers.loader import load_document
 from planner.ir.expr import walk
 from planner.runtime.engine import run, run_baseline
 from planner.runtime.samples import Samples
-from planner.runtime.tables.loading import make_tables
 
 NOW = 600_000
 COLUMNS = {

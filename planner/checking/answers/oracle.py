@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from planner.ir import facts
+from planner.ir.time import EPOCH
 from planner.runtime.answer import Result
 from planner.runtime.errors import EvaluationError
 from planner.runtime.tables.database import Database, quoted, stored
-from planner.runtime.tables.loading import EPOCH
 from planner.runtime.values import Table
 
 _CLOCK = re.compile(

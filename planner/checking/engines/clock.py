@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.tokens import Token, TokenKind, tokens
+from planner.ir.time import EPOCH
 
 STANDARD_CLOCKS = {
     "now": "TIMESTAMPTZ",
@@ -107,7 +108,7 @@ def _constant(name: str, arguments: list[str], dialect: Dialect, now: datetime) 
 
 
 def _in_clickhouse(name: str, arguments: list[str], now: datetime) -> str | None:
-    seconds = (now - datetime(1970, 1, 1)) // timedelta(seconds=1)
+    seconds = (now - EPOCH) // timedelta(seconds=1)
     match name:
         case "now" | "current_timestamp" | "localtimestamp":
             return f"toDateTime({', '.join([str(seconds), *arguments])})"

@@ -26,6 +26,7 @@ from planner.checking.engines.verdicts import mismatch
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.expr import ValueType
 from planner.ir.facts import Column
+from planner.ir.time import EPOCH
 from planner.ir.workload import Query, Workload
 from planner.runtime.engine import run_baseline
 from planner.runtime.labels import format_time
@@ -33,7 +34,6 @@ from planner.runtime.samples import Samples
 from planner.runtime.tables.database import Database, quoted, stored
 from planner.runtime.tables.faults import row_reads
 from planner.runtime.tables.limits import OverLimitError
-from planner.runtime.tables.loading import EPOCH
 from planner.runtime.timeline import evaluation_times
 from planner.runtime.values import Table
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from planner import operators as op
+from planner.data.tables.domains import proper_type
 from planner.ir.expr import Expr
 from planner.ir.facts import Column, Table
 from planner.ir.implication import values_of
@@ -16,7 +17,6 @@ from planner.ir.selection import Reading, Selection
 from planner.ir.tables import bucket_width, cell_text, is_condition
 from planner.ir.workload import Workload
 from planner.runtime.labels import NUMBER
-from planner.runtime.tables.domains import proper_type
 from planner.runtime.tables.faults import row_reads
 from planner.runtime.tables.streams import matchers_of, named_by
 

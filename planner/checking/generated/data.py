@@ -13,6 +13,7 @@ from planner.checking.generated.drawing import Piece
 from planner.checking.generated.period import Reach, reach
 from planner.checking.generated.rows import draw_rows
 from planner.checking.generated.series import SeriesSpec, wanted_series
+from planner.data.tables.loading import make_tables
 from planner.ir.selection import Selection
 from planner.ir.time import format_duration
 from planner.ir.workload import Workload
@@ -20,7 +21,6 @@ from planner.runtime.labels import Labels, selects, updated
 from planner.runtime.recording.order import RuleOrder
 from planner.runtime.samples import Samples
 from planner.runtime.tables.database import Database
-from planner.runtime.tables.loading import make_tables
 
 BUDGET = 500_000
 _SAMPLES_PER_ROW = 10

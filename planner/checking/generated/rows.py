@@ -11,10 +11,9 @@ from uuid import UUID
 
 from planner.checking.generated.columns import Wanted
 from planner.checking.generated.period import Reach
+from planner.data.tables.domains import Domain, domain_of
 from planner.ir.facts import Column
-from planner.ir.time import ALL_TIME, DAY, HOUR, MINUTE, SECOND
-from planner.runtime.tables.domains import Domain, domain_of
-from planner.runtime.tables.loading import EPOCH
+from planner.ir.time import ALL_TIME, DAY, EPOCH, HOUR, MINUTE, SECOND
 
 _GROUPS, _MOST_VALUES = 4, 20_000
 _FIRST_TIME, _LAST_TIME = -700_000 * DAY, 2_900_000 * DAY

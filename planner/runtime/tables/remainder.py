@@ -12,13 +12,13 @@ import numpy as np
 from planner import operators as op
 from planner.errors import InvariantError
 from planner.ir.tables import cell_text
+from planner.ir.time import EPOCH
 from planner.runtime.errors import EvaluationError
 from planner.runtime.failures import Failures
 from planner.runtime.frame import Frame
 from planner.runtime.labels import value_of
 from planner.runtime.samples import Samples
 from planner.runtime.tables.database import Database, enclosed, stored
-from planner.runtime.tables.loading import EPOCH
 from planner.runtime.values import Matrix, Table, Tables, Value, Vector
 
 

@@ -1,9 +1,9 @@
 """Gives a file's column its declared type. What the type cannot hold is refused, with its row."""
 
+from planner.data.tables.dates import EXAMPLE, timestamps
+from planner.data.tables.domains import Domain
+from planner.data.tables.given import Given
 from planner.runtime.tables.database import literal
-from planner.runtime.tables.dates import EXAMPLE, timestamps
-from planner.runtime.tables.domains import Domain
-from planner.runtime.tables.given import Given
 
 _BEFORE_COLON = r"""((?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^'":])*):"""
 

@@ -11,18 +11,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from planner.data.tables.conversion import converted
+from planner.data.tables.domains import ZONED, domain_of
+from planner.data.tables.files import Opened, open_file
+from planner.data.tables.given import GIVEN, Given
 from planner.errors import InputError
 from planner.ir.facts import Column, Table
-from planner.runtime.tables.conversion import converted
+from planner.ir.time import EPOCH
 from planner.runtime.tables.database import Database, account, connect, quoted, stored
-from planner.runtime.tables.domains import ZONED, domain_of
-from planner.runtime.tables.files import Opened, open_file
-from planner.runtime.tables.given import GIVEN, Given
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
-EPOCH = datetime(1970, 1, 1)
 
 
 def read_tables(

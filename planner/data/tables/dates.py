@@ -1,7 +1,7 @@
 """Reads dates and times from text. One that could be two different times is refused."""
 
+from planner.data.tables.given import Given
 from planner.runtime.tables.database import literal
-from planner.runtime.tables.given import Given
 
 EXAMPLE = "2024-01-31 12:00:00"
 
