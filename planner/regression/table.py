@@ -275,7 +275,10 @@ def query_rows(change: Change, quote: Quote) -> Iterator[tuple[str, str, str, st
     for query in _shown(change):
         notes = [quote(query.title)] if query.title else []
         notes += [quote(one_line(query.unnamed_sql, 60))] if query.unnamed_sql else []
-        notes += [] if query.previous_id is None else [f"was {quote(query.previous_id)}"]
+        if query.previous_id is not None:
+            # The row names the file already, if the query stayed in it.
+            was = query.previous_id.removeprefix(f"{query.id.partition('#')[0]}#")
+            notes.append(f"was {quote(was)}")
         notes += [f"from {quote(query.previous_snapshot)}"] if query.previous_snapshot else []
         if query.comparable_before is not None and change.cause is not Cause.PLANNER:
             like = relative_change(query.comparable_before, query.after)
