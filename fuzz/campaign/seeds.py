@@ -6,7 +6,6 @@ from dataclasses import asdict
 
 from fuzz.case import Document, text_of
 from planner import operators as op
-from planner.analysis.chains import LE_BUCKETS
 from planner.analysis.selections import selections_in
 from planner.checking.answers.oracle import duckdb_answer
 from planner.data.tables.loading import make_tables
@@ -14,6 +13,7 @@ from planner.frontend import QueryError
 from planner.frontend.promql import is_promql
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.lowering import lower
+from planner.functions.histograms import LE_BUCKETS
 from planner.ir.expr import ValueType, walk
 from planner.ir.facts import Table
 from planner.ir.workload import Query, Workload

@@ -8,7 +8,6 @@ from fuzz.relations.comparison import refuted
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.trial import Trial
 from planner import operators as op
-from planner.analysis.labels import SELECTING
 from planner.cardinality import Estimator
 from planner.ir.expr import Expr, ValueType
 from planner.ir.facts import Facts
@@ -16,7 +15,6 @@ from planner.ir.selection import Grouping, Reading
 from planner.ir.time import SECOND
 
 _FACTOR = 1.5
-_NOT_ONE_A_GROUP = SELECTING | {"count_values"}
 
 
 def _check(trial: Trial) -> Outcome | None:
@@ -52,7 +50,7 @@ def _claims(expr: Expr, facts: Facts, estimator: Estimator) -> Iterator[tuple[st
             if not selection.matchers:
                 expected = rows if window.has_old_end else table.rows
                 yield "number of rows", shape.series, max(1, expected)
-        case Expr(op.Aggregate(name, keys), (*_, values)) if name not in _NOT_ONE_A_GROUP:
+        case Expr(op.Aggregate(_, keys, picks_series=False), (*_, values)):
             if not keys.without and values.type is not ValueType.SCALAR:
                 given = estimator.shape(values)
                 possible = prod(map(given.distinct, keys.labels))

@@ -17,7 +17,7 @@ from fuzz.relations.samples import sample_times
 from fuzz.relations.trial import Trial
 from planner import operators as op
 from planner.analysis.chains import chain_of
-from planner.analysis.labels import SELECTING
+from planner.analysis.labels import selects
 from planner.analysis.selections import selections_in
 from planner.cardinality import Estimator
 from planner.ir.expr import Expr, ValueType, walk
@@ -73,7 +73,7 @@ def _is_known(expr: Expr) -> bool:
         and all(each.metric and not each.rows for each in selections)
         and all(_is_on_the_data(matcher) for each in selections for matcher in each.matchers)
         and "count_values" not in _names(expr)
-        and SELECTING.isdisjoint(_names(*subqueries))
+        and not any(selects(expr.operator) for expr in walk(*subqueries))
     )
 
 

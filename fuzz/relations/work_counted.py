@@ -16,9 +16,7 @@ from planner import operators as op
 from planner.cardinality import Estimator
 from planner.ir.deployment import UnitCosts
 from planner.ir.expr import Expr, ValueType
-from planner.ir.plan import input_demand
 from planner.ir.schedule import Context, Maintenance
-from planner.ir.spelling import describe
 from planner.ir.time import HOUR, SECOND
 from planner.optimizer.physical.space import PhysicalCandidate, Space
 from planner.optimizer.selection.prices import price
@@ -35,7 +33,7 @@ def _check(trial: Trial) -> Outcome | None:
         node = each.computation
         if not _LEAST * least <= charged <= (inf if node.size else _MOST * most):
             detail = (
-                f"With every price at 1, {describe(node.operator)} for {node.result.text} "
+                f"With every price at 1, {node.operator.describe()} for {node.result.text} "
                 f"({each.placement.context}) is charged {charged:.4g} for {least:.4g} values."
             )
             return refuted(trial, f"the {what} of a node is out of proportion", detail)
@@ -59,7 +57,10 @@ def _charges(space: Space) -> Iterator[tuple[PhysicalCandidate, str, float, floa
     for reader, store, charged in reads:
         each, kept = space.candidates[reader], space.candidates[store].computation
         assert kept.layout
-        far, width = input_demand(each.computation, each.placement.demand).far, kept.layout.step
+        far, width = (
+            each.computation.operator.input_demand(each.placement.demand).far,
+            kept.layout.step,
+        )
         values = far // width * _in_entry(kept.result, width, estimator)
         entries = 2 + (far + each.placement.context.lag) / width
         most = entries * _series(kept.result, estimator, far + 2 * width)

@@ -8,6 +8,7 @@ from fuzz.witnesses.witness import Derived, Witness
 from planner import operators as op
 from planner.analysis.chains import rows_of
 from planner.analysis.statistics import state_of
+from planner.functions import accumulators
 from planner.ir.expr import Expr
 
 
@@ -26,7 +27,7 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     samples = site.add(narrow, keep, stream, at=site.nodes[stream].placement)
     values = Expr(op.Range(windowed.window), (narrow,))
     most = Expr(op.Aggregate("max") if rows_of(values) else op.Function("max_over_time"), (values,))
-    own = Windowed(most, state_of(most, op.Accumulator.MAX))
+    own = Windowed(most, state_of(most, accumulators.MAX))
     assert isinstance(own.panes.operator, op.Panes)
     panes = site.store(own.panes, own.panes.operator, samples)
     return Derived(site.read(most, merge(site, own, panes)))

@@ -7,6 +7,7 @@ from fuzz.witnesses.witness import Derived, Witness
 from planner import operators as op
 from planner.analysis.chains import rows_of
 from planner.analysis.statistics import state_of
+from planner.functions import accumulators
 from planner.ir.expr import Expr, walk
 from planner.ir.time import Window
 
@@ -21,7 +22,7 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     least = Expr(
         op.Aggregate("min") if rows_of(values) else op.Function("min_over_time"), (values,)
     )
-    root = from_new_panes(site, Windowed(least, state_of(least, op.Accumulator.MIN)))
+    root = from_new_panes(site, Windowed(least, state_of(least, accumulators.MIN)))
     return None if root is None else Derived(root)
 
 

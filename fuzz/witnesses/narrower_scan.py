@@ -9,7 +9,6 @@ from fuzz.witnesses.witness import Derived, Witness
 from planner import operators as op
 from planner.analysis.chains import chain_of
 from planner.functions.frequency import Frequency
-from planner.ir.plan import input_demand
 from planner.ir.selection import Reading
 
 _OF_SERIES: tuple[op.Operator, ...] = op.Function("mad_over_time"), op.Function("stdvar_over_time")
@@ -26,7 +25,9 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
         return None
     keep = op.KeyFilter(choose(options))
     narrow = with_matchers(site.result_of(scan), given + keep.matchers)
-    stretch = replace(site.here, demand=input_demand(site.node.computation, site.here.demand))
+    stretch = replace(
+        site.here, demand=site.node.computation.operator.input_demand(site.here.demand)
+    )
     samples = site.add(narrow, keep, scan, at=stretch)
     rows = chain.selection.rows
     statistic = choose(_STATISTICS.get(rows.reading, _OF_NUMBERS) if rows else _OF_SERIES)

@@ -7,7 +7,7 @@ from fuzz.witnesses.writing import rewritten
 from planner import operators as op
 from planner.analysis.statistics import accumulator_for, state_of
 from planner.ir.expr import Expr
-from planner.ir.plan import Computation, Placement, Timing, input_demand
+from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.schedule import Maintenance
 from planner.ir.time import ANY_TIME, Grid, Window
 
@@ -83,7 +83,7 @@ def new_panes(site: Site, windowed: Windowed, layout: Grid) -> int | None:
     if layout == ANY_TIME or not (deployment.ingestion or deployment.keep_results):
         return None
     at = running_in(Maintenance(layout), Timing.INGESTION if deployment.ingestion else Timing.QUERY)
-    one_pane = input_demand(Computation.direct(panes), at.demand)
+    one_pane = Computation.direct(panes).operator.input_demand(at.demand)
     scan = site.as_written(panes.inputs[0], replace(at, demand=one_pane))
     assert isinstance(panes.operator, op.Panes)
     return site.store(panes, panes.operator, scan)

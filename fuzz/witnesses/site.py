@@ -5,19 +5,10 @@ from dataclasses import replace
 
 from planner import operators as op
 from planner.analysis.statistics import window_of
+from planner.functions import accumulators
 from planner.ir import reads
 from planner.ir.expr import Expr, postorder
-from planner.ir.plan import (
-    Computation,
-    Lifetime,
-    Node,
-    Placement,
-    Plan,
-    Size,
-    Timing,
-    assemble,
-    input_demand,
-)
+from planner.ir.plan import Computation, Lifetime, Node, Placement, Plan, Size, Timing, assemble
 from planner.ir.reads import Read
 from planner.ir.schedule import Context, Maintenance, Schedule
 from planner.ir.target import ErrorKind
@@ -100,7 +91,7 @@ class Site:
             return self.add(result, op.SummaryEstimate(statistic), state, at=at)
         held = self.result_of(state).operator
         assert isinstance(held, op.SummaryAgg)
-        if isinstance(statistic, op.Aggregate) and held.summary is op.Accumulator.COUNT:
+        if isinstance(statistic, op.Aggregate) and held.summary is accumulators.COUNT:
             statistic = replace(statistic, name="count")  # A sum of counts, fused, is a count.
         finalize = op.FinalizeExactAccumulator(statistic, window_of(result))
         return self.add(result, finalize, state, at=at)
@@ -121,7 +112,7 @@ class Site:
 
         def below(read: tuple[int, Demand]) -> list[tuple[int, Demand]]:
             node = self.nodes[read[0]]
-            needed = input_demand(node.computation, read[1])
+            needed = node.computation.operator.input_demand(read[1])
             return [] if node.computation.is_store else [(each, needed) for each in node.inputs]
 
         made: dict[tuple[int, Demand], int] = {}

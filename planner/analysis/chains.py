@@ -12,26 +12,13 @@ from functools import lru_cache
 from planner import operators as op
 from planner.ir.expr import Expr, ValueType
 from planner.ir.selection import (
-    EVERY_LABEL,
-    HISTOGRAM_KEY,
     METADATA_LABELS,
-    Grouping,
     Rows,
     Selection,
 )
 
 MAX_LENGTH = 16
 """Longer chains are not looked into, which keeps the work on deep expressions linear."""
-
-VMRANGE = "vmrange"
-LE_BUCKETS = "le_buckets"
-"""The `Function` that turns buckets labelled `vmrange` into classic ones."""
-VMRANGE_KEY = Grouping(("le", VMRANGE), without=True)
-"""What the buckets of one histogram have in common, on both sides of that function."""
-
-_MIXES_SERIES = frozenset(
-    {"absent", "absent_over_time", "histogram_quantiles", "info", "label_join", "label_replace"}
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +38,7 @@ class Chain:
     def keeps(self, label: str) -> bool:
         """Whether series that differ in the label never meet, and the result still has it."""
         return label not in METADATA_LABELS and all(
-            (keys := _keys(operator)) is not None and keys.keeps(label)
+            (keys := operator.series_key) is not None and keys.keeps(label)
             for operator in self.operators
         )
 
@@ -60,7 +47,7 @@ class Chain:
 def chain_of(expr: Expr) -> Chain | None:
     operators: list[op.Operator] = []
     while len(expr.inputs) == 1 and len(operators) < MAX_LENGTH:
-        if expr.type in (ValueType.SCALAR, ValueType.STORE) or _keys(expr.operator) is None:
+        if expr.type in (ValueType.SCALAR, ValueType.STORE) or expr.operator.series_key is None:
             return None
         operators.append(expr.operator)
         (expr,) = expr.inputs
@@ -80,26 +67,5 @@ def rows_of(values: Expr) -> Rows | None:
     match values:
         case Expr(op.Range(), (Expr(op.Scan(selection)),)):
             return selection.rows
-        case _:
-            return None
-
-
-def _keys(operator: op.Operator) -> Grouping | None:
-    """The groups of series on which the operator works independently."""
-    match operator:
-        case op.Scan() | op.Range() | op.Latest() | op.Steps() | op.Binary():
-            return EVERY_LABEL
-        case op.Function("histogram_quantile" | "histogram_fraction"):
-            return HISTOGRAM_KEY
-        case op.Function(name) if name == LE_BUCKETS:
-            return VMRANGE_KEY
-        case op.Function(name):
-            return None if name in _MIXES_SERIES | op.ORDERINGS else EVERY_LABEL
-        case op.Aggregate("count_values" | "limitk" | "limit_ratio"):
-            return None
-        case op.Aggregate(_, grouping):
-            return grouping
-        case op.SummaryAgg(_, keys):
-            return keys or EVERY_LABEL
         case _:
             return None

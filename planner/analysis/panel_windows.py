@@ -1,33 +1,10 @@
 """Windows that Grafana widens with a panel's step, and what a recording rule can do for them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from planner import operators as op
 from planner.ir.expr import Expr, walk
-from planner.ir.time import Window, format_duration
-from planner.ir.wire import stored_as
-
-
-@stored_as("PanelWindow")
-@dataclass(frozen=True, slots=True)
-class PanelWindow(Window):
-    """`[$variable]`, whose `length` is its value at the panel's saved time range.
-
-    Only a plan for Prometheus has these, since only there does a query outlive that range.
-    """
-
-    variable: str = ""
-    recorded: int = 0
-    """The length that a rule records in its place."""
-
-    def __str__(self) -> str:
-        return f"[{format_duration(self.length)} as ${self.variable}]{self.modifiers}"
-
-
-def panel_windows(root: Expr) -> list[PanelWindow]:
-    ranges = (expr.operator for expr in walk(root) if isinstance(expr.operator, op.Range))
-    return [range_.window for range_ in ranges if isinstance(range_.window, PanelWindow)]
+from planner.ir.time import PanelWindow, Window
 
 
 def map_windows(root: Expr, change: Callable[[Window], Window]) -> Expr:
@@ -68,16 +45,15 @@ def is_count(result: Expr) -> bool:
 
 def _is_linear(expr: Expr) -> bool:
     match expr.operator:
-        case op.Scan() | op.Aggregate("sum" | "avg"):
+        case op.Scan():
             return True
         case op.Range(window):
             return isinstance(window, PanelWindow)
-        case op.Function(name):
-            return name in ("rate", op.NEGATE, "label_replace", "label_join")
-        case op.Binary(sign, (left, right)):
-            scales = (sign == "*" and (left, right) != (None, None)) or (
-                sign == "/" and right is not None
-            )
-            return scales or sign in ("+", "-")
+        case op.Binary("*", (left, right)):
+            return (left, right) != (None, None)
+        case op.Binary("/", (_, right)):
+            return right is not None
+        case op.Call(definition=definition):
+            return definition.linear
         case _:
             return False

@@ -18,8 +18,11 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from planner.errors import InputError
+from planner.functions import ACCUMULATORS
 from planner.ir.facts import Column
+from planner.ir.operator import OPERATORS
 from planner.ir.wire import wire_name
+from planner.operators import Accumulator, Operator
 
 MAX_INTEGER = 2**63
 
@@ -35,6 +38,8 @@ def plain_number(number: float) -> float:
 def encode(value: Any, hint: Any) -> Any:
     members = _members(hint)
     kind: type = type(value)
+    if isinstance(value, Accumulator):
+        return value.name
     if is_dataclass(value):
         body = {
             field.name: encode(each, _hints(kind)[field.name])
@@ -66,7 +71,10 @@ def decode(data: Any, hint: Any, where: str) -> Any:
     tagged = _tagged(members)
     for member in members:
         origin = get_origin(member)
-        if is_dataclass(member) and isinstance(member, type) and isinstance(data, dict):
+        if member is Accumulator:
+            if isinstance(data, str) and data in ACCUMULATORS:
+                return ACCUMULATORS[data]
+        elif is_dataclass(member) and isinstance(member, type) and isinstance(data, dict):
             if not tagged:
                 return _record(data, member, where)
             if data.keys() == {name := wire_name(member)}:
@@ -94,6 +102,8 @@ def _record(data: dict[str, Any], kind: type, where: str) -> object:
     values = {name: decode(each, hints[name], inside + name) for name, each in data.items()}
     try:
         return kind(**values)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
     except ZeroDivisionError:
         raise InputError(f"{where} has an interval of zero") from None
 
@@ -119,6 +129,8 @@ def _scalar(data: Any, kind: type) -> object:
 
 
 def _word(hint: Any, tagged: bool) -> str:
+    if hint is Accumulator:
+        return " or ".join(map(json.dumps, ACCUMULATORS))
     if is_dataclass(hint) and isinstance(hint, type):
         return wire_name(hint) if tagged else "an object"
     if get_origin(hint) is not None:
@@ -134,6 +146,8 @@ def _is_object(hint: Any) -> bool:
 
 
 def _members(hint: Any) -> tuple[Any, ...]:
+    if hint is Operator:
+        return tuple(OPERATORS.values())
     return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
@@ -153,4 +167,5 @@ def _items(hint: Any, length: int) -> tuple[Any, ...]:
 
 @cache
 def _hints(kind: type) -> dict[str, Any]:
-    return get_type_hints(kind)
+    hints = get_type_hints(kind)
+    return {field.name: hints[field.name] for field in fields(kind)}

@@ -6,10 +6,10 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
-from planner import operators as op
 from planner.compile import records
 from planner.errors import InputError
 from planner.ir.expr import Expr
+from planner.ir.operator import Physical
 from planner.ir.plan import Computation, Node, Placement, Plan, Size
 from planner.ir.schedule import Context, Maintenance, Schedule
 from planner.ir.target import ErrorKind, Target
@@ -64,27 +64,14 @@ def read_expressions(record: records.PlanRecord, file_size: int) -> list[Expr]:
         inputs = tuple(exprs[index] for index in row.inputs)
         if (room := room - sum(len(each.text) for each in inputs)) < 0:
             raise InputError(f"expression {row.id} is larger than any query could make it")
-        if (expr := _expression(row.operator, inputs)) is None:
-            kind = wire_name(type(row.operator))
-            raise InputError(f"expression {row.id}: {kind} cannot have {len(inputs)} inputs")
-        exprs.append(expr)
+        operator, types = row.operator, tuple(operand.type for operand in inputs)
+        if isinstance(operator, Physical) or not operator.accepts(types):
+            kind, given = wire_name(type(operator)), ", ".join(types)
+            raise InputError(
+                f"expression {row.id}: {kind} cannot have {len(types)} inputs ({given})"
+            )
+        exprs.append(Expr(operator, inputs))
     return exprs
-
-
-def _expression(operator: op.Operator, inputs: tuple[Expr, ...]) -> Expr | None:
-    """None where the number of inputs is wrong."""
-    if isinstance(operator, op.Statistic):
-        places = 1 if isinstance(operator, op.Latest) else operator.arguments.count(None)
-        if len(inputs) != places:
-            return None
-    if isinstance(operator, op.ResidualQuery):
-        places = sum(each.width for each in operator.relations)
-        if not len(inputs) == len(operator.verbatim) == places:
-            return None
-    try:
-        return Expr(operator, inputs)
-    except (IndexError, StopIteration):  # Spelling it ran out of inputs.
-        return None
 
 
 def read_plan(record: records.PlanRecord, exprs: Sequence[Expr]) -> Plan:

@@ -16,8 +16,6 @@ from planner.runtime.samples import Samples
 from planner.runtime.tables.spelling import records, spell_cell
 from planner.runtime.values import Scalar, Table, Text, Vector
 
-_ORDERING = op.ORDERINGS | {"topk", "bottomk"}
-
 
 def spell_answers(workload: Workload, answers: Iterable[Answer]) -> Iterator[str]:
     """Series go by their labels unless the query orders them, so that any two plans print alike."""
@@ -32,7 +30,7 @@ def spell_answers(workload: Workload, answers: Iterable[Answer]) -> Iterator[str
 
 def _orders(query: Query) -> bool:
     operators = (each.operator for each in walk(query.expr))
-    return any(isinstance(o, op.Function | op.Aggregate) and o.name in _ORDERING for o in operators)
+    return any(isinstance(o, op.Call) and o.definition.orders for o in operators)
 
 
 def _body(answer: Answer, ranged: bool, ordered: bool) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from planner.documents import schema
 from planner.documents.summary import spell_target
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
-from planner.ir.spelling import describe
 from planner.optimizer.memo.enumeration import choices, count_choices, whole_workload
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.pipeline import PlanResult
@@ -46,7 +45,7 @@ def logical_properties(computation: Computation) -> schema.LogicalProperties:
 def _node(memo: Memo, computation: Computation) -> schema.LogicalNode:
     return {
         "id": group_id(memo, computation.result),
-        "operator": describe(computation.operator),
+        "operator": computation.operator.describe(),
         "children": [group_id(memo, each) for each in computation.operands],
     }
 
@@ -111,7 +110,7 @@ def _groups(memo: Memo, before: Memo | None) -> list[schema.MemoGroup]:
         candidates: list[schema.MemoCandidate] = [
             {
                 "id": each.index,
-                "operator": describe(each.computation.operator),
+                "operator": each.computation.operator.describe(),
                 "children": [group_id(memo, operand) for operand in each.computation.operands],
                 "origin": each.origin,
                 "added": each.index >= old,

@@ -9,7 +9,6 @@ from planner.documents.logical import logical_properties, result_text
 from planner.documents.physical import spell_demand
 from planner.documents.schema import StageDocument
 from planner.ir.plan import Plan
-from planner.ir.spelling import describe
 from planner.optimizer.cost.plan_cost import node_costs
 
 
@@ -73,7 +72,7 @@ def plan_outline(plan: Plan) -> Outline:
     return {
         "nodes": {
             keys[index]: {
-                "operator": describe(node.computation.operator),
+                "operator": node.computation.operator.describe(),
                 "timing": node.placement.timing.value,
                 "lifetime": node.placement.lifetime.value,
                 "context": str(node.placement.context),

@@ -8,8 +8,7 @@ from planner.documents import schema
 from planner.documents.logical import group_id, logical_properties
 from planner.documents.summary import accepted, status_of
 from planner.ir.expr import Expr
-from planner.ir.plan import Placement, input_demand
-from planner.ir.spelling import describe
+from planner.ir.plan import Placement
 from planner.optimizer.cost.plan_cost import node_costs
 from planner.optimizer.physical.space import (
     Selection,
@@ -39,7 +38,7 @@ def _head(space: Space, number: int, placement: Placement | None = None) -> sche
         "id": _id(number),
         "group": group_id(space.memo, each.computation.result),
         "index_in_group": each.logical.index,
-        "operator": describe(each.computation.operator),
+        "operator": each.computation.operator.describe(),
         "properties": {
             **logical_properties(each.computation),
             "timing": placement.timing.value,
@@ -96,7 +95,7 @@ def stage2(space: Space, selection: Selection | None) -> schema.Stage2:
                     "group": group_id(space.memo, operand),
                     "floor": format_size(floor) if floor else None,
                     "error_metric": metric.value if (metric := each.tolerates[position]) else None,
-                    "demand": str(input_demand(each.computation, each.placement.demand)),
+                    "demand": str(each.computation.operator.input_demand(each.placement.demand)),
                 },
                 "edges": edges(number, position, operand),
             }

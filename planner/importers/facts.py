@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from planner import operators as op
 from planner.analysis.selections import selections_in
+from planner.functions.parameters import COUNTERS
 from planner.importers.durations import parse_duration
 from planner.importers.notes import Notes
 from planner.importers.recorded import Recorded, Writer
@@ -21,7 +22,6 @@ from planner.ir.time import format_duration
 from planner.ir.workload import Query
 
 _COUNTER_SUFFIXES = ("_total", "_count", "_sum", "_bucket")
-_COUNTER_FUNCTIONS = ("rate", "irate", "increase", "resets")
 
 
 def resolve_facts(
@@ -141,8 +141,8 @@ def _used_as_counters(roots: Iterable[Expr]) -> set[str]:
     metrics = set()
     for expr in walk(*roots):
         match expr:
-            case Expr(op.Function(name), (Expr(op.Range(), (Expr(op.Scan(selection)),)),)):
-                if name in _COUNTER_FUNCTIONS and selection.metric:
+            case Expr(op.Function() as call, (Expr(op.Range(), (Expr(op.Scan(selection)),)),)):
+                if COUNTERS in call.definition.takes and selection.metric:
                     metrics.add(selection.metric)
             case _:
                 pass

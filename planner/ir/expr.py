@@ -10,8 +10,7 @@ from threading import Lock
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from planner import operators as op
-from planner.ir.spelling import spell
+from planner.ir.operator import Operator
 
 
 class ValueType(StrEnum):
@@ -25,11 +24,6 @@ class ValueType(StrEnum):
     STORE = "store"
 
 
-EVALUATION_FUNCTIONS = frozenset({"start", "end", "step", "range"})
-_SCALAR_FUNCTIONS = EVALUATION_FUNCTIONS | {"time", "pi", "scalar", "min_of", "max_of"}
-_FOLDS = (op.Aggregate, op.Range)
-
-
 @dataclass(frozen=True, slots=True, weakref_slot=True, init=False, eq=False, repr=False)
 class Expr:
     """A result, identified by its operator and inputs. Equal ones are the same object.
@@ -38,7 +32,7 @@ class Expr:
     -0.0 while letting NaN equal NaN. Numeric literals must be floats, never ints.
     """
 
-    operator: op.Operator
+    operator: Operator
     inputs: tuple[Expr, ...]
 
     key: bytes = field(init=False)
@@ -50,27 +44,21 @@ class Expr:
     folds: bool = field(init=False)
     """Whether it, or anything beneath it, is an aggregation or a window."""
 
-    def __new__(cls, operator: op.Operator, inputs: tuple[Expr, ...] = ()) -> Expr:
+    def __new__(cls, operator: Operator, inputs: tuple[Expr, ...] = ()) -> Expr:
         identity = ascii(operator).encode() + b"".join([each.key for each in inputs])
         key = blake2b(identity, digest_size=16).digest()
         if known := _ALIVE.get(key):
             return known
-        texts = [
-            f"({each.text})"
-            if isinstance(each.operator, op.Binary) and isinstance(operator, op.Binary)
-            else each.text
-            for each in inputs
-        ]
         new = object.__new__(cls)
         for name, value in (
             ("operator", operator),
             ("inputs", inputs),
             ("key", key),
-            ("text", spell(operator, texts)),
-            ("type", _value_type(operator, inputs)),
-            ("reads_data", isinstance(operator, op.Scan) or any(e.reads_data for e in inputs)),
-            ("settled", _settles(operator) and all(each.settled for each in inputs)),
-            ("folds", isinstance(operator, _FOLDS) or any(each.folds for each in inputs)),
+            ("text", operator.text(inputs)),
+            ("type", operator.result_type(inputs)),
+            ("reads_data", operator.reads_data or any(operand.reads_data for operand in inputs)),
+            ("settled", operator.settles and all(operand.settled for operand in inputs)),
+            ("folds", operator.folds or any(operand.folds for operand in inputs)),
         ):
             object.__setattr__(new, name, value)
         with _INTERNING:  # Or two threads could each make their own.
@@ -85,39 +73,6 @@ class Expr:
 
 _ALIVE: WeakValueDictionary[bytes, Expr] = WeakValueDictionary()
 _INTERNING = Lock()
-
-
-def _value_type(operator: op.Operator, inputs: tuple[Expr, ...]) -> ValueType:
-    match operator:
-        case op.Scan() | op.Steps():
-            return ValueType.STREAM
-        case op.Range():
-            return ValueType.MATRIX
-        case op.Constant(value):
-            return ValueType.STRING if isinstance(value, str) else ValueType.SCALAR
-        case op.Function(op.NEGATE) | op.Binary():
-            vector = any(each.type is ValueType.VECTOR for each in inputs)
-            return ValueType.VECTOR if vector else ValueType.SCALAR
-        case op.Function(name) if name in _SCALAR_FUNCTIONS:
-            return ValueType.SCALAR
-        case op.ResidualQuery():
-            return ValueType.TABLE
-        case op.SummaryAgg() | op.InnerMerge():
-            return ValueType.STATE
-        case op.Panes() | op.KeptSteps() | op.Recorded():
-            return ValueType.STORE
-        case _:
-            return ValueType.VECTOR
-
-
-def _settles(operator: op.Operator) -> bool:
-    match operator:
-        case op.Range(window) | op.Latest(window) | op.InnerMerge(window):
-            return window.trails
-        case op.Function(name):
-            return name not in EVALUATION_FUNCTIONS
-        case _:
-            return True
 
 
 T = TypeVar("T", bound=Hashable)

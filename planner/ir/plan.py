@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TypeVar
 
-from planner import operators as op
+from planner.ir.contract import Contract
 from planner.ir.expr import Expr, postorder
+from planner.ir.operator import Operator, Shapes, Store
 from planner.ir.schedule import Context, Maintenance
-from planner.ir.time import ANY_TIME, Demand, Grid
+from planner.ir.time import Demand, Grid
 from planner.ir.workload import Workload
 
 
@@ -34,7 +35,7 @@ class Computation:
     """
 
     result: Expr
-    operator: op.Operator
+    operator: Operator
     operands: tuple[Expr, ...]
     size: Size | None = None
     layout: Grid | None = None
@@ -44,16 +45,20 @@ class Computation:
         """The result computed as it is written."""
         return Computation(result, result.operator, result.inputs, size, layout)
 
+    def contract(self, shapes: Shapes) -> Contract:
+        return self.operator.contract(self, shapes)
+
     @property
     def is_store(self) -> bool:
-        return isinstance(self.operator, op.Store)
+        return isinstance(self.operator, Store)
 
     @property
     def upkeep(self) -> Maintenance:
         """The context that fills a store."""
         assert self.layout is not None
-        recorded = isinstance(self.operator, op.Recorded)
-        return Maintenance(self.layout, self.result.key.hex()[:16] if recorded else "")
+        assert isinstance(self.operator, Store)
+        alone = self.result.key.hex()[:16] if self.operator.runs_alone else ""
+        return Maintenance(self.layout, alone)
 
 
 class Timing(StrEnum):
@@ -79,23 +84,10 @@ class Placement:
     """The rule group whose last evaluation the output dates from, if not from its own step."""
 
 
-def input_demand(computation: Computation, demand: Demand) -> Demand:
-    """What a computation that runs under `demand` needs from each of its inputs."""
-    match computation.operator:
-        case op.Range(window) | op.Latest(window) | op.SummaryMerge(window) | op.InnerMerge(window):
-            return demand.through(window)
-        case op.Steps(step):
-            return Demand(Grid(step), demand.near, demand.far, demand.at)
-        case op.Panes():
-            return Demand(ANY_TIME, 0, demand.grid.step)
-        case _:
-            return demand
-
-
 def reach(reader: Computation, placement: Placement, store: Computation) -> int:
     """How far back from now a reader needs a store to go, rounded up to whole entries."""
     assert store.layout is not None
-    needed = input_demand(reader, placement.demand).far + placement.context.lag
+    needed = reader.operator.input_demand(placement.demand).far + placement.context.lag
     return needed + -needed % store.layout.step
 
 

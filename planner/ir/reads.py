@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from planner.ir.expr import Expr
-from planner.ir.plan import Computation, input_demand
 from planner.ir.time import Demand
 
 
@@ -13,5 +12,5 @@ class Read(NamedTuple):
 
 
 def below(read: Read) -> list[Read]:
-    needed = input_demand(Computation.direct(read.result), read.demand)
+    needed = read.result.operator.input_demand(read.demand)
     return [Read(each, needed) for each in read.result.inputs]

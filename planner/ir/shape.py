@@ -60,6 +60,10 @@ class Shape:
         """How many samples each series has in a window of that length, which we are."""
         return self.samples_per_second * (self.span or length) / SECOND
 
+    def with_label(self, label: str, distinct: float) -> Shape:
+        """Each series, once for each of that many values of a new label."""
+        return replace(self, series=self.series * distinct, labels={**self.labels, label: distinct})
+
     def grouped(self, grouping: Grouping) -> Shape:
         """One series for each group. Labels are taken to be independent."""
         named = prod(map(self.distinct, grouping.labels))

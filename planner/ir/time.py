@@ -146,6 +146,22 @@ class Window:
         return f"[{length}]{self.modifiers}"
 
 
+@stored_as("PanelWindow")
+@dataclass(frozen=True, slots=True)
+class PanelWindow(Window):
+    """`[$variable]`, whose `length` is its value at the panel's saved time range.
+
+    Only a plan for Prometheus has these, since only there does a query outlive that range.
+    """
+
+    variable: str = ""
+    recorded: int = 0
+    """The length that a rule records in its place."""
+
+    def __str__(self) -> str:
+        return f"[{format_duration(self.length)} as ${self.variable}]{self.modifiers}"
+
+
 @dataclass(frozen=True, slots=True)
 class Demand:
     """What one run must produce: the times of `grid` in (end - far, end - near].

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from planner import operators as op
-from planner.analysis.labels import SELECTING
 from planner.cardinality.static_labels import StaticLabelIndex
+from planner.functions.parameters import BUCKETS
 from planner.ir.expr import Expr, ValueType, postorder, walk
 from planner.ir.implication import values_of
 from planner.ir.selection import METADATA_LABELS, Many, Matcher, Matching, MatchOp, Selection
@@ -14,7 +14,6 @@ from planner.regression.entries import Entry
 
 _DEEPEST_CHAIN = 30
 """Of rules that read rules. Past it, and in a cycle, a label is taken to be anything."""
-_BUCKET_READERS = ("histogram_quantile", "histogram_quantiles", "histogram_fraction")
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,14 +126,8 @@ class Writers:
                 matchers = (m for ms in (selection.matchers, *selection.any_of) for m in ms)
                 if any(m.label == label and not _passes_all(m) for m in matchers):
                     yield expr
-            case op.Function(name) if name in _BUCKET_READERS and label == "le":
-                yield from expr.inputs
-            case op.Function("label_replace", (_, _, _, source, pattern)):
-                yield from expr.inputs if source == label and pattern else ()
-            case op.Function("label_join", (_, _, _, *sources)) | op.Function(
-                "sort_by_label" | "sort_by_label_desc", (_, *sources)
-            ):
-                yield from expr.inputs if label in sources else ()
+            case op.Function(_, arguments) as call:
+                yield from expr.inputs if label in call.definition.labels.reads(arguments) else ()
             case op.Binary(name, _, Matching(key) as matching):
                 left, right = expr.inputs
                 if label in matching.include:
@@ -185,19 +178,17 @@ def _names(expr: Expr, label: str) -> bool:
 
 def _set_by(expr: Expr, label: str) -> LabelValues | None:
     match expr.operator:
-        case op.Function("absent" | "absent_over_time", (_, *pairs)):
+        case op.Function(_, (_, *pairs)) as call if call.definition.labels.absence:
             given = dict(zip(pairs[::2], pairs[1::2], strict=True))
             return LabelValues(frozenset({str(given.get(label, ""))}))
         case op.Function("label_replace", (_, target, str(value), source, pattern)) if (
             target == label and "$" not in value and (pattern in (".*", "(.*)") or not source)
         ):
             return LabelValues(frozenset({value}))
-        case op.Function("label_replace" | "label_join" | "histogram_quantiles", (_, target, *_)):
-            return _ANYTHING if target == label else None
-        case op.Aggregate("count_values", _, (target, _)):
-            return _ANYTHING if target == label else None
-        case op.Function("prometheus_buckets") if label == "le":
-            return _ANYTHING
+        case op.Function() as call if call.definition.labels.writes is None:
+            return None  # It adds to the labels that it is given.
+        case op.Call() as call:
+            return _ANYTHING if call.may_set(label) else None
         case _:
             return None
 
@@ -208,9 +199,9 @@ def _passed_from(expr: Expr, label: str) -> Sequence[Expr]:
     if expr.type is ValueType.SCALAR or _set_by(expr, label):
         return ()
     match expr.operator:
-        case op.Function(name) if name in _BUCKET_READERS and label == "le":
+        case op.Function() as call if BUCKETS in call.definition.takes and label == "le":
             return ()
-        case op.Aggregate(name, grouping) if name not in SELECTING:
+        case op.Aggregate(_, grouping) as call if not call.definition.selects:
             return vectors if grouping.keeps(label) else ()
         case op.Binary("or"):
             return vectors

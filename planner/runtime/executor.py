@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from planner import operators as op
 from planner.compile.split import CompiledPlan
 from planner.errors import InvariantError
 from planner.ir.expr import ValueType
-from planner.ir.plan import Node, Timing, input_demand
+from planner.ir.plan import Node, Timing
 from planner.ir.selection import Selection
 from planner.ir.time import Demand, Grid, Window
 from planner.runtime.errors import EvaluationError
@@ -72,15 +72,16 @@ class Task:
     @staticmethod
     def of(node: Node, start: int) -> "Task":
         computation, demand = node.computation, node.placement.demand
-        operator = computation.operator
-        if isinstance(operator, op.InnerMerge | op.RaggedMerge):
-            operator = replace(operator, layout=anchored(operator.layout, start))
+        operator: Any = computation.operator
+        for field in fields(operator):
+            if isinstance(grid := getattr(operator, field.name), Grid):
+                operator = replace(operator, **{field.name: anchored(grid, start)})
         return Task(
             node,
             operator,
             None if computation.result.type is ValueType.STREAM else anchored(demand.grid, start),
             computation.layout and anchored(computation.layout, start),
-            input_demand(computation, demand),
+            computation.operator.input_demand(demand),
         )
 
 
@@ -257,7 +258,7 @@ def _ragged_scans(tasks: Sequence[Task], roots: Iterable[int]) -> dict[int, list
 
 def _passed_on(failures: Failures, task: Task, frame: Frame) -> Failures:
     computation, demand = task.node.computation, task.node.placement.demand
-    reads = input_demand(computation, replace(demand, near=0, far=1, at=None))
+    reads = computation.operator.input_demand(replace(demand, near=0, far=1, at=None))
     if task.grid is None or isinstance(computation.operator, op.Panes):
         # These only carry a stream on. It is for the window at the end of it to fail.
         return {time: error for time, error in failures.items() if time % reads.grid.step == 0}

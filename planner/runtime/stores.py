@@ -8,9 +8,9 @@ import numpy as np
 
 from planner.arrays import Ints
 from planner.errors import InvariantError
+from planner.runtime.accumulators import Declared, Exact
 from planner.runtime.chunks import CHUNK_PARTS, Chunks
 from planner.runtime.labels import Labels
-from planner.runtime.states.exact import Exact
 from planner.runtime.values import Scalar, States, Vector
 
 Kept = TypeVar("Kept", Scalar, Vector, States)
@@ -25,7 +25,7 @@ class Store(Generic[Kept]):
     def __init__(self, first: Kept) -> None:
         self._chunks: Chunks[Kept] = Chunks(first.between(0, 0), depth=CHUNK_PARTS)
         # A merged sketch may be as large as its parts together, and a merged heap forgets keys.
-        self._has_totals = isinstance(first, States) and isinstance(first.state, Exact)
+        self._has_totals = isinstance(first, States) and isinstance(first.state, Exact | Declared)
         self._times: Ints = first.times[:0]
         self._evicted: int | None = None
         self._newest: int | None = None

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from planner.analysis.selections import selections_in
-from planner.backends.prometheus.export.printing import promql
 from planner.frontend.promql import lower
+from planner.frontend.promql.printing import promql
 from planner.importers import load_workload
 from planner.optimizer.prometheus.existing import datasources
 from planner.optimizer.prometheus.holds import in_promql

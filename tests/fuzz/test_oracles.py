@@ -10,18 +10,19 @@ from fuzz.relations import RELATIONS, Trial, Verdict
 from fuzz.relations.offered import offered_plans
 from fuzz.strategies import crowds
 from planner import operators as op
-from planner.cardinality import estimator, selectivity
+from planner.cardinality import selectivity
 from planner.errors import InvariantError
+from planner.functions import AGGREGATIONS
+from planner.functions.definition import Sign
 from planner.importers import lowering
+from planner.ir import contract
 from planner.ir.reasons import PruneReason
 from planner.ir.selection import Grouping
 from planner.ir.shape import Shape
-from planner.optimizer.accuracy import check, contracts, tolerance
-from planner.optimizer.accuracy.contracts import contract
+from planner.optimizer.accuracy import check, tolerance
 from planner.optimizer.cost.model import CostModel
 from planner.optimizer.memo import floors
 from planner.optimizer.physical.space import Pruned
-from planner.optimizer.rules import identities
 from planner.optimizer.selection import select
 from planner.optimizer.validation import algebra
 from planner.runtime.kernels import panes
@@ -37,7 +38,7 @@ UNEVEN = Recipe((("1", "7", "2"), ("250", "0.1")))
 
 def counts_by_counting(patch):
     """In the rule and in the validator alike, so that only running the plan can show it."""
-    patch.setitem(identities.COMBINERS, "count", "count")
+    patch.setitem(AGGREGATIONS, "count", replace(AGGREGATIONS["count"], combiner="count"))
     patch.setitem(algebra._MERGES, ("count", "count"), "count")
 
 
@@ -49,7 +50,8 @@ def takes_a_pane_late(patch):
 
 
 def adds_no_errors(patch):
-    patch.setattr(check, "contract", lambda *node: replace(contract(*node), adds=False))
+    true = op.Binary.contract
+    patch.setattr(op.Binary, "contract", lambda *node: replace(true(*node), adds=False))
 
 
 def loses_offsets(patch):
@@ -94,7 +96,7 @@ def ignores_the_facts(patch):
 
 
 def sees_no_signs(patch):
-    patch.setattr(estimator, "non_negative", lambda *_: True)
+    patch.setattr(Sign, "non_negative", lambda *_: True)
 
 
 def ignores_matchers(patch):
@@ -102,7 +104,7 @@ def ignores_matchers(patch):
 
 
 def merges_for_free(patch):
-    patch.setattr(CostModel, "_merge_panes", lambda *_: 0.0)
+    patch.setattr(op.panes, "_merge_panes", lambda *_: 0.0)
 
 
 def overcharges_memory(patch):
@@ -175,6 +177,6 @@ def test_a_crowd_is_of_different_queries_in_one_language(language):
 def test_a_rank_error_that_is_said_to_survive_a_sum_is_refused(monkeypatch):
     tried = case(f"sum({P90.format('5m')})", **LOOSE)
     assert checked("any-plan", tried).verdict is Verdict.HOLDS
-    monkeypatch.setattr(contracts, "_RELATIVE", contracts._ANY)
+    monkeypatch.setattr(contract, "_RELATIVE", contract.ANY_ERROR)
     with pytest.raises(InvariantError, match="computes with a rank"):
         checked("any-plan", tried)

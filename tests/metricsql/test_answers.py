@@ -49,7 +49,7 @@ def series():
 
 
 SAMPLES = samples_of(series())
-ROLLUPS = [name for name in EXTENSIONS if name != "histogram_share"]
+ROLLUPS = ["distinct_over_time", *(name for name in EXTENSIONS if name != "histogram_share")]
 AGREED = [
     *(f"{name}(x[2m])" for name in ROLLUPS),
     *(f"{name}(x[95s] offset 1m)" for name in ROLLUPS),

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -9,10 +10,10 @@ from planner.checking.generated import default_period, generate
 from planner.compile.split import compile_plan
 from planner.errors import InvariantError
 from planner.frontend.promql import lower
+from planner.functions import AGGREGATIONS
 from planner.importers import load_workload
 from planner.ir.plan import Computation
 from planner.ir.selection import Grouping, Matcher, Matching, MatchOp
-from planner.optimizer.rules import identities
 from planner.optimizer.selection.program import Program
 from planner.optimizer.validation.derivation import derivation_problem
 from tests.building import ROOT, command, cost, planned, summary, workload
@@ -160,7 +161,7 @@ def test_only_sound_rewrites_are_valid(result, operator, sources, sound):
 def test_a_mistake_in_a_rules_identity_is_not_repeated_by_the_validator(
     monkeypatch, name, wrong, queries
 ):
-    monkeypatch.setitem(identities.COMBINERS, name, wrong)
+    monkeypatch.setitem(AGGREGATIONS, name, replace(AGGREGATIONS[name], combiner=wrong))
     with pytest.raises(InvariantError, match="does not give"):
         planned(workload(*queries))
 

@@ -6,6 +6,7 @@ import pytest
 
 from planner import check_accuracy, plan_cost, select_plan, validate_plan
 from planner import operators as op
+from planner.functions import accumulators
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Lifetime, Node, Placement, Plan, Timing
 from planner.ir.schedule import Maintenance, Schedule
@@ -19,8 +20,8 @@ def by_hand(width=MINUTE, **keywords):
     (query,) = loaded.queries
     (window,) = query.expr.inputs
     (scan,) = window.inputs
-    state = Expr(op.SummaryAgg(op.Accumulator.SUM), (window,))
-    panes = Expr(op.Panes(op.Accumulator.SUM), (scan,))
+    state = Expr(op.SummaryAgg(accumulators.SUM), (window,))
+    panes = Expr(op.Panes(accumulators.SUM), (scan,))
     grid, five = Grid(width), Window(5 * MINUTE)
     arriving = Placement(
         Timing.INGESTION, Lifetime.NONE, Maintenance(grid), Demand(ANY_TIME, 0, width)

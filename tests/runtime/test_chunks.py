@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from planner.ir.selection import Selection
+from planner.runtime.accumulators import Counter, Max
 from planner.runtime.history import History
 from planner.runtime.samples import Samples
 from planner.runtime.segments import spans
 from planner.runtime.series_index import SeriesIndex, mapped, renewed
-from planner.runtime.states.exact import Counter, Max
 from planner.runtime.stores import Store
 from planner.runtime.values import States, Vector
 

@@ -184,8 +184,9 @@ def test_check_exits_1_when_the_plan_is_wrong(write, monkeypatch):
     assert "q1" in output("w.yaml --data all.om --check")
     merge = panes.merge
 
-    def without_the_oldest_pane(held, window, frame):
-        return merge(held, replace(window, length=window.length - frame.layout.step), frame)
+    def without_the_oldest_pane(operator, held, frame):
+        window = replace(operator.window, length=operator.window.length - frame.layout.step)
+        return merge(replace(operator, window=window), held, frame)
 
     monkeypatch.setattr(panes, "merge", without_the_oldest_pane)
     assert (

@@ -7,6 +7,7 @@ import pytest
 from planner import operators as op
 from planner.errors import InputError, InvariantError
 from planner.frontend.promql import lower
+from planner.functions.accumulators import COUNT
 from planner.ir.schedule import RangeEvaluation, Schedule
 from planner.ir.selection import Parameter
 from planner.runtime import failures
@@ -141,7 +142,7 @@ def test_a_chain_of_stores_starts_only_as_far_back_as_it_is_read(calls):
     (answer,) = run(plan, CLOCK, 900_000, 900_000)
     assert cells(answer.result) == {"": 20 * 30}
     # The oldest step is at 660s, and its window is (630s, 660s].
-    panes = [(ins[0], times) for operator, ins, times in calls if operator == op.Panes("count")]
+    panes = [(ins[0], times) for operator, ins, times in calls if operator == op.Panes(COUNT)]
     assert [(samples.times.min(), samples.times.max()) for samples, _ in panes] == [
         (631_000, 900_000)
     ]

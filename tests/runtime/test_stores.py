@@ -5,6 +5,7 @@ import pytest
 
 from planner import operators as op
 from planner.errors import InvariantError
+from planner.functions import accumulators
 from planner.ir.plan import Size
 from planner.ir.time import Grid, Window
 from planner.runtime.apply import apply
@@ -34,7 +35,7 @@ def pane(summary, size=None):
 
 STEPS = {
     "kept step": kept_step,
-    "counter": pane(op.Accumulator.COUNTER),
+    "counter": pane(accumulators.COUNTER),
     "kll": pane(op.Sketch("kll"), Size("kll", 26)),
     "ddsketch": pane(op.Sketch("ddsketch"), Size("ddsketch", 0.01)),
 }
@@ -96,4 +97,4 @@ def test_misuse_is_a_broken_invariant():
 @pytest.mark.parametrize("window", [Window(1500), Window(1000, offset=500)])
 def test_a_window_may_not_cut_a_pane(window):
     with pytest.raises(InvariantError, match="cuts through"):
-        apply(op.SummaryMerge(window), [pane(op.Accumulator.SUM)(1)], frame_at(1))
+        apply(op.SummaryMerge(window), [pane(accumulators.SUM)(1)], frame_at(1))

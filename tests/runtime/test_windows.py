@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from planner import operators as op
-from planner.analysis.statistics import _OVER_TIME
+from planner.functions import FUNCTIONS
 from planner.ir.time import Window
 from planner.runtime.apply import apply
 from planner.runtime.frame import Frame
@@ -99,7 +99,8 @@ def rough_series(seed):
 
 
 def test_the_reference_covers_every_accumulated_function():
-    assert set(_OVER_TIME) - {each.split("(")[0] for each in REFERENCE} == {"absent_over_time"}
+    accumulated = {name for name, function in FUNCTIONS.items() if function.accumulator}
+    assert accumulated - {each.split("(")[0] for each in REFERENCE} == {"absent_over_time"}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from planner.analysis.statistics import accumulator_for, state_of, window_of
 from planner.compile.split import compile_plan
 from planner.frontend.promql import lower
 from planner.ir.expr import Expr
-from planner.ir.plan import Computation, Lifetime, Placement, Timing, assemble, input_demand
+from planner.ir.plan import Computation, Lifetime, Placement, Timing, assemble
 from planner.ir.schedule import Maintenance
 from planner.ir.time import SECOND, Grid
 from planner.optimizer.rules import identities
@@ -42,7 +42,7 @@ def wired(workload, *ways, size=None, upkeep=Timing.QUERY):
         state = result.inputs[0] if isinstance(result.operator, op.InnerMerge) else result
         if isinstance(getattr(state.operator, "summary", None), op.Sketch):
             way = replace(way, size=size)
-        needs = input_demand(way, placement.demand)
+        needs = way.operator.input_demand(placement.demand)
         below = replace(placement, lifetime=Lifetime.NONE, demand=needs)
         inputs = [place(each, below, unused) for each in way.operands]
         nodes.setdefault((way, placement), (way, placement, inputs))

@@ -232,7 +232,7 @@ class AnswerChecker:
 
     def _judge_order(self, time: int, got: Value, enclosure: Enclosure) -> None:
         root, instant = self._query.expr.operator, not self._query.schedule.range
-        if instant and isinstance(root, op.Function) and root.name in op.ORDERINGS:
+        if instant and isinstance(root, op.Function) and root.definition.orders:
             assert isinstance(got, Vector)
             ordered = apply(root, [got], enclosure.frame(self._root)) if got.labels else got
             if isinstance(ordered, Vector) and ordered.labels != got.labels:

@@ -9,7 +9,7 @@ from planner.arrays import number
 from planner.checking.answers.bounded import Bounded, Cells, UndecidableError, on_rows
 from planner.checking.answers.pointwise import pointwise
 from planner.ir.selection import Many, Matching
-from planner.runtime.kernels.binary import binary, is_filter
+from planner.runtime.kernels.binary import binary
 from planner.runtime.kernels.relabel import drop_name
 from planner.runtime.labels import group_of
 from planner.runtime.values import Scalar, Vector
@@ -18,15 +18,15 @@ _FILLED, _NO_PLACE = -1.0, -2.0
 
 
 def bound_binary(operator: op.Binary, left: Bounded, right: Bounded) -> Bounded:
-    filters = is_filter(operator)
-    if operator.name in op.SET_OPERATORS:
+    filters = operator.is_filter
+    if operator.definition.on_sets:
         return _set_operation(operator, left, right)
     if operator.matching:
         shape, a, b = _pairs(operator.matching, filters, left, right)
-        result = pointwise(operator.name, [a, b])
+        result = pointwise(operator.definition, [a, b])
         return _filtered(shape, a, result) if filters else Bounded.of(shape, result)
 
-    result = pointwise(operator.name, [left.cells, right.cells])
+    result = pointwise(operator.definition, [left.cells, right.cells])
     side = left if isinstance(left.places, Vector) else right
     if isinstance(side.places, Scalar):
         return Bounded.of(side.places, result)

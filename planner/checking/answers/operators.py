@@ -6,29 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from planner import operators as op
-from planner.analysis.chains import LE_BUCKETS
 from planner.checking.answers.bounded import Bounded, Cells, UndecidableError
 from planner.checking.answers.buckets import bound_histogram, bound_le_buckets
 from planner.checking.answers.choices import CHOICES, bound_choice
 from planner.checking.answers.folds import bound_fold
 from planner.checking.answers.matching import bound_binary, without_name
-from planner.checking.answers.pointwise import is_pointwise, pointwise
+from planner.checking.answers.pointwise import pointwise
+from planner.functions import BINARY_OPERATORS
+from planner.functions.definition import FunctionDefinition
+from planner.functions.histograms import LE_BUCKETS
+from planner.functions.kernels import Accumulated, Collected, Pointwise
+from planner.ir.contract import Carries
 from planner.runtime.apply import apply
 from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame
 from planner.runtime.values import Matrix, Scalar, Value, Vector
-
-_MOVE_VALUES = frozenset(
-    {
-        "label_join",
-        "label_replace",
-        "sort",
-        "sort_by_label",
-        "sort_by_label_desc",
-        "sort_desc",
-        "vector",
-    }
-)
 
 
 def bound(operator: op.Operator, inputs: Sequence[Bounded], frame: Frame) -> Bounded:
@@ -56,22 +48,26 @@ def _bound(operator: op.Operator, inputs: Sequence[Bounded], frame: Frame) -> Bo
             return moved()
         case op.Binary():
             return bound_binary(operator, *arguments)
-        case op.Function(name) if inputs and name in _MOVE_VALUES:
-            return moved()
-        case op.Function(name) if inputs and is_pointwise(name):
-            return _map(name, arguments)
+        case op.Function(definition=definition) if inputs and isinstance(
+            definition.kernel, Pointwise
+        ):
+            return _map(definition, arguments)
         case op.Function("scalar"):
             only = moved()
             assert isinstance(only.places, Scalar)
             radius = np.where(inputs[0].cells.doubt.any(axis=0), np.inf, only.cells.radius)
             return Bounded.of(only.places, replace(Cells.exact(only.cells.center), radius=radius))
+        case op.Function(definition=definition) if inputs and (
+            definition.carries is Carries.ANY or definition.orders
+        ):
+            return moved()
         case op.Function("timestamp"):
             seconds = apply(op.Function("time", ()), [], frame)
             assert isinstance(seconds, Scalar)
             cells = Cells.exact(np.broadcast_to(seconds.values, inputs[0].vector.values.shape))
             doubted = replace(cells, doubt=inputs[0].cells.doubt)
             return without_name(Bounded.of(inputs[0].vector, doubted))
-        case op.Function("absent" | "absent_over_time"):
+        case op.Function(definition=definition) if definition.labels.absence:
             possible = Bounded.exact(apply(operator, [_without_doubt(inputs[0])], frame))
             return possible.doubting_all_but(moved().vector)
         case op.Function("info") if not inputs[1].cells.doubt.any():
@@ -81,8 +77,6 @@ def _bound(operator: op.Operator, inputs: Sequence[Bounded], frame: Frame) -> Bo
         case op.Function("histogram_quantile" | "histogram_fraction" as name):
             *numbers, buckets = arguments
             return bound_histogram(name, [_exact(each).center for each in numbers], buckets)
-        case op.Function() if any(isinstance(each.places, Matrix) for each in inputs):
-            return bound_fold(operator, inputs, frame)
         case op.Aggregate(name) if name in CHOICES:
             k = _exact(arguments[0]).center
             apply(operator, [each.centers for each in inputs], frame)  # It may refuse k.
@@ -91,7 +85,9 @@ def _bound(operator: op.Operator, inputs: Sequence[Bounded], frame: Frame) -> Bo
             ratio = Scalar(frame.times, _exact(arguments[0]).center)
             sampling = replace(operator, arguments=(None, None))
             return inputs[-1].moved(apply(sampling, [ratio, inputs[-1].places], frame))
-        case op.Aggregate(name) if name != "count_values":
+        case op.Function() | op.Aggregate() if isinstance(
+            operator.definition.kernel, Accumulated | Collected
+        ):
             return bound_fold(operator, inputs, frame)
         case _ if all(map(is_exact, inputs)):
             return Bounded.exact(apply(operator, [each.centers for each in inputs], frame))
@@ -108,17 +104,20 @@ def _arguments(operator: op.Operator, inputs: Sequence[Bounded], frame: Frame) -
     ]
 
 
-def _map(name: str, arguments: Sequence[Bounded]) -> Bounded:
+def _map(definition: FunctionDefinition, arguments: Sequence[Bounded]) -> Bounded:
     cells = [each.cells for each in arguments]
-    shape, result = arguments[0].places, pointwise(name, cells)
+    shape, result = arguments[0].places, pointwise(definition, cells)
     if isinstance(shape, Scalar):
         return Bounded.of(shape, result)
     assert isinstance(shape, Vector)
-    if name == "clamp":
-        empty = pointwise("<", [cells[2], cells[1]])
+    if definition.name == "clamp":
+        empty = pointwise(BINARY_OPERATORS["<"], [cells[2], cells[1]])
         shape = replace(shape, present=shape.present & ((empty.center == 0) | empty.loose))
         result = replace(result, doubt=result.doubt | empty.loose)
-    return without_name(Bounded.of(shape, result))
+    elif isinstance(definition.kernel, Pointwise) and definition.kernel.empty:
+        raise UndecidableError
+    mapped = Bounded.of(shape, result)
+    return mapped if definition.labels.keeps_name else without_name(mapped)
 
 
 def _without_doubt(bounded: Bounded) -> Value:

@@ -17,9 +17,7 @@ from planner.errors import InvariantError
 from planner.ir.expr import Expr, postorder
 from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
-from planner.ir.spelling import describe
 from planner.ir.target import ErrorKind
-from planner.optimizer.accuracy.contracts import contract
 
 Truth: TypeAlias = Population | Weight
 
@@ -36,7 +34,7 @@ def trace(
     """
 
     def carried(read: Read) -> list[bool]:
-        terms = contract(Computation.direct(read.result), estimator)
+        terms = Computation.direct(read.result).contract(estimator)
         return [ErrorKind.RANK in each and read.result not in estimated for each in terms.carries]
 
     def inputs(read: Read) -> list[Read]:
@@ -61,7 +59,7 @@ def trace(
             ]
             traced[read] = bound(read.result.operator, operands, enclosure.frame(read))
             if all(map(is_exact, operands)) and traced[read].cells.loose.any():
-                where = describe(read.result.operator)
+                where = read.result.operator.describe()
                 raise InvariantError("check", f"{where} computes with a rank or frequency estimate")
         else:
             exact = enclosure.of(read)

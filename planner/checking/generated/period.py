@@ -56,7 +56,7 @@ def reach(workload: Workload, start: int, end: int) -> dict[Selection, Reach]:
             found[selection].whole.add((first.stretch(demand)[0], last.stretch(demand)[1]))
             found[selection].single.update(run.stretch(demand) for run in each)
         for expr in walk(query.expr) if each else ():
-            if isinstance(expr.operator, op.Function) and expr.operator.name.startswith("absent"):
+            if isinstance(expr.operator, op.Function) and expr.operator.definition.labels.absence:
                 for selection, demand in _scans(Read(expr, Demand(ANY_TIME))):
                     # The run's first evaluation keeps its data, for the sake of other queries.
                     if (stretch := each[-1].stretch(demand))[0] >= start:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from random import Random
 
 from planner import operators as op
-from planner.analysis.chains import VMRANGE
 from planner.cardinality.static_labels import passes
 from planner.checking.generated.patterns import examples
+from planner.functions.histograms import VMRANGE
+from planner.functions.parameters import BUCKETS
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.facts import Source
 from planner.ir.selection import NAME_LABEL, Many, Matcher, MatchOp, Selection
@@ -93,10 +94,10 @@ def _usage(exprs: Sequence[Expr]) -> _Usage:
                 usage.bounds.update(v for m in matchers if m.label == "le" for v in _named(m))
             case op.Aggregate(_, grouping):
                 usage.labels.update(grouping.labels)
-            case op.Binary(name, _, matching) if matching:
+            case op.Binary(_, _, matching) as binary if matching:
                 usage.labels.update(matching.key.labels, matching.include)
                 ones = {None: expr.inputs, Many.LEFT: expr.inputs[1:], Many.RIGHT: expr.inputs[:1]}
-                if not (matching.key.without or name in op.SET_OPERATORS) and not all(
+                if not (matching.key.without or binary.definition.on_sets) and not all(
                     any(isinstance(each.operator, op.Aggregate) for each in walk(one))
                     for one in ones[matching.many]
                 ):
@@ -104,10 +105,8 @@ def _usage(exprs: Sequence[Expr]) -> _Usage:
             case op.Function("label_replace", (_, str(target), _, str(source), _)):
                 usage.labels.add(source)
                 written.update({target} - {source})
-            case op.Function("label_join", (_, _, _, *sources)):
-                usage.labels.update(map(str, sources))
-            case op.Function("info"):
-                usage.labels.update(("instance", "job"))
+            case op.Function(_, arguments) as call if BUCKETS not in call.definition.takes:
+                usage.labels.update(map(str, call.definition.labels.reads(arguments)))
             case _:
                 pass
     usage.labels -= {NAME_LABEL, "", *written}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from planner import operators as op
-from planner.frontend.promql.literals import fold
+from planner.functions import BINARY_OPERATORS
 from planner.ir.expr import Expr, ValueType
 from planner.ir.selection import Matching
 from planner.ir.time import SECOND
@@ -23,6 +23,17 @@ def split(values: Sequence[Value]) -> tuple[tuple[op.Argument, ...], tuple[Expr,
 def call(name: str, *values: Value) -> Expr:
     arguments, inputs = split(values)
     return Expr(op.Function(name, arguments), inputs)
+
+
+def fold(name: str, left: float, right: float) -> float:
+    """A binary operator on two constants.
+
+    >>> fold("/", -1.0, 0.0), fold("%", -7.0, 2.0), fold(">", 2.0, 1.0)
+    (-inf, -1.0, 1.0)
+    """
+    constant = BINARY_OPERATORS[name].constant
+    assert constant is not None, "the parser allows no set operator on scalars"
+    return float(constant(left, right))
 
 
 def operate(

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import promql_parser as ast
 
-from planner.frontend.promql.literals import MAX_DURATION, fold, number_of
+from planner.frontend.promql.building import fold
+from planner.frontend.promql.literals import MAX_DURATION, number_of
 from planner.frontend.promql.tokens import Token
 from planner.frontend.refusal import QueryError, Refusal
 from planner.ir.expr import postorder

@@ -4,13 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from planner.frontend.promql.durations import ARITHMETIC
 from planner.frontend.promql.literals import number_of
 from planner.frontend.promql.tokens import END, Token, tokens_of
 from planner.frontend.refusal import QueryError
-from planner.operators import COMPARISONS, SET_OPERATORS
+from planner.functions import BINARY_OPERATORS
 
-_OPERATORS = ARITHMETIC | COMPARISONS | SET_OPERATORS | {"atan2"}
 _DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
 _METRICSQL_NUMBER = re.compile(
     rf"(?:{_DECIMAL}(?:ms|[smhdwyi]))+|{_DECIMAL}[kmgt]i?b?|0b[01]+|0o[0-7]+", re.IGNORECASE
@@ -91,7 +89,7 @@ class _Reader:
             self._extension(f"operator {word}")
         elif word := self._take("</", ">/"):
             self.found.promql_only.append(f"the operator {word} of histograms is not supported")
-        return bool(word or self._take(*_OPERATORS))
+        return bool(word or self._take(*BINARY_OPERATORS))
 
     def _modifiers(self) -> None:
         self._take("bool")
@@ -234,7 +232,13 @@ class _Reader:
 
     def _label(self) -> None:
         # A label may be named as a keyword is.
-        if self._peek().kind == "string" or self._peek().word in (*SET_OPERATORS, "inf", "nan"):
+        if self._peek().kind == "string" or self._peek().word in (
+            "and",
+            "or",
+            "unless",
+            "inf",
+            "nan",
+        ):
             self._next()
         else:
             self._name()

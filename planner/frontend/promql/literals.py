@@ -1,9 +1,6 @@
-"""Strings, numbers and durations as Prometheus reads them, and arithmetic on constants."""
+"""Strings, numbers and durations as Prometheus reads them."""
 
-import math
-import operator
 import re
-from collections.abc import Callable
 
 from planner.frontend.refusal import QueryError, Refusal
 from planner.ir.time import DAY, HOUR, MINUTE, SECOND
@@ -75,46 +72,3 @@ def unquote(literal: str) -> str:
         raise
     except (ValueError, OverflowError):
         raise QueryError(Refusal.SYNTAX, "a string's escapes are not valid UTF-8") from None
-
-
-def _divide(left: float, right: float) -> float:
-    return left / right if right else left * math.copysign(math.inf, right)
-
-
-def _modulo(left: float, right: float) -> float:
-    return math.nan if right == 0 or math.isinf(left) else math.fmod(left, right)
-
-
-def _power(base: float, exponent: float) -> float:
-    try:
-        return math.pow(base, exponent)
-    except (ValueError, OverflowError):
-        if base < 0 and not exponent.is_integer():
-            return math.nan
-        return math.copysign(math.inf, base) if exponent % 2 == 1 else math.inf
-
-
-_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": _divide,
-    "%": _modulo,
-    "^": _power,
-    "atan2": math.atan2,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-
-
-def fold(name: str, left: float, right: float) -> float:
-    """A binary operator on two constants. As in Go, nothing raises.
-
-    >>> fold("/", -1.0, 0.0), fold("%", -7.0, 2.0), fold(">", 2.0, 1.0)
-    (-inf, -1.0, 1.0)
-    """
-    return float(_ARITHMETIC[name](left, right))

@@ -18,15 +18,12 @@ from planner.frontend.promql.parsing import ALIASES, parse
 from planner.frontend.promql.prescan import Prescan, prescan
 from planner.frontend.promql.unsupported import classified
 from planner.frontend.refusal import QueryError, Refusal, quoting
+from planner.functions import FUNCTIONS
+from planner.functions.parameters import BUCKETS
 from planner.ir.expr import Expr, postorder, walk
 from planner.ir.schedule import RangeEvaluation
 from planner.ir.selection import ONE_GROUP, Grouping, Many, Matching, Parameter
 from planner.ir.time import MINUTE, EvaluationEdge, Window
-
-_DATE_FUNCTIONS = frozenset(
-    {"minute", "hour", "day_of_week", "day_of_month", "day_of_year"}
-    | {"days_in_month", "month", "year"}
-)
 
 
 def lower(
@@ -185,15 +182,17 @@ class _Lowering:
         match name, values:
             case _ if name in EXTENSIONS:
                 return EXTENSIONS[name].lower(*values)
-            case "histogram_quantile" | "histogram_fraction", [*numbers, Expr() as buckets] if (
-                self.metricsql
+            case _ if name not in FUNCTIONS:
+                raise QueryError(Refusal.UNSUPPORTED, f"the function {name} is not supported")
+            case _, [*numbers, Expr() as buckets] if (
+                self.metricsql and FUNCTIONS[name].takes[-1] is BUCKETS
             ):
                 return call(name, *numbers, with_le(buckets))
             case "pi", _:
                 return math.pi
             case "timestamp", [Expr(op.Latest(window, timestamps=False), inputs)]:
                 return Expr(op.Latest(window, timestamps=True), inputs)
-            case "absent" | "absent_over_time", _ if selector := _selector(node.args[0]):
+            case _ if FUNCTIONS[name].labels.absence and (selector := _selector(node.args[0])):
                 return call(name, *values, *selectors.absent_labels(self._branches(selector)))
             case "info", [Expr() as vector]:
                 return call(name, vector, *self._info_arguments(node, vector, shift))
@@ -204,7 +203,7 @@ class _Lowering:
                 return earlier(call(name), self.offset)
             case "predict_linear", [samples, ahead]:
                 return call(name, samples, earlier(ahead, shift))
-            case _, [] if shift and name in _DATE_FUNCTIONS:
+            case _, [] if shift and FUNCTIONS[name].takes:
                 return call(name, call("vector", earlier(call("time"), shift)))
             case _:
                 return call(name, *values)

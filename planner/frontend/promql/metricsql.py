@@ -8,13 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-import promql_parser as ast
-
 from planner import operators as op
-from planner.analysis.chains import LE_BUCKETS, VMRANGE
-from planner.analysis.statistics import QUANTILES
 from planner.frontend.promql.building import Value, call, earlier, operate
-from planner.functions.frequency import Frequency
+from planner.functions.definition import Language
+from planner.functions.histograms import LE_BUCKETS, VMRANGE
+from planner.functions.parameters import BUCKETS, RANGE, Parameter, number
 from planner.ir.expr import Expr, walk
 from planner.ir.time import SECOND, EvaluationEdge
 
@@ -22,7 +20,8 @@ from planner.ir.time import SECOND, EvaluationEdge
 @dataclass(frozen=True, slots=True)
 class Extension:
     lower: Callable[..., Value]
-    takes: tuple[ast.ValueType, ...] = (ast.ValueType.Matrix,)
+    doc: str
+    takes: tuple[Parameter, ...] = (RANGE,)
 
 
 def with_le(buckets: Expr) -> Expr:
@@ -62,21 +61,28 @@ def _range_over_time(samples: Expr) -> Value:
     return operate("-", call("max_over_time", samples), call("min_over_time", samples))
 
 
-EXTENSIONS: Mapping[str, Extension] = {
-    "distinct_over_time": Extension(partial(call, "distinct_over_time")),
-    "histogram_share": Extension(_histogram_share, (ast.ValueType.Scalar, ast.ValueType.Vector)),
-    "lag": Extension(_lag),
-    "median_over_time": Extension(partial(call, "quantile_over_time", 0.5)),
-    "range_over_time": Extension(_range_over_time),
-    "tfirst_over_time": Extension(partial(call, "ts_of_first_over_time")),
-    "tlast_over_time": Extension(partial(call, "ts_of_last_over_time")),
-    "tmax_over_time": Extension(partial(call, "ts_of_max_over_time")),
-    "tmin_over_time": Extension(partial(call, "ts_of_min_over_time")),
-}
+def _renamed(name: str) -> Extension:
+    return Extension(partial(call, name), f"`{name}(range)`")
 
-_NOT_IN_PROMQL = frozenset(
-    {*EXTENSIONS, LE_BUCKETS, *Frequency, "stddev_samp", "stdvar_samp", *QUANTILES} - {"quantile"}
-)
+
+EXTENSIONS: Mapping[str, Extension] = {
+    "histogram_share": Extension(
+        _histogram_share,
+        "`histogram_fraction(-Inf, le, buckets)`, without its NaNs",
+        (number("le", 0.25, 1.0), BUCKETS),
+    ),
+    "lag": Extension(
+        _lag, "`time() - ts_of_last_over_time(range)`, less any offset, rounded to 1 ms"
+    ),
+    "median_over_time": Extension(
+        partial(call, "quantile_over_time", 0.5), "`quantile_over_time(0.5, range)`"
+    ),
+    "range_over_time": Extension(_range_over_time, "`max_over_time(range) - min_over_time(range)`"),
+    "tfirst_over_time": _renamed("ts_of_first_over_time"),
+    "tlast_over_time": _renamed("ts_of_last_over_time"),
+    "tmax_over_time": _renamed("ts_of_max_over_time"),
+    "tmin_over_time": _renamed("ts_of_min_over_time"),
+}
 
 
 def is_promql(expr: Expr) -> bool:
@@ -88,7 +94,7 @@ def _is_promql(operator: op.Operator) -> bool:
     match operator:
         case op.Scan(selection):
             return not selection.any_of and selection.rows is None
-        case op.Function(name) | op.Aggregate(name):
-            return name not in _NOT_IN_PROMQL
+        case op.Call(name=name, definition=definition):
+            return definition.language is Language.PROMQL or name == op.NEGATE
         case _:
-            return isinstance(operator, op.Steps | op.Range | op.Latest | op.Constant | op.Binary)
+            return isinstance(operator, op.Steps | op.Range | op.Latest | op.Constant)

@@ -1,35 +1,58 @@
 """The call to the parser, and its errors in our words."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 
 import promql_parser as ast
 
 from planner.frontend.promql.metricsql import EXTENSIONS
 from planner.frontend.promql.prescan import Prescan
 from planner.frontend.refusal import QueryError, Refusal
+from planner.functions import FUNCTIONS
+from planner.functions.definition import Language
+from planner.ir.expr import ValueType
 
 ALIASES = {"holt_winters": "double_exponential_smoothing"}
 """Prometheus 2's names for functions that Prometheus 3 renamed."""
 
-_EXTENSION_CALL = re.compile(rf"(?<![\w:])({'|'.join(EXTENSIONS)})\s*\(")
+_CALL = re.compile(r"(?<![\w:])(\w+)\s*\(")
+_TYPES = {
+    ValueType.SCALAR: ast.ValueType.Scalar,
+    ValueType.STRING: ast.ValueType.String,
+    ValueType.VECTOR: ast.ValueType.Vector,
+    ValueType.MATRIX: ast.ValueType.Matrix,
+}
+
+
+def _language(name: str) -> Language:
+    if name in EXTENSIONS:
+        return Language.METRICSQL
+    definition = FUNCTIONS.get(ALIASES.get(name, name))
+    return definition.language if definition else Language.NONE
 
 
 @cache
-def _register_functions() -> None:
-    """For every language at once: the parser has one table for the whole process."""
-    smoothing = (ast.ValueType.Matrix, ast.ValueType.Scalar, ast.ValueType.Scalar)
-    takes = {"holt_winters": smoothing} | {name: each.takes for name, each in EXTENSIONS.items()}
-    ast.register_extra_functions(
-        [ast.Function(name, list(types), ast.ValueType.Vector) for name, types in takes.items()]
-    )
+def _declare(name: str) -> None:
+    """Teach the parser a function that it lacks. It has one table for the whole process."""
+    if _parser_knows(name):
+        return
+    if name in EXTENSIONS:
+        takes, returns, variadic = EXTENSIONS[name].takes, ValueType.VECTOR, 0
+    else:
+        definition = FUNCTIONS[ALIASES.get(name, name)]
+        takes, returns = definition.takes, definition.returns or ValueType.VECTOR
+        variadic = -1 if definition.variadic is None else definition.variadic
+    types = [_TYPES[parameter.types[0]] for parameter in takes]
+    ast.register_extra_functions([ast.Function(name, types, _TYPES[returns], variadic)])
 
 
 def parse(scan: Prescan, *, metricsql: bool) -> ast.Expr:
-    if not metricsql and (match := _EXTENSION_CALL.search(scan.text)):
-        cause = f"PromQL has no function {match[1]}; it is MetricsQL's, so write `metricsql:`"
-        raise QueryError(Refusal.UNKNOWN_FUNCTION, cause)
-    _register_functions()
+    for name in _CALL.findall(scan.text):
+        if (language := _language(name)) is Language.METRICSQL and not metricsql:
+            cause = f"PromQL has no function {name}; it is MetricsQL's, so write `metricsql:`"
+            raise QueryError(Refusal.UNKNOWN_FUNCTION, cause)
+        if language is not Language.NONE:
+            _declare(name)
     try:
         return ast.parse(scan.text)
     except ValueError as error:
@@ -41,10 +64,12 @@ def parse(scan: Prescan, *, metricsql: bool) -> ast.Expr:
     raise QueryError(Refusal.SYNTAX, message)
 
 
-@lru_cache(maxsize=1024)
 def is_function(name: str) -> bool:
-    """Whether the parser knows a function or an aggregation of this name."""
-    _register_functions()
+    """Whether a function or an aggregation of this name can be parsed."""
+    return _language(name) is not Language.NONE or _parser_knows(name)
+
+
+def _parser_knows(name: str) -> bool:
     try:
         ast.parse(f"{name}(x)")
     except ValueError as error:

@@ -8,9 +8,7 @@ from planner.analysis.statistics import frequency_of
 from planner.cardinality import Estimator
 from planner.ir.expr import postorder
 from planner.ir.plan import Node, Plan
-from planner.ir.spelling import describe
 from planner.ir.workload import Query
-from planner.optimizer.accuracy.contracts import contract
 from planner.optimizer.accuracy.error import SLACK, Error
 from planner.optimizer.accuracy.tolerance import (
     estimate_error,
@@ -98,19 +96,19 @@ def _estimate(node: Node, state: Node, allowance: float, estimator: Estimator) -
 
 
 def _compose(node: Node, inputs: list[Guarantee], estimator: Estimator) -> Guarantee:
-    terms = contract(node.computation, estimator)
+    terms = node.computation.contract(estimator)
     errors = []
     for position, each in enumerate(inputs):
         if each.error is None:
             continue
         if each.error.metric not in terms.carries[position]:
-            where = describe(node.computation.operator)
+            where = node.computation.operator.describe()
             raise _UnboundedError(f"{each.error.metric} error does not survive {where}")
         errors.append(each.error.inverted() if position == terms.divisor else each.error)
     if not errors:
         return Guarantee()
     if len({error.metric for error in errors}) > 1:
-        raise _UnboundedError(f"{describe(node.computation.operator)} mixes error metrics")
+        raise _UnboundedError(f"{node.computation.operator.describe()} mixes error metrics")
     ups, downs = [error.up for error in errors], [error.down for error in errors]
     up, down = (sum(ups), sum(downs)) if terms.adds else (max(ups), max(downs))
     failures = [each.failure_probability for each in inputs]

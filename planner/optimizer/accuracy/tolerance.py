@@ -9,7 +9,6 @@ from planner.ir.expr import Expr, postorder, walk
 from planner.ir.plan import Computation, Size
 from planner.ir.target import ErrorKind, Scope
 from planner.ir.workload import Query
-from planner.optimizer.accuracy.contracts import contract
 from planner.optimizer.accuracy.error import Error, sketch_error
 from planner.sketches import FAMILIES
 
@@ -48,7 +47,7 @@ def estimates_per_value(query: Query, estimator: Estimator) -> float:
     """How many random estimates could reach one value of the query, in any plan."""
     estimates: dict[Expr, float] = {}
     for expr in walk(query.expr):
-        terms = contract(Computation.direct(expr), estimator)
+        terms = Computation.direct(expr).contract(estimator)
         carried = (
             estimates[e] for e, metrics in zip(expr.inputs, terms.carries, strict=True) if metrics
         )
@@ -72,7 +71,7 @@ def uses(query: Query, metric: ErrorKind, estimator: Estimator) -> Iterator[Use]
     """Every subexpression, and whether an error of `metric` in it can reach the root."""
 
     def below(use: Use) -> Iterator[Use]:
-        terms = contract(Computation.direct(use.result), estimator)
+        terms = Computation.direct(use.result).contract(estimator)
         for operand, metrics in zip(use.result.inputs, terms.carries, strict=True):
             yield Use(operand, use.blocker if metric in metrics else use.result)
 

@@ -9,7 +9,6 @@ from planner.cardinality import Estimator
 from planner.ir.expr import Expr, walk
 from planner.ir.plan import Computation, Size
 from planner.ir.reasons import PruneReason
-from planner.ir.spelling import describe
 from planner.ir.workload import Query
 from planner.optimizer.accuracy.tolerance import Use, estimate_error, failure_allowance, uses
 from planner.optimizer.memo.memo import Candidate, Memo
@@ -54,7 +53,7 @@ def floor_for(query: Query, use: Use, family: Family, estimator: Estimator) -> S
         detail = f"{family.name} bounds {family.metric} error, and the target {asked}"
         return Refusal(PruneReason.METRIC_MISMATCH, detail)
     if use.blocker is not None:
-        detail = f"{family.metric} error does not survive {describe(use.blocker.operator)}"
+        detail = f"{family.metric} error does not survive {use.blocker.operator.describe()}"
         return Refusal(PruneReason.NO_CONTRACT, detail)
     if family.needs_non_negative and not estimator.shape(use.result.inputs[-1]).non_negative:
         detail = f"{family.name} needs a source that is declared non_negative"

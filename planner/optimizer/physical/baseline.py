@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from planner.ir.expr import Expr, walk
-from planner.ir.plan import Computation, Lifetime, Placement, Plan, Timing, assemble, input_demand
+from planner.ir.plan import Computation, Lifetime, Placement, Plan, Timing, assemble
 from planner.ir.time import Demand
 from planner.ir.workload import Query, Workload
 
@@ -19,13 +19,15 @@ def baseline_plan(query: Query, workload: Workload) -> Plan:
         demands = list(dict.fromkeys(asked[expr]))
         asked[expr] = [a for a in demands if not any(b != a and b.covers(a) for b in demands)]
         for operand in expr.inputs:
-            asked[operand] += [input_demand(Computation.direct(expr), each) for each in asked[expr]]
+            asked[operand] += [
+                Computation.direct(expr).operator.input_demand(each) for each in asked[expr]
+            ]
 
     nodes = {}
     for expr in exprs:
         computation = Computation.direct(expr)
         for demand in asked[expr]:
-            needed = input_demand(computation, demand)
+            needed = computation.operator.input_demand(demand)
             inputs = [(e, next(d for d in asked[e] if d.covers(needed))) for e in expr.inputs]
             placement = Placement(Timing.QUERY, Lifetime.NONE, query.schedule, demand)
             nodes[expr, demand] = (computation, placement, inputs)

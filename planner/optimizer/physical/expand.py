@@ -7,19 +7,11 @@ from itertools import product
 from planner import operators as op
 from planner.cardinality import Estimator
 from planner.ir.expr import Expr, ValueType, postorder
-from planner.ir.plan import (
-    Computation,
-    Lifetime,
-    Placement,
-    Size,
-    Timing,
-    input_demand,
-)
+from planner.ir.plan import Computation, Lifetime, Placement, Size, Timing
 from planner.ir.schedule import Context
 from planner.ir.target import ErrorKind
 from planner.ir.time import Demand, Grid
 from planner.ir.workload import Query
-from planner.optimizer.accuracy.contracts import contract
 from planner.optimizer.capabilities import Capabilities
 from planner.optimizer.memo.floors import estimate_family
 from planner.optimizer.memo.memo import Candidate, Memo, canonical_order
@@ -130,7 +122,7 @@ class _Expansion:
             if reason := self.capabilities.problem(computation, at):
                 pruned[number] = Pruned(reason)
                 continue
-            demand = input_demand(computation, at.demand)
+            demand = computation.operator.input_demand(at.demand)
             for operand, tolerated in zip(computation.operands, each.tolerates, strict=True):
                 for metric in dict.fromkeys((None, tolerated)):
                     if operand.type is ValueType.STORE:
@@ -157,7 +149,7 @@ class _Expansion:
         reader, shelf = consumer.computation, self.filed[_shelf(operand, consumer.placement)]
         if operand.type is ValueType.STORE and reader.layout:
             return shelf.get((reader.size, reader.layout), ())
-        needed = input_demand(reader, consumer.placement.demand)
+        needed = reader.operator.input_demand(consumer.placement.demand)
         return [
             number
             for (size, form), numbers in shelf.items()
@@ -208,7 +200,7 @@ class _Expansion:
             if metric is not family.metric:
                 return
         elif metric is not None:
-            carries = contract(computation, self.estimator).carries
+            carries = computation.contract(self.estimator).carries
             tolerates = tuple(
                 metric if metric in carried & self.possible.get(operand, frozenset()) else None
                 for operand, carried in zip(computation.operands, carries, strict=True)
@@ -232,7 +224,7 @@ class _Expansion:
 
         def above(visit: tuple[Expr, ErrorKind]) -> Iterator[tuple[Expr, ErrorKind]]:
             for computation, position in consumers[visit[0]]:
-                if visit[1] in contract(computation, self.estimator).carries[position]:
+                if visit[1] in computation.contract(self.estimator).carries[position]:
                     yield computation.result, visit[1]
 
         possible: dict[Expr, frozenset[ErrorKind]] = {}

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from planner import operators as op
-from planner.analysis.panel_windows import PanelWindow
 from planner.analysis.selections import selections_in
 from planner.ir.expr import Expr, walk
 from planner.ir.facts import Facts
-from planner.ir.time import SECOND
+from planner.ir.time import SECOND, PanelWindow
 from planner.ir.workload import Query, Role
 from planner.optimizer.prometheus.clocks import reads_clock
 

@@ -5,13 +5,14 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from planner import operators as op
-from planner.analysis.panel_windows import is_count, is_mean_of_steps, panel_windows
+from planner.analysis.panel_windows import is_count, is_mean_of_steps
 from planner.ir.expr import walk
 from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Context, Maintenance
 from planner.ir.time import MINUTE
 from planner.ir.workload import Query, Workload
+from planner.operators.windows import panel_windows
 from planner.optimizer.prometheus.cadence import longest_interval
 from planner.optimizer.prometheus.existing import existing_rules, ticks
 from planner.optimizer.prometheus.holds import holds, twin_key

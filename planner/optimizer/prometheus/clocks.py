@@ -5,7 +5,7 @@ ratio that never held, and `time()` less a recorded time swings by a whole inter
 """
 
 from planner import operators as op
-from planner.ir.expr import EVALUATION_FUNCTIONS, Expr, ValueType, walk
+from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.plan import Computation
 
 FRESH = ""
@@ -19,7 +19,7 @@ def input_clocks(computation: Computation, operand: Expr, clock: str) -> tuple[s
     """The clocks that an input may be on, if the output is on `clock`. There may be none."""
     if clock == FRESH or operand.type is ValueType.STORE:
         return (FRESH,)
-    if _sees_the_time(computation.operator):
+    if computation.operator.reads_clock:
         return ()
     if not operand.reads_data:
         return () if reads_clock(operand) else (FRESH,)
@@ -28,19 +28,7 @@ def input_clocks(computation: Computation, operand: Expr, clock: str) -> tuple[s
 
 def reads_clock(root: Expr) -> bool:
     """Whether the time of the evaluation, or of a sample, goes into its value."""
-    return any(_sees_the_time(expr.operator) for expr in walk(root))
-
-
-def _sees_the_time(operator: op.Operator) -> bool:
-    match operator:
-        case op.Function(name, arguments):
-            # A date function with no argument takes the evaluation's time.
-            timed = name == "timestamp" or name.startswith("ts_of_")
-            return timed or name in EVALUATION_FUNCTIONS or not arguments
-        case op.Latest(timestamps=True):
-            return True
-        case _:
-            return False
+    return any(expr.operator.reads_clock for expr in walk(root))
 
 
 def _gives_only_labels(computation: Computation, operand: Expr) -> bool:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from planner import operators as op
-from planner.analysis.panel_windows import panel_windows
 from planner.analysis.selections import selections_in
 from planner.frontend.promql import is_promql
 from planner.ir.expr import walk
 from planner.ir.time import format_duration
 from planner.ir.workload import Query, Role, SkippedQuery, Tie, Workload
+from planner.operators.windows import panel_windows
 from planner.optimizer.prometheus.cadence import sparse_window
 from planner.optimizer.prometheus.readers import Readers
 

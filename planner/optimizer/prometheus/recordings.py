@@ -3,12 +3,13 @@
 import re
 
 from planner import operators as op
-from planner.analysis.labels import SELECTING, may_have
-from planner.analysis.panel_windows import is_count, panel_windows
+from planner.analysis.labels import may_have, selects
+from planner.analysis.panel_windows import is_count
 from planner.analysis.selections import selections_in
 from planner.ir.expr import Expr, ValueType, postorder, walk
 from planner.ir.plan import Computation
 from planner.ir.selection import NAME_LABEL
+from planner.operators.windows import panel_windows
 
 _VARIABLE = re.compile(r"\$\{?[a-zA-Z_]|\[\[\w+[]:]")
 """What Grafana may yet fill in, in a string where the loader knew no value for it."""
@@ -35,14 +36,11 @@ def recordable(result: Expr) -> bool:
 
 
 def _ordered(result: Expr) -> bool:
-    def name(expr: Expr) -> str:
-        return expr.operator.name if isinstance(expr.operator, op.Function | op.Aggregate) else ""
-
     def keeps_order_of(expr: Expr) -> tuple[Expr, ...]:
         return () if isinstance(expr.operator, op.Aggregate | op.Steps) else expr.inputs
 
-    ordering = op.ORDERINGS | SELECTING
-    return any(name(each) in ordering for each in postorder([result], keeps_order_of))
+    calls = (expr.operator for expr in postorder([result], keeps_order_of))
+    return any(isinstance(o, op.Call) and (o.definition.orders or selects(o)) for o in calls)
 
 
 def comes_and_goes(result: Expr) -> bool:
@@ -68,13 +66,7 @@ def _has_default(expr: Expr) -> bool:
 
 
 def _filters(expr: Expr) -> bool:
-    match expr.operator:
-        case op.Binary(sign, returns_bool=False):
-            return sign in op.COMPARISONS or sign in ("and", "unless")
-        case op.Aggregate(name) | op.Function(name):
-            return name in SELECTING or name in ("count_values", "absent", "absent_over_time")
-        case _:
-            return False
+    return isinstance(expr.operator, op.Call) and expr.operator.picks_series
 
 
 def needs_tick(read: Computation) -> bool:

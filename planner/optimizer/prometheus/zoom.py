@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from planner.analysis.panel_windows import PanelWindow, map_windows
+from planner.analysis.panel_windows import map_windows
 from planner.analysis.selections import map_selections, selections_in
 from planner.frontend import QueryError
 from planner.frontend.promql import lower
 from planner.ir.expr import Expr
-from planner.ir.time import MINUTE, Window, format_duration
+from planner.ir.time import MINUTE, PanelWindow, Window, format_duration
 from planner.ir.workload import Query, Workload, Zoom
 from planner.optimizer.prometheus.cadence import sample_intervals
 

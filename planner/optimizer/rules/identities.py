@@ -10,18 +10,14 @@ from functools import lru_cache
 
 from planner import operators as op
 from planner.analysis.chains import chain_of, rows_of
-from planner.analysis.statistics import accumulator_for, top_count
+from planner.analysis.statistics import accumulator_for, combiner_of, top_count
 from planner.ir.expr import Expr, ValueType
 from planner.ir.implication import implies, splitting_label
 from planner.ir.plan import Computation
 from planner.ir.selection import EVERY_LABEL, METADATA_LABELS, Grouping, Matcher, Matching, Rows
 from planner.ir.time import NO_END, SECOND, Grid, Window
 
-COMBINERS = {"sum": "sum", "count": "sum", "min": "min", "max": "max", "group": "group"}
-"""How finished aggregates of parts combine into the aggregate of the whole."""
-
 _FILTERABLE = (ValueType.STREAM, ValueType.VECTOR, ValueType.STATE)
-_KEEP_METADATA = ("first_over_time", "last_over_time")
 _OVER_TIME = {
     ("sum", "sum_over_time"),
     ("sum", "count_over_time"),
@@ -50,8 +46,8 @@ def regrouped(result: Expr, source: Expr) -> Computation | None:
         return None
     match result.operator, source.operator:
         case op.Aggregate(name, coarse), op.Aggregate(finer, fine) if name == finer:
-            if name in COMBINERS and fine.refines(coarse):
-                return Computation(result, op.Aggregate(COMBINERS[name], coarse), (source,))
+            if (combiner := combiner_of(result.operator)) and fine.refines(coarse):
+                return Computation(result, op.Aggregate(combiner, coarse), (source,))
         case op.SummaryAgg(summary, Grouping() as coarse), op.SummaryAgg(held, Grouping() as fine):
             if summary == held and fine.refines(coarse):
                 return Computation(result, op.Regroup(coarse), (source,))
@@ -88,8 +84,8 @@ def united(result: Expr, parts: tuple[Expr, ...]) -> Computation | None:
     match result.operator:
         case op.SummaryAgg() if below and below.keeps(label):
             return Computation(result, op.Union(), parts)
-        case op.Aggregate(name) if below and below.keeps(label) and name in COMBINERS:
-            return Computation(result, op.Union(COMBINERS[name]), parts)
+        case top if below and below.keeps(label) and (combiner := combiner_of(top)):
+            return Computation(result, op.Union(combiner), parts)
         case _:
             return None
 
@@ -134,7 +130,7 @@ def quotient(result: Expr) -> Computation | None:
 
 def _may_have_metadata(keys: Grouping, values: Expr) -> bool:
     match values:
-        case Expr(op.Function(name), (Expr(op.Range()),)) if name not in _KEEP_METADATA:
+        case Expr(op.Function(keeps_name=False), (Expr(op.Range()),)):
             return False
         case _:
             return any(map(keys.keeps, METADATA_LABELS))
@@ -148,7 +144,7 @@ def fused(result: Expr) -> Computation | None:
         case _:
             return None
     match inner:
-        case op.Aggregate(first, keys) if COMBINERS.get(first) == name:
+        case op.Aggregate(first, keys) if combiner_of(inner) == name:
             return Computation(result, op.Aggregate(first, keys.then(outer)), (values,))
         case op.Function(first) if (name, first) in _OVER_TIME and _of_one_metric(values):
             summary = accumulator_for(inner)

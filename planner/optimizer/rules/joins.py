@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from planner import operators as op
 from planner.analysis.chains import Chain
-from planner.analysis.labels import SELECTING, may_have
+from planner.analysis.labels import may_have
 from planner.analysis.selections import map_selections, selections_in
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.selection import (
@@ -90,7 +90,7 @@ def _is_unique(side: Expr, key: Grouping) -> bool:
     match side.operator:
         case op.Aggregate("topk" | "bottomk", grouping, (1.0, _)) if key.refines(grouping):
             return True
-        case op.Aggregate(name, grouping) if name not in {*SELECTING, "count_values"}:
+        case op.Aggregate(_, grouping, picks_series=False):
             return key.refines(grouping)
         case _:
             # Only series of two metrics can differ in nothing but their names.

@@ -17,17 +17,17 @@ from dataclasses import replace
 from planner import operators as op
 from planner.analysis.chains import chain_of
 from planner.analysis.panel_windows import as_recorded
+from planner.analysis.statistics import combiner_of
 from planner.ir.deployment import Engine
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.implication import common, narrowing
 from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
-from planner.ir.selection import Grouping
+from planner.ir.selection import HISTOGRAM_KEY, Grouping
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.prometheus.capabilities import Prometheus
 from planner.optimizer.prometheus.clocks import reads_clock
 from planner.optimizer.prometheus.recordings import recordable
-from planner.optimizer.rules.identities import COMBINERS
 from planner.optimizer.rules.joins import variable_filter, without_variables
 from planner.optimizer.rules.recording_reads import parts_of, reading, reads, work_of
 from planner.optimizer.rules.rollup import finer
@@ -88,7 +88,9 @@ def _where_it_can_pay(memo: Memo) -> set[Expr]:
 def _folds(expr: Expr) -> bool:
     """Whether its own operator makes one value of many: across series, or over time."""
     match expr.operator:
-        case op.Aggregate() | op.Function("histogram_quantile" | "histogram_fraction"):
+        case op.Aggregate():
+            return True
+        case op.Function(series_key=key) if key == HISTOGRAM_KEY:
             return True
         case _:
             return any(each.type is ValueType.MATRIX for each in expr.inputs)
@@ -107,7 +109,7 @@ def _covering(results: Sequence[Expr]) -> Expr:
     """The same work with no variables, on all of their series, and by every label that one of them
     groups or filters on. Whether each can be read from it is for `reading` to say."""
     first = results[0]
-    combines = isinstance(first.operator, op.Aggregate) and first.operator.name in COMBINERS
+    combines = combiner_of(first.operator) is not None
     values = first.inputs[0] if combines else first
     chains = [chain for e in results if (chain := chain_of(e.inputs[0] if combines else e))]
     filtered: set[str] = set()

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from planner import operators as op
 from planner.analysis.chains import chain_of
-from planner.analysis.panel_windows import as_recorded, is_mean_of_steps, panel_windows
+from planner.analysis.panel_windows import as_recorded, is_mean_of_steps
+from planner.analysis.statistics import combiner_of
 from planner.ir.expr import Expr, ValueType
 from planner.ir.implication import narrowing
 from planner.ir.plan import Computation
 from planner.ir.selection import Matcher
 from planner.ir.time import Grid
-from planner.optimizer.rules.identities import COMBINERS, is_filter, quotient, regrouped
+from planner.operators.windows import panel_windows
+from planner.optimizer.rules.identities import is_filter, quotient, regrouped
 from planner.optimizer.rules.joins import variable_filter, without_variables
 from planner.optimizer.rules.rule import BoundHit
 
@@ -22,7 +24,7 @@ MAX_SOURCES = 32
 
 def work_of(expr: Expr) -> Hashable:
     """Equal for results that differ at most in their matchers and their last grouping."""
-    if isinstance(expr.operator, op.Aggregate) and expr.operator.name in COMBINERS:
+    if isinstance(expr.operator, op.Aggregate) and combiner_of(expr.operator):
         chain = chain_of(expr.inputs[0])
         return expr.operator.name, chain.skeleton if chain else without_variables(expr.inputs[0])
     chain = chain_of(expr)

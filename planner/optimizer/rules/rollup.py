@@ -17,13 +17,14 @@ from itertools import product
 
 from planner import operators as op
 from planner.analysis.chains import chain_of
+from planner.analysis.statistics import combiner_of
 from planner.cardinality import Estimator
 from planner.ir.expr import Expr, ValueType
 from planner.ir.implication import narrowing
 from planner.ir.plan import Computation
 from planner.ir.selection import ONE_GROUP, Grouping
 from planner.optimizer.memo.memo import Memo
-from planner.optimizer.rules.identities import COMBINERS, panes_of, regrouped
+from planner.optimizer.rules.identities import panes_of, regrouped
 from planner.optimizer.rules.rule import BoundHit, Rule
 from planner.optimizer.rules.survey import at_each_size, clusters, restates_values
 from planner.optimizer.rules.widening import (
@@ -70,7 +71,7 @@ def _filters(
 
 def _same_statistic(expr: Expr) -> Hashable | None:
     match operator := expr.operator:
-        case op.Aggregate(name) if name in COMBINERS:
+        case op.Aggregate() if combiner_of(operator):
             pass
         case op.SummaryAgg(_, Grouping()) if not restates_values(expr):
             pass

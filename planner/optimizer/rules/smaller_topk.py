@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterator
 from itertools import permutations
 
 from planner import operators as op
+from planner.functions.definition import Sorts
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
 from planner.optimizer.memo.memo import Memo
@@ -20,7 +21,7 @@ from planner.optimizer.rules.survey import clusters
 
 def _kind(expr: Expr) -> Hashable | None:
     match expr.operator:
-        case op.Aggregate("topk" | "bottomk" as name) if expr.reads_data:
+        case op.Aggregate(name) as top if top.definition.sorts is Sorts.HEAP and expr.reads_data:
             return name, expr.inputs
         case _:
             return None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
 from planner import operators as op
+from planner.functions.accumulators import COUNT, MAX, MIN, SUM
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.plan import Computation, Size
 from planner.ir.schedule import Schedule
@@ -94,7 +95,6 @@ def restates_values(expr: Expr) -> bool:
     """Whether a group is a state across series that is no more use than the finished values."""
     match expr:
         case Expr(op.SummaryAgg(summary), (values,)) if values.type is ValueType.VECTOR:
-            kinds = op.Accumulator
-            return summary in (kinds.SUM, kinds.COUNT, kinds.MIN, kinds.MAX)
+            return summary in (SUM, COUNT, MIN, MAX)
         case _:
             return False

@@ -19,7 +19,6 @@ from planner import operators as op
 from planner.cardinality import Estimator
 from planner.ir.plan import Computation
 from planner.ir.workload import Query
-from planner.optimizer.accuracy.contracts import contract
 from planner.optimizer.accuracy.error import Error
 from planner.optimizer.accuracy.tolerance import estimate_error, failure_allowance
 from planner.optimizer.physical.space import Selection, Space
@@ -174,7 +173,7 @@ class Formulation:
         """A divisor has a flow path of its own too, since its error turns over."""
         return len(computation.operands) > 1 or (
             isinstance(computation.operator, op.Binary)
-            and contract(computation, self.estimator).divisor is not None
+            and computation.contract(self.estimator).divisor is not None
         )
 
     def _decide(
@@ -221,7 +220,7 @@ class Formulation:
                 own = [(flow, (e.up, e.down)[side] / unit) for flow, e in flow_path.estimates]
                 program.at_most.add([*own, (totals[side], -1.0)])
                 for computation, fork in flow_path.forks.items():
-                    terms = contract(computation, self.estimator)
+                    terms = computation.contract(self.estimator)
                     parts = [
                         (error[each][side ^ (position == terms.divisor)], 1.0)
                         for position, each in enumerate(fork)

@@ -17,7 +17,6 @@ from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
 from planner.ir.selection import EVERY_LABEL, METADATA_LABELS, Grouping, Matcher, Matching
-from planner.ir.spelling import describe
 from planner.ir.time import ANY_TIME, Demand, Window
 from planner.optimizer.validation.algebra import Form, form_of, merges, narrows_to
 from planner.optimizer.validation.partitions import differing_labels, partition, tile
@@ -27,23 +26,24 @@ from planner.sketches import FAMILIES
 def derivation_problem(computation: Computation) -> str | None:
     """What is wrong with the computation, taken by itself."""
     operator, result = computation.operator, computation.result
-    if not _derives(computation):
+    types = tuple(operand.type for operand in computation.operands)
+    if not (operator.accepts(types) and _derives(computation)):
         operands = ", ".join(operand.text for operand in computation.operands)
-        return f"{describe(operator)} over ({operands}) does not give {result.text}"
+        return f"{operator.describe()} over ({operands}) does not give {result.text}"
 
-    laid_out = isinstance(operator, op.Store | op.SummaryMerge | op.InnerMerge | op.ReadRecorded)
+    laid_out = operator.has_layout
     if laid_out != (computation.layout is not None):
-        return f"{describe(operator)} {'needs a' if laid_out else 'takes no'} window layout"
+        return f"{operator.describe()} {'needs a' if laid_out else 'takes no'} window layout"
 
     state = (result.inputs[0] if isinstance(result.operator, op.InnerMerge) else result).operator
     summary = state.summary if isinstance(state, op.SummaryAgg | op.Panes) else None
     family = summary.family if isinstance(summary, op.Sketch) else None
     if family != (computation.size.family if computation.size else None):
-        return f"{describe(operator)} has the wrong kind of sketch parameters"
+        return f"{operator.describe()} has the wrong kind of sketch parameters"
     if family is not None and family not in FAMILIES:
         return f"there is no sketch family {family}"
     if family and computation.size and FAMILIES[family].has_heap != (computation.size.heap > 0):
-        return f"{describe(operator)} has the wrong kind of sketch parameters"
+        return f"{operator.describe()} has the wrong kind of sketch parameters"
     return None
 
 
@@ -87,8 +87,7 @@ def _derives(computation: Computation) -> bool:
         case _ if as_written:
             return isinstance(operator, op.QueryOperator | op.SummaryAgg)
         case op.Function() | op.Aggregate() | op.Binary(), _:
-            takes = operator.arguments.count(None) == len(operands)
-            return takes and result not in operands and _may_equal(Expr(operator, operands), result)
+            return result not in operands and _may_equal(Expr(operator, operands), result)
         case _:
             return False
 

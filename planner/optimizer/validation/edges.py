@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from planner import operators as op
-from planner.ir.plan import Computation, Placement, Timing, input_demand
+from planner.ir.plan import Computation, Placement, Timing
 from planner.optimizer.prometheus.clocks import input_clocks
 from planner.sketches import FAMILIES
 
@@ -51,23 +51,17 @@ def physical_rejection(
         return Rejection.OTHER_CONTEXT
     if writes.clock not in input_clocks(consumer, producer.result, reads.clock):
         return Rejection.OTHER_CLOCK
-    if not writes.demand.covers(input_demand(consumer, reads.demand)):
+    if not writes.demand.covers(consumer.operator.input_demand(reads.demand)):
         return Rejection.DEMAND_NOT_COVERED
     return None
 
 
 def store_rejection(reader: Computation, reads: Placement, store: Computation) -> Rejection | None:
-    """A store has only the recent past, and only on its own grid.
-
-    A recording's newest value stands until the next, so it can be read at any time.
-    """
+    """A store has only the recent past, and only on its own grid."""
     assert store.layout is not None
-    needed = input_demand(reader, reads.demand)
+    needed = reader.operator.input_demand(reads.demand)
     if needed.at is not None or needed.near < 0:
         return Rejection.UNSETTLED_TIME
-    if isinstance(reader.operator, op.InnerMerge | op.ReadRecorded):
-        return None
-    times = reads.demand.grid
-    if isinstance(reader.operator, op.SummaryMerge):
-        times = reader.operator.window.edges(times)
-    return None if store.layout.contains(times) else Rejection.OFF_GRID
+    assert isinstance(reader.operator, op.StoreReader)
+    times = reader.operator.store_times(reads.demand.grid)
+    return None if times is None or store.layout.contains(times) else Rejection.OFF_GRID

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from planner.ir.plan import Lifetime, Node, Plan, Timing
 from planner.ir.schedule import Maintenance
-from planner.ir.spelling import describe
 from planner.optimizer.capabilities import Capabilities
 from planner.optimizer.validation.derivation import derivation_problem
 from planner.optimizer.validation.edges import physical_rejection, state_rejection
@@ -17,7 +16,7 @@ def validate_plan(plan: Plan) -> list[str]:
     readers.update(plan.roots.values())
     capabilities = Capabilities(plan.workload)
     problems = [
-        f"node {index}, {describe(node.computation.operator)}: {problem}"
+        f"node {index}, {node.computation.operator.describe()}: {problem}"
         for index, node in enumerate(plan.nodes)
         for problem in _node_problems(plan, index, readers[index], capabilities)
     ]

@@ -1,65 +1,21 @@
-"""Aggregation across series."""
+"""The aggregations that pick series, or label them by their values."""
 
 from collections.abc import Sequence
 from hashlib import blake2b
 
 import numpy as np
 
-from planner import operators as op
-from planner.analysis.statistics import accumulator_for
 from planner.arrays import Floats, Ints, number, spread
-from planner.errors import InvariantError
 from planner.ir.selection import Grouping
 from planner.runtime.errors import EvaluationError
-from planner.runtime.frame import Frame
-from planner.runtime.kernels.finalize import finalize
-from planner.runtime.kernels.quantiles import quantile
-from planner.runtime.kernels.relabel import check_label_name, stack
-from planner.runtime.kernels.summarize import by_key
+from planner.runtime.kernels.relabel import check_label_name
 from planner.runtime.labels import Labels, format_value, group_of, updated
-from planner.runtime.segments import groups, keyed, per_cell
+from planner.runtime.segments import keyed
 from planner.runtime.series_index import SeriesIndex, mapped, numbered, remembered
-from planner.runtime.values import Scalar, Text, Value, Vector
+from planner.runtime.values import Vector
 
 
-def aggregate(
-    operator: op.Aggregate, parameter: Value | None, vector: Vector, frame: Frame
-) -> Vector:
-    name, grouping = operator.name, operator.grouping
-    match name, parameter:
-        case _, None:
-            keys = mapped(vector.labels, group_of, grouping)
-            return _accumulate(operator, vector, keys, frame)
-        case "quantile", Scalar(_, phi):
-            segments = groups(vector, grouping)
-            values = quantile(per_cell(phi, segments.present), segments)
-            return Vector.scatter(vector.times, segments.labels, segments.present, values)
-        case "topk" | "bottomk" | "limitk", Scalar(_, k):
-            return _first(name, k, vector, grouping)
-        case "limit_ratio", Scalar(_, ratio):
-            return _share(ratio, vector)
-        case "count_values", Text(label):
-            return _count_values(label, vector, grouping)
-        case _:
-            raise InvariantError("runtime", f"{name} is not an aggregation of these arguments")
-
-
-def combine(name: str, parts: Sequence[Vector], frame: Frame) -> Vector:
-    """The parts together, with the values of equal label sets aggregated."""
-    stacked = stack(parts)
-    return _accumulate(op.Aggregate(name), stacked, stacked.labels, frame)
-
-
-def _accumulate(
-    operator: op.Aggregate, vector: Vector, keys: Sequence[Labels], frame: Frame
-) -> Vector:
-    accumulator = op.Accumulator.COUNT if operator.name == "group" else accumulator_for(operator)
-    if accumulator is None:
-        raise InvariantError("runtime", f"{operator.name} has no accumulator")
-    return finalize(operator, by_key(accumulator, vector, keys, frame), None)
-
-
-def _first(name: str, k: Floats, vector: Vector, grouping: Grouping) -> Vector:
+def first(k: Floats, vector: Vector, grouping: Grouping, order: int) -> Vector:
     """Ties go by labels, so that the answer does not depend on how a plan orders its rows."""
     if np.isnan(k).any():
         raise EvaluationError("Parameter value is NaN")
@@ -71,15 +27,15 @@ def _first(name: str, k: Floats, vector: Vector, grouping: Grouping) -> Vector:
     segments, rows, steps = keyed(vector, keys)
     start = np.empty(len(rows), dtype=np.int64)
     start[spread(segments.lo, segments.hi)] = np.repeat(segments.lo, segments.hi - segments.lo)
-    if name != "limitk":
+    if order:
         # NumPy sorts NaN last, where both topk and bottomk want it.
-        rows = rows[np.lexsort((-segments.values if name == "topk" else segments.values, start))]
+        rows = rows[np.lexsort((order * segments.values, start))]
     rank = np.full(vector.present.shape, len(keys))
     rank[rows, steps] = np.arange(len(rows)) - start
-    order = np.lexsort((*rank.T[-1:], numbered(keys)[1]))
+    ranked = np.lexsort((*rank.T[-1:], numbered(keys)[1]))
     chosen = vector.present & (rank < np.trunc(k))
-    order = order[chosen[order].any(axis=1)]
-    return vector.take(order).where(chosen[order])
+    ranked = ranked[chosen[ranked].any(axis=1)]
+    return vector.take(ranked).where(chosen[ranked])
 
 
 @remembered
@@ -88,7 +44,7 @@ def _sorted(labels: Sequence[Labels]) -> tuple[SeriesIndex, Ints]:
     return SeriesIndex([labels[row] for row in order]), np.array(order, dtype=np.int64)
 
 
-def _share(ratio: Floats, vector: Vector) -> Vector:
+def share(ratio: Floats, vector: Vector, grouping: Grouping) -> Vector:
     """A ratio r keeps the series that hash low, and r - 1 keeps exactly the others."""
     if np.isnan(ratio).any():
         raise EvaluationError("Ratio value is NaN")
@@ -100,7 +56,7 @@ def _place(labels: Labels) -> float:
     return int.from_bytes(blake2b(ascii(labels).encode(), digest_size=6).digest()) / 2**48
 
 
-def _count_values(label: str, vector: Vector, grouping: Grouping) -> Vector:
+def count_values(label: str, vector: Vector, grouping: Grouping) -> Vector:
     check_label_name(label)
     if not grouping.without:
         grouping = Grouping((*grouping.labels, label))

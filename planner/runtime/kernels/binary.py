@@ -7,6 +7,7 @@ import numpy as np
 from planner import operators as op
 from planner.arrays import Bools, Floats, Ints
 from planner.errors import InvariantError
+from planner.functions.kernels import Pointwise, Whole
 from planner.ir.selection import Many, Matching
 from planner.runtime.errors import EvaluationError
 from planner.runtime.kernels.relabel import drop_name, occupancy, relabel, split, stack, union
@@ -22,21 +23,6 @@ from planner.runtime.labels import (
 from planner.runtime.series_index import mapped, numbered, united
 from planner.runtime.values import Scalar, Value, Vector
 
-_OPERATIONS: dict[str, np.ufunc] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "%": np.fmod,
-    "^": np.power,
-    "atan2": np.arctan2,
-    "==": np.equal,
-    "!=": np.not_equal,
-    "<": np.less,
-    "<=": np.less_equal,
-    ">": np.greater,
-    ">=": np.greater_equal,
-}
 _AMBIGUOUS = "multiple matches for labels: grouping labels must ensure unique matches"
 
 
@@ -49,23 +35,22 @@ def binary(operator: op.Binary, left: Value, right: Value) -> Scalar | Vector:
         case Scalar(), Vector():
             return _with_scalar(operator, right, _compute(operator, left.values, right.values))
         case Vector(), Vector() if operator.matching:
-            if operator.name in op.SET_OPERATORS:
-                return _set_operation(operator.name, operator.matching, left, right)
+            if isinstance(kernel := operator.definition.kernel, Whole):
+                whole: Vector = kernel.compute(left, right, matching=operator.matching)
+                return whole
             return _match(operator, operator.matching, left, right)
         case _:
             raise InvariantError("runtime", f"{operator.name} cannot take these operands")
 
 
 def _compute(operator: op.Binary, left: Floats, right: Floats) -> Floats:
-    return np.asarray(_OPERATIONS[operator.name](left, right), dtype=np.float64)
-
-
-def is_filter(operator: op.Binary) -> bool:
-    return operator.name in op.COMPARISONS and not operator.returns_bool
+    kernel = operator.definition.kernel
+    assert isinstance(kernel, Pointwise)
+    return np.asarray(kernel.compute(left, right), dtype=np.float64)
 
 
 def _with_scalar(operator: op.Binary, vector: Vector, values: Floats) -> Vector:
-    if is_filter(operator):
+    if operator.is_filter:
         return vector.where(values != 0)
     return drop_name(replace(vector, values=values))
 
@@ -79,13 +64,13 @@ def _keys(matching: Matching, a: Vector, b: Vector) -> tuple[tuple[Labels, ...],
     return keys, from_a[in_a], from_b[in_b]
 
 
-def _set_operation(name: str, matching: Matching, left: Vector, right: Vector) -> Vector:
+def either(left: Vector, right: Vector, matching: Matching) -> Vector:
+    return union([left, intersect(right, left, matching, matched=False)])
+
+
+def intersect(left: Vector, right: Vector, matching: Matching, matched: bool) -> Vector:
     keys, left_key, right_key = _keys(matching, left, right)
-    if name == "or":
-        taken = occupancy(left.present, left_key, len(keys)) > 0
-        return union([left, right.where(~taken[right_key])])
-    matched = occupancy(right.present, right_key, len(keys))[left_key] > 0
-    return left.where(matched if name == "and" else ~matched)
+    return left.where((occupancy(right.present, right_key, len(keys))[left_key] > 0) == matched)
 
 
 def _match(operator: op.Binary, matching: Matching, left: Vector, right: Vector) -> Vector:
@@ -127,7 +112,7 @@ def _match(operator: op.Binary, matching: Matching, left: Vector, right: Vector)
 
     a, b = (partner, many.values) if swapped else (many.values, partner)
     values = _compute(operator, a, b)
-    labels = mapped(many.labels, _result_labels, is_filter(operator), matching)
+    labels = mapped(many.labels, _result_labels, operator.is_filter, matching)
     matched = Vector(many.times, labels, values, many.present & (variants >= 0))
 
     def labelled(vector: Vector) -> Vector:
@@ -138,7 +123,7 @@ def _match(operator: op.Binary, matching: Matching, left: Vector, right: Vector)
 
     # A match is ambiguous even where the comparison would drop it.
     result = labelled(matched)
-    if is_filter(operator):
+    if operator.is_filter:
         return labelled(replace(matched, values=a, present=matched.present & (values != 0)))
     return result
 
@@ -150,7 +135,7 @@ def _line_up(matching: Matching, left: Vector, right: Vector) -> bool:
 
 
 def _row_by_row(operator: op.Binary, matching: Matching, left: Vector, right: Vector) -> Vector:
-    values, filters = _compute(operator, left.values, right.values), is_filter(operator)
+    values, filters = _compute(operator, left.values, right.values), operator.is_filter
     labels = mapped(left.labels, _result_labels, filters, matching)
     paired = Vector(left.times, labels, left.values if filters else values, left.present)
     kept = paired.where(right.present & (values != 0) if filters else right.present)

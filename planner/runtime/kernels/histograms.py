@@ -24,7 +24,7 @@ def histogram_fraction(lower: Floats, upper: Floats, vector: Vector) -> Vector:
     return _per_histogram(_fraction, vector, lower, upper)
 
 
-def histogram_quantiles(vector: Vector, label: str, phis: Sequence[Floats]) -> Vector:
+def histogram_quantiles(vector: Vector, label: str, *phis: Floats) -> Vector:
     check_label_name(label)
 
     def labelled(phi: Floats) -> Vector:

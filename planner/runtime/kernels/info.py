@@ -16,7 +16,7 @@ _IDENTITY = Grouping(("instance", "job"))
 _METRIC_AND_IDENTITY = Grouping((NAME_LABEL, *_IDENTITY.labels))
 
 
-def info(vector: Vector, infos: Vector, triples: Sequence[str]) -> Vector:
+def info(vector: Vector, infos: Vector, *triples: str) -> Vector:
     """The values of `infos` are their samples' times.
 
     `triples` are the label, operator and value of each matcher that selected them.

@@ -59,7 +59,7 @@ def sort_by_value(vector: Vector, descending: bool) -> Vector:
     return vector.take(np.argsort(-values if descending else values, kind="stable"))
 
 
-def sort_by_label(vector: Vector, names: Sequence[str], descending: bool) -> Vector:
+def sort_by_label(vector: Vector, *names: str, descending: bool) -> Vector:
     def key(row: int) -> tuple[list[list[tuple[str, int, str]]], Labels]:
         labels = vector.labels[row]
         return [_natural(value_of(labels, name)) for name in names], labels

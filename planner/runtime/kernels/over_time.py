@@ -1,54 +1,52 @@
 """Functions of a range."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from planner import operators as op
-from planner.analysis.statistics import accumulator_for
 from planner.arrays import Columns, Floats, fold
-from planner.errors import InvariantError
 from planner.ir.time import SECOND
+from planner.runtime import accumulators
 from planner.runtime.errors import EvaluationError
-from planner.runtime.frame import Frame
-from planner.runtime.kernels import summarize
-from planner.runtime.kernels.finalize import Span, finalize, named_for
-from planner.runtime.kernels.quantiles import median_absolute_deviation, quantile
-from planner.runtime.segments import Segments, per_cell, windows
-from planner.runtime.values import Matrix, Vector
+from planner.runtime.kernels.finalize import Place
+from planner.runtime.segments import Segments
 
 
-def over_time(
-    function: op.Function, matrix: Matrix, numbers: Sequence[Floats], frame: Frame
-) -> Vector:
-    """`numbers` are the scalar arguments, each with a value for every step."""
-    if accumulator := accumulator_for(op.Function(function.name)):
-        states = summarize.over_time(accumulator, matrix, frame)
-        return finalize(function, states, Span(matrix.ends, matrix.length), *numbers)
-    segments = windows(matrix)
-    kept = segments.present
-    match function.name, [per_cell(each, kept) for each in numbers]:
-        case "quantile_over_time", [phi]:
-            values = quantile(phi, segments)
-        case "mad_over_time", []:
-            values = median_absolute_deviation(segments)
-        case "distinct_over_time", []:
-            values = _distinct(segments)
-        case "ts_of_min_over_time", []:
-            values = _time_of_greatest(-segments.values, segments)
-        case "ts_of_max_over_time", []:
-            values = _time_of_greatest(segments.values, segments)
-        case "double_exponential_smoothing", [smoothing, trend]:
-            values = _smooth(segments, smoothing, trend)
-            kept = kept.copy()
-            kept[segments.present] = segments.hi - segments.lo > 1
-        case _:
-            raise InvariantError("runtime", f"{function.name} is not a function of a range")
-    vector = Vector.scatter(frame.times, segments.labels, segments.present, values)
-    return named_for(function, vector.where(kept))
+def extrapolate(
+    state: accumulators.Counter, at: Place, *, resets: bool, per_second: bool
+) -> Floats:
+    """The change between the outermost samples, stretched towards the window's edges."""
+    ends, length = at.window
+    change = state.last - state.first
+    sampled = (state.last_time - state.first_time) / SECOND
+    interval = sampled / (state.count - 1)
+
+    def reach(gap: Floats) -> Floats:
+        # A series that stops well short of an edge is taken to end half an interval further on.
+        return np.where(gap >= interval * 1.1, interval / 2, gap)
+
+    before = reach((state.first_time - (ends - length)) / SECOND)
+    after = reach((ends - state.last_time) / SECOND)
+    if resets:
+        change = change + state.lost
+        # A counter cannot have been negative.
+        to_zero = sampled * (state.first / change)
+        before = np.where((change > 0) & (state.first >= 0) & (to_zero < before), to_zero, before)
+    factor = (sampled + before + after) / sampled
+    stretched: Floats = change * (factor / (length / SECOND) if per_second else factor)
+    return stretched
 
 
-def _distinct(segments: Segments) -> Floats:
+def last_rate(state: accumulators.LastTwo, at: Place) -> Floats:
+    rise = np.where(state.last < state.previous, state.last, state.last - state.previous)
+    return rise / ((state.last_time - state.previous_time) / SECOND)
+
+
+def predict(state: accumulators.Regression, at: Place) -> Floats:
+    (ahead,) = at.numbers
+    run = (at.times - state.first_time) / SECOND - state.mean_time + ahead
+    return state.first + (state.mean + state.products / state.squares * run)
+
+
+def distinct(segments: Segments) -> Floats:
     """How many different values each window has. NaN is one value, and so are 0 and -0.
 
     A sample counts in the windows that hold it and not the last equal one before it. Neither edge
@@ -64,15 +62,16 @@ def _distinct(segments: Segments) -> Floats:
     return (entering - leaving).cumsum()[:-1].astype(np.float64)
 
 
-def _time_of_greatest(values: Floats, segments: Segments) -> Floats:
+def time_of_greatest(segments: Segments, sign: int) -> Floats:
     def greater(earlier: Columns, later: Columns) -> Columns:
         replaced = (later[0] >= earlier[0]) | np.isnan(earlier[0])
         return [np.where(replaced, new, old) for old, new in zip(earlier, later, strict=True)]
 
-    return fold(greater, [values, segments.times], segments.lo, segments.hi)[1] / SECOND
+    samples = [sign * segments.values, segments.times]
+    return fold(greater, samples, segments.lo, segments.hi)[1] / SECOND
 
 
-def _smooth(segments: Segments, smoothing: Floats, trend: Floats) -> Floats:
+def smooth(segments: Segments, smoothing: Floats, trend: Floats) -> Floats:
     for name, factors in (("smoothing", smoothing), ("trend", trend)):
         if len(wrong := factors[(factors <= 0) | (factors >= 1)]):
             raise EvaluationError(f"invalid {name} factor {wrong[0]:g}: it must be in (0, 1)")

@@ -5,7 +5,6 @@ import numpy as np
 from planner import operators as op
 from planner.arrays import Ints
 from planner.errors import InvariantError
-from planner.ir.time import Window
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.merging import unite
 from planner.runtime.kernels.summarize import between
@@ -18,8 +17,9 @@ def fill(panes: op.Panes, samples: Samples, frame: Frame) -> States:
     return between(panes.summary, samples, starts, frame.times, frame, panes.grouping)
 
 
-def merge(held: States, window: Window, frame: Frame) -> States:
+def merge(operator: op.SummaryMerge, held: States, frame: Frame) -> States:
     """Each step's window, which starts and ends on the edges of panes, or is one such edge."""
+    window = operator.window
     ends, width = frame.ends(window), _width(frame)
     cuts = window.length % width and not window.is_instant
     if cuts or (len(held.times) and ((ends - held.times[0]) % width).any()):
@@ -27,7 +27,7 @@ def merge(held: States, window: Window, frame: Frame) -> States:
     return _merge_between(held, ends - window.length, ends, frame)
 
 
-def merge_inner(held: States, inner: op.InnerMerge, frame: Frame) -> States:
+def merge_inner(inner: op.InnerMerge, held: States, frame: Frame) -> States:
     return _merge_between(held, *frame.inner_edges(inner.window, inner.layout), frame)
 
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from planner.arrays import Floats, Ints, blocks, offsets_of
+from planner.functions.definition import Quantile
 from planner.runtime.segments import Segments
 
 _MAX_OVERLAP = 64
@@ -23,23 +24,22 @@ def interpolate(phi: Floats, count: Ints, order_statistics: Callable[[Ints], Flo
 
 
 def read_quantile(
-    name: str, phi: float, count: Ints, order_statistics: Callable[[Ints], Floats]
+    rank: Quantile, phi: Floats, count: Ints, order_statistics: Callable[[Ints], Floats]
 ) -> Floats:
-    """As `interpolate`, by the rank that the statistic of this name takes."""
-    match name:
-        case "quantile_disc":
+    match rank:
+        case Quantile.INTERPOLATED:
+            return interpolate(phi, count, order_statistics)
+        case Quantile.DISCRETE:
             # φ is a decimal, and 0.07 * 100 must not come out above 7.
-            rank = np.ceil(phi * count * (1 - 2 * np.finfo(np.float64).eps)) - 1
-        case "quantile_exact":
-            rank = np.floor(phi * count)
-        case _:
-            return interpolate(np.full(len(count), phi), count, order_statistics)
-    ranks = np.clip(rank.astype(np.int64), 0, count - 1)
-    return order_statistics(np.stack([ranks, ranks], axis=1))[:, 0]
+            place = np.ceil(phi * count * (1 - 2 * np.finfo(np.float64).eps)) - 1
+        case Quantile.FLOOR:
+            place = np.floor(phi * count)
+    places = np.clip(place.astype(np.int64), 0, count - 1)
+    return order_statistics(np.stack([places, places], axis=1))[:, 0]
 
 
-def quantile(phi: Floats, segments: Segments) -> Floats:
-    return interpolate(phi, segments.hi - segments.lo, order_statistics(segments))
+def quantile(segments: Segments, phi: Floats, rank: Quantile = Quantile.INTERPOLATED) -> Floats:
+    return read_quantile(rank, phi, segments.hi - segments.lo, order_statistics(segments))
 
 
 def order_statistics(segments: Segments) -> Callable[[Ints], Floats]:

@@ -1,34 +1,10 @@
-"""Aggregates over a range of a table's rows."""
+"""Statistics of how often each value occurs, from all the values."""
 
 import numpy as np
 
-from planner import operators as op
-from planner.analysis.statistics import accumulator_for, frequency_of, quantile_of
 from planner.arrays import Floats, blocks
-from planner.errors import InvariantError
 from planner.functions.frequency import Frequency
-from planner.runtime.frame import Frame
-from planner.runtime.kernels.finalize import finalize
-from planner.runtime.kernels.quantiles import order_statistics, read_quantile
-from planner.runtime.segments import Segments, grouped_rows
-from planner.runtime.states.exact import ACCUMULATORS
-from planner.runtime.values import Matrix, States, Vector
-
-
-def aggregate_rows(operator: op.Aggregate, matrix: Matrix, frame: Frame) -> Vector:
-    segments = grouped_rows(matrix, operator.grouping)
-    labels, present = segments.labels, segments.present
-    if accumulator := accumulator_for(operator):
-        state = ACCUMULATORS[accumulator].build(segments)
-        return finalize(operator, States(frame.times, labels, present, state), None)
-    if (phi := quantile_of(operator)) is not None:
-        count = segments.hi - segments.lo
-        values = read_quantile(operator.name, phi, count, order_statistics(segments))
-    elif statistic := frequency_of(operator):
-        values = frequency(statistic, segments)
-    else:
-        raise InvariantError("runtime", f"{operator.name} is not an aggregate of rows")
-    return Vector.scatter(frame.times, labels, present, values)
+from planner.runtime.segments import Segments
 
 
 def frequency(statistic: Frequency, segments: Segments) -> Floats:

@@ -1,6 +1,5 @@
 """Building states from values."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from planner import operators as op
@@ -8,15 +7,15 @@ from planner.arrays import Ints
 from planner.errors import InvariantError
 from planner.ir.plan import Size
 from planner.ir.selection import Grouping
+from planner.runtime.accumulators import Sum
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.frequencies import tally
 from planner.runtime.kernels.merging import regroup
 from planner.runtime.kernels.top import weigh
-from planner.runtime.labels import Labels, group_of, unnamed
+from planner.runtime.labels import unnamed
 from planner.runtime.samples import Samples
-from planner.runtime.segments import Segments, keyed, spans
+from planner.runtime.segments import Segments, groups, keyed, spans
 from planner.runtime.series_index import mapped
-from planner.runtime.states.exact import ACCUMULATORS, Sum
 from planner.runtime.values import Matrix, States, Vector
 from planner.sketches import FAMILIES
 from planner.sketches.family import SketchKind
@@ -42,7 +41,8 @@ def between(
     grouping: Grouping | None,
 ) -> States:
     """At each step, the state of each series' or group's samples in (start, end]."""
-    segments = spans(samples, starts, ends, markers=summary is op.Accumulator.LATEST)
+    markers = isinstance(summary, op.Accumulator) and summary.sees_markers
+    segments = spans(samples, starts, ends, markers)
     if grouping is not None:
         # A group's state stands in for a function of each series, which would drop their names.
         segments = replace(segments, labels=mapped(segments.labels, unnamed))
@@ -65,18 +65,13 @@ def across_series(summary: op.Summary, vector: Vector, grouping: Grouping, frame
     if sketch and issubclass(sketch, FrequencySketch | GroupedSketch):
         series = keyed(vector, vector.labels)[0]
         return tally(sketch, frame.times, series, grouping, _key(summary), _size(summary, frame))
-    return by_key(summary, vector, mapped(vector.labels, group_of, grouping), frame)
-
-
-def by_key(summary: op.Summary, vector: Vector, keys: Sequence[Labels], frame: Frame) -> States:
-    """A state for each key, from the rows that have it."""
-    return _build(summary, keyed(vector, keys)[0], frame)
+    return _build(summary, groups(vector, grouping), frame)
 
 
 def _build(summary: op.Summary, segments: Segments, frame: Frame) -> States:
     state: State
     if isinstance(summary, op.Accumulator):
-        state = ACCUMULATORS[summary].build(segments)
+        state = summary.build(segments)
     elif issubclass(sketch := FAMILIES[summary.family].sketch, QuantileSketch):
         size = _size(summary, frame)
         state = Quantiles.build(sketch, size, segments.values, segments.lo, segments.hi)

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from planner.analysis.chains import VMRANGE
 from planner.arrays import Floats
+from planner.functions.histograms import VMRANGE
 from planner.runtime.kernels.relabel import union
 from planner.runtime.labels import Labels, format_value, number_in, updated, value_of, without
 from planner.runtime.values import Vector

@@ -17,10 +17,10 @@ from planner.ir.selection import Reading, Selection
 from planner.ir.time import Window
 from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame
-from planner.runtime.kernels.rows import aggregate_rows
+from planner.runtime.kernels.calls import call
 from planner.runtime.tables.cells import Numbers
 from planner.runtime.tables.streams import Streams, matchers_of, named_by
-from planner.runtime.values import Matrix
+from planner.runtime.values import Matrix, Vector
 
 Test: TypeAlias = Callable[[Frame], str | None]
 """Gives what is wrong with an evaluation."""
@@ -100,7 +100,9 @@ class Faults:
 
         def test(evaluation: Frame) -> str | None:
             matrix = Matrix(evaluation.times, sizes, evaluation.ends(window), window.length)
-            if (aggregate_rows(total, matrix, evaluation).values >= numbers.limit).any():
+            sums = call(total, matrix, frame=evaluation)
+            assert isinstance(sums, Vector)
+            if (sums.values >= numbers.limit).any():
                 return _too_large(f"the sum of {selection.rows}", numbers)
             return None
 

@@ -6,10 +6,9 @@ from hashlib import blake2b
 from itertools import count
 
 from planner import operators as op
-from planner.analysis.labels import SELECTING
 from planner.analysis.selections import selections_in
 from planner.analysis.statistics import window_of
-from planner.backends.prometheus.export.printing import promql
+from planner.frontend.promql.printing import promql
 from planner.ir.expr import Expr, postorder, walk
 from planner.ir.selection import HISTOGRAM_KEY, Grouping, Matcher, MatchOp, Selection
 from planner.ir.time import format_duration
@@ -78,7 +77,7 @@ def _level(recorded: Expr) -> str:
     left: Grouping | None = None
     for expr in postorder([recorded], shaped_by):
         match expr.operator:
-            case op.Aggregate(name, grouping) if name not in SELECTING:
+            case op.Aggregate(_, grouping) as call if not call.definition.selects:
                 left = left.then(grouping) if left else grouping
             case op.Function("histogram_quantile" | "histogram_fraction"):
                 left = left.then(HISTOGRAM_KEY) if left else HISTOGRAM_KEY

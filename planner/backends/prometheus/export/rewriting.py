@@ -6,22 +6,21 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from planner import operators as op
-from planner.analysis.labels import ARITHMETIC, SELECTING
-from planner.analysis.panel_windows import PanelWindow, panel_windows
 from planner.analysis.selections import selections_in
+from planner.analysis.statistics import combiner_of
 from planner.backends.prometheus.export.naming import rule_name, tick_name
-from planner.backends.prometheus.export.printing import promql
 from planner.cardinality import Estimator
+from planner.frontend.promql.printing import promql
 from planner.importers.mentions import names_in
 from planner.ir.expr import Expr, postorder, walk
 from planner.ir.plan import Computation, Node, Plan
 from planner.ir.selection import EVERY_LABEL, NAME_LABEL, Grouping, Matching, Selection
-from planner.ir.time import Window
+from planner.ir.time import PanelWindow, Window
 from planner.ir.workload import Query, Workload
+from planner.operators.windows import panel_windows
 from planner.optimizer.prometheus.existing import TICK, datasources, existing_rules, ticks
 from planner.optimizer.prometheus.readers import unparsed_texts
 from planner.optimizer.prometheus.recordings import comes_and_goes, needs_tick
-from planner.optimizer.rules.identities import COMBINERS
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,8 +210,8 @@ def _regrouping(read: op.ReadRecorded, store: Computation) -> op.Aggregate:
     """What gives the result's own labels. With one series in each group, it only takes away."""
     assert isinstance(store.operator, op.Recorded)
     match store.result.inputs[0].operator:
-        case op.Aggregate(name, grouping) if name in COMBINERS:
-            outer = read.regroup or op.Aggregate(COMBINERS[name], grouping)
+        case op.Aggregate(_, grouping) as top if combiner := combiner_of(top):
+            outer = read.regroup or op.Aggregate(combiner, grouping)
         case _:
             outer = op.Aggregate("sum", EVERY_LABEL)
     keys = Grouping(store.operator.static_labels, without=True).then(outer.grouping)
@@ -222,11 +221,11 @@ def _regrouping(read: op.ReadRecorded, store: Computation) -> op.Aggregate:
 def _drops_name(operator: op.Operator) -> bool:
     """Whether it gives the same whatever its inputs' series are called."""
     match operator:
-        case op.Aggregate(name, grouping):
-            return name not in SELECTING and not grouping.keeps(NAME_LABEL)
-        case op.Binary(sign, _, matching):
+        case op.Aggregate(_, grouping):
+            return not operator.definition.selects and not grouping.keeps(NAME_LABEL)
+        case op.Binary(_, _, matching):
             named = (*matching.key.labels, *matching.include) if matching else ()
-            return sign in ARITHMETIC and NAME_LABEL not in named
+            return operator.definition.drops_name and NAME_LABEL not in named
         case op.Function(name):
             return name in ("histogram_quantile", "scalar", op.NEGATE)
         case _:

@@ -12,8 +12,8 @@ import yaml
 
 from planner.backends.prometheus.stats.measuring import Measured, Survey
 from planner.backends.prometheus.stats.metric_type import Evidence
-from planner.backends.prometheus.stats.promql import matchers_text
 from planner.backends.prometheus.stats.wanted import MOST_NAMED
+from planner.frontend.promql.printing import matchers_text
 from planner.importers.settings import Declared, selector_matchers
 from planner.ir.time import format_duration
 from planner.report.plain import some

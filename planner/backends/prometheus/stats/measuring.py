@@ -14,10 +14,10 @@ from planner.backends.prometheus.stats.metric_type import (
     cannot_be_counter,
     counter_by_metadata,
 )
-from planner.backends.prometheus.stats.promql import matchers_text, named, one_for_each_value
 from planner.backends.prometheus.stats.replies import ServerError
-from planner.backends.prometheus.stats.wanted import Wanted
+from planner.backends.prometheus.stats.wanted import Wanted, named
 from planner.errors import InputError
+from planner.frontend.promql.printing import NOT_IN_GROUPINGS, label_list, matchers_text
 from planner.importers.logged import tidy_interval
 from planner.ir.selection import METADATA_LABELS, NAME_LABEL, Matcher, MatchOp
 
@@ -191,3 +191,11 @@ def _interval(samples: Sequence[Points], weights: Sequence[int]) -> int | None:
     if not usual:
         return None
     return tidy_interval(harmonic_mean([gap for gap, _ in usual], [weight for _, weight in usual]))
+
+
+def one_for_each_value(label: str, vector: str) -> str:
+    """Prometheus 2 has no quoted names, so a label that needs quotes only here is copied."""
+    if label.lower() in NOT_IN_GROUPINGS:
+        copied = f'label_replace({vector}, "__value__", "$1", "{label}", "(?s)(.*)")'
+        return f"count by (__value__) ({copied})"
+    return f"count by {label_list([label])} ({vector})"

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from planner import operators as op
 from planner.analysis.selections import selections_in
-from planner.backends.prometheus.stats.promql import matchers_text, named
 from planner.errors import InputError
+from planner.frontend.promql.printing import matchers_text
 from planner.importers.node import hint
 from planner.ir.expr import Expr, walk
-from planner.ir.selection import METADATA_LABELS, NAME_LABEL, Matcher, Selection
+from planner.ir.selection import METADATA_LABELS, NAME_LABEL, Matcher, MatchOp, Selection
 from planner.ir.workload import Workload
 from planner.report.plain import one_line, some
 
@@ -131,3 +131,8 @@ def _grouping_labels(roots: Iterable[Expr]) -> dict[Selection, set[str]]:
         for each in expr.inputs:
             above[each] |= named
     return labels
+
+
+def named(metric: str) -> frozenset[Matcher]:
+    """The name goes in a matcher, where any version reads any name, even `sum` or `a.b`."""
+    return frozenset([Matcher(NAME_LABEL, MatchOp.EQUAL, metric)])

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from planner import operators as op
-from planner.analysis.labels import SELECTING
-from planner.analysis.panel_windows import PanelWindow, map_windows, panel_windows
+from planner.analysis.labels import selects
+from planner.analysis.panel_windows import map_windows
 from planner.backends.prometheus.export.choosing import Choice
-from planner.backends.prometheus.export.printing import promql
 from planner.backends.prometheus.export.rewriting import Rule
 from planner.backends.prometheus.stats.access import Access
 from planner.backends.prometheus.stats.client import Client, Matrix, connect
@@ -17,10 +16,12 @@ from planner.backends.prometheus.verify import comparing
 from planner.backends.prometheus.verify.inlining import inlined
 from planner.backends.prometheus.verify.variables import Values, bound, choices, filled
 from planner.errors import InputError
+from planner.frontend.promql.printing import promql
 from planner.importers.grafana.timing import rate_interval, round_interval
 from planner.ir.expr import Expr, walk
-from planner.ir.time import HOUR, MINUTE, Window, format_duration
+from planner.ir.time import HOUR, MINUTE, PanelWindow, Window, format_duration
 from planner.ir.workload import Query
+from planner.operators.windows import panel_windows
 
 _INSTANT_SPAN = 6 * HOUR
 _INSTANT_STEPS = 360
@@ -249,6 +250,4 @@ class _Check:
 
 
 def _ranks(root: Expr) -> bool:
-    return any(
-        isinstance(e.operator, op.Aggregate) and e.operator.name in SELECTING for e in walk(root)
-    )
+    return any(selects(expr.operator) for expr in walk(root))

@@ -6,10 +6,9 @@ from dataclasses import replace
 
 from planner import operators as op
 from planner.analysis.selections import map_selections, selections_in
-from planner.backends.prometheus.export.printing import promql
-from planner.backends.prometheus.quoting import string
 from planner.backends.prometheus.stats.client import Client
 from planner.backends.prometheus.verify.inlining import literal_pattern
+from planner.frontend.promql.printing import promql, string
 from planner.ir.expr import Expr
 from planner.ir.selection import Grouping, Matcher, MatchOp, Selection
 from planner.ir.time import Window

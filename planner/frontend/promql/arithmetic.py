@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from planner import operators as op
-from planner.frontend import QueryError
-from planner.frontend.promql import lower
+from planner.frontend.promql.lowering import lower
+from planner.frontend.refusal import QueryError
 
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
 _SIGN = r"\s*[-+*/]\s*"

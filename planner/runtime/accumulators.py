@@ -1,6 +1,7 @@
 """The exact accumulators. To build one is to merge the states of single samples."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -9,7 +10,6 @@ from numpy.typing import NDArray
 
 from planner.arrays import Bools, Columns, Floats, Ints, count_in, everywhere, fold, tiling
 from planner.ir.time import SECOND
-from planner.operators import Accumulator
 from planner.runtime.segments import Segments
 from planner.sketches.state import State
 
@@ -365,17 +365,25 @@ class Changes(Exact):
         )
 
 
-ACCUMULATORS: dict[Accumulator, type[Exact]] = {
-    Accumulator.SUM: Sum,
-    Accumulator.AVG: Average,
-    Accumulator.COUNT: Count,
-    Accumulator.MIN: Min,
-    Accumulator.MAX: Max,
-    Accumulator.VARIANCE: Variance,
-    Accumulator.LAST: Last,
-    Accumulator.LATEST: Last,
-    Accumulator.LAST_TWO: LastTwo,
-    Accumulator.COUNTER: Counter,
-    Accumulator.CHANGES: Changes,
-    Accumulator.REGRESSION: Regression,
-}
+class Declared(State):
+    """The state of an accumulator that two functions define. Each field is an attribute."""
+
+    _merge: Callable[[Any, Any], Mapping[str, Floats]]
+
+    def __init__(self, **attributes: Any) -> None:
+        vars(self).update(attributes)
+
+    def merge(self, lo: Ints, hi: Ints) -> Self:
+        def combine(earlier: Columns, later: Columns) -> Columns:
+            merged = self._merge(self.with_columns(earlier), self.with_columns(later))
+            return [merged[field] for field in self.columns]
+
+        return self.with_columns(fold(combine, list(self.columns.values()), lo, hi))
+
+
+def declared(
+    start: Mapping[str, Callable[[Ints, Floats], Any]], merge: object, segments: Segments
+) -> Declared:
+    times, values = segments.times, segments.values
+    fields = {name: np.full(len(values), of(times, values), float) for name, of in start.items()}
+    return Declared(_merge=merge, **fields).merge(segments.lo, segments.hi)

@@ -1,1 +1,0 @@
-"""The states of the exact accumulators, many to an array."""
