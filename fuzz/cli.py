@@ -1,13 +1,12 @@
 """The `planner-fuzz` command. Each subcommand imports what it needs when it runs."""
 
-import os
 import re
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fuzz.campaign import DEFAULT_CASES
 from fuzz.case import Document, Language
 from planner.cli import workloads
 from planner.cli.running import Exit, emit, run_app, tell
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from fuzz.campaign.settings import Shards
     from fuzz.campaign.summary import Summary
 
-DEFAULT_CASES = 100
 INTERRUPTED = 130
 """The status that a shell gives a command ended by Ctrl-C."""
 
@@ -91,35 +89,26 @@ def run(
 ) -> None:
     """Put random workloads to every relation, and save what fails, shrunk."""
     from fuzz.campaign.folder import unused_folder
-    from fuzz.campaign.run import Effort, run_campaign
-    from fuzz.campaign.settings import Settings, installed_versions
+    from fuzz.campaign.run import run_campaign
     from fuzz.campaign.summary import Ending
-    from fuzz.findings.finding import Conditions
-    from planner.optimizer.rules import choose_rules
 
-    disabled = tuple(sorted(set(workloads.names(disable_rule or ()))))
-    choose_rules(None, disabled)
-    effort = Effort(
-        cases=cases or (DEFAULT_CASES if time_budget is None else None),
+    out = out or unused_folder()
+    summary = run_campaign(
+        out,
+        seed=seed,
+        cases=cases,
         time_budget=None if time_budget is None else _span("--time-budget", time_budget),
+        workers=workers,
+        relations=workloads.names(relations) if relations else None,
+        disabled_rules=workloads.names(disable_rule or ()),
+        language=language,
+        tolerance=_tolerance(tolerance),
+        case_timeout=_span("--case-timeout", case_timeout),
         shrink_time=workloads.seconds("--shrink-time", shrink_time),
         shards=_shard(shard),
-        gateways=_gateways(workers, tx or []),
-    )
-    settings = Settings(
-        seed=seed,
-        relations=_relations(relations),
-        conditions=Conditions(
-            disabled_rules=disabled,
-            tolerance=_tolerance(tolerance),
-            timeout=_span("--case-timeout", case_timeout),
-        ),
-        language=language,
+        tx=tx or (),
         seed_queries=_seed_queries(seed_workload, dialect, language),
-        versions=installed_versions(),
     )
-    out = out or unused_folder()
-    summary = run_campaign(settings, effort, out)
     status = _conclude(summary, out)
     raise typer.Exit(INTERRUPTED if summary.ending is Ending.INTERRUPTED else status)
 
@@ -196,27 +185,6 @@ def _shard(text: str) -> "Shards":
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise InputError(f"--shard: {text!r} is not a shard. Four shards are 1/4, 2/4, 3/4 and 4/4")
     return Shards(held=(int(match[1]),), count=int(match[2]))
-
-
-def _gateways(workers: int | None, specs: list[str]) -> list[str]:
-    if workers is None:
-        workers = 0 if specs else os.cpu_count() or 1
-    if not workers and not specs:
-        raise InputError("--workers: a campaign needs at least one, or a --tx")
-    return [*["popen"] * workers, *specs]
-
-
-def _relations(lists: list[str] | None) -> tuple[str, ...]:
-    from fuzz.relations import RELATIONS
-
-    wanted = workloads.names(lists) if lists else list(RELATIONS)
-    for name in wanted or [""]:
-        if name not in RELATIONS:
-            near = "".join(f" Did you mean {n}?" for n in get_close_matches(name, RELATIONS, 1))
-            raise InputError(
-                f"there is no relation {name!r}.{near} The relations are: {', '.join(RELATIONS)}"
-            )
-    return tuple(name for name in RELATIONS if name in wanted)
 
 
 def _seed_queries(

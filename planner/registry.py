@@ -3,11 +3,20 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from enum import StrEnum
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol, TypeVar
 
 from planner.errors import InputError
+
+
+class Group(StrEnum):
+    """The groups of entry points."""
+
+    RULES = "workload_planner.rules"
+    SKETCHES = "workload_planner.sketches"
+    RELATIONS = "workload_planner.relations"
 
 
 class Named(Protocol):
@@ -28,7 +37,7 @@ class Registry(Mapping[str, Definition]):
     def __init__(
         self,
         noun: str,
-        group: str,
+        group: Group,
         kind: type[Definition],
         built_in: Callable[[], Iterable[Definition]],
         reserved: Iterable[str] = (),
@@ -82,6 +91,11 @@ class Registry(Mapping[str, Definition]):
         if not (isinstance(loaded.name, str) and _NAME.fullmatch(loaded.name)):
             raise _refusal(entry, f"has the name {loaded.name!r}, which is not {_NAME.pattern}")
         return loaded
+
+
+def plug_ins() -> list[EntryPoint]:
+    """All that are installed, unloaded."""
+    return [entry for group in Group for entry in entry_points(group=group)]
 
 
 def _describe(entry: EntryPoint) -> str:

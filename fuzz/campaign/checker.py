@@ -9,7 +9,7 @@ from time import monotonic
 from fuzz.campaign.checks import READY, Check, Request, Status
 from fuzz.case import Case
 from fuzz.findings.evidence import crash, violation
-from fuzz.relations import RELATIONS, Trial
+from fuzz.relations import RELATIONS, Outcome, Trial
 from planner.cli.running import collect_less_often
 
 
@@ -38,6 +38,8 @@ def _check(relation: str, trial: Trial) -> Check:
     try:
         if (outcome := RELATIONS[relation].check(trial)) is None:
             return Check(relation=relation, status=None)
+        if not isinstance(outcome, Outcome):
+            raise TypeError(f"{relation} gave {outcome!r:.80}, and not an Outcome or None")
         status = Status(outcome.verdict)
         return Check(
             relation=relation,

@@ -1,23 +1,30 @@
 """Drawing case number n of a campaign, and shrinking it.
 
-Each case is a Hypothesis run with a seed of its own, so it depends on no other case, and on no
-worker or shard. A long run would also spend its first tenth on small examples, and much of the
-rest on near copies.
+Each case is drawn from random bytes with a seed of its own, so it depends on no other case, and on
+no worker or shard. An ordinary Hypothesis run would mix in the literals of whichever modules are
+loaded, so that cases would differ between a checkout and an installed package. It would also spend
+its first tenth on small examples, and much of the rest on near copies.
 """
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from unittest import mock
+from random import Random
+from typing import Any
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
-from hypothesis.internal.conjecture import providers
-from hypothesis.internal.constants_ast import Constants
+from hypothesis import strategies as st
+from hypothesis.database import ExampleDatabase, InMemoryExampleDatabase
 from hypothesis.strategies import SearchStrategy
 
 from fuzz.case import Case
 from fuzz.relations.editing import with_queries
+from planner.errors import InvariantError
+
+_BYTES = 1 << 16
+"""Far more than any case takes."""
+_ATTEMPTS = 100
 
 
 class StopShrinking(BaseException):
@@ -30,7 +37,7 @@ class _StillFailsError(Exception):
 
 def draw(cases: SearchStrategy[Case], seed: int, number: int | str) -> Case:
     drawn: list[Case] = []
-    _run(cases, seed, number, drawn.append)
+    _feed(_as_test(cases, lambda case, _: drawn.append(case), None), seed, number)
     return drawn[-1]
 
 
@@ -38,18 +45,23 @@ def shrink(
     cases: SearchStrategy[Case], seed: int, number: int | str, still_fails: Callable[[Case], bool]
 ) -> None:
     """Offer `still_fails` the case, and then ever simpler ones for as long as any fails."""
-    original, reached = draw(cases, seed, number), False
+    needed: Sequence[int] | None = None
 
-    def test(case: Case) -> None:
-        nonlocal reached
-        reached = reached or case == original
-        if reached and still_fails(_only(case, needed)):
+    def check(case: Case, more: st.DataObject) -> None:
+        if needed is None:
+            raise _StillFailsError  # This puts the case in the database.
+        # Hypothesis takes a stored failure that replays exactly to be shrunk already.
+        more.draw(st.booleans())
+        if still_fails(_only(case, needed)):
             raise _StillFailsError
 
+    test = _as_test(cases, check, InMemoryExampleDatabase())
+    with suppress(_StillFailsError):
+        _feed(test, seed, number)
     # A fault that comes and goes is flaky to Hypothesis. What was seen of it still stands.
     with suppress(_StillFailsError, StopShrinking, hypothesis.errors.Flaky):
-        needed = _needed_queries(original, still_fails)
-        _run(cases, seed, number, test)
+        needed = _needed_queries(draw(cases, seed, number), still_fails)
+        test()
 
 
 def _needed_queries(case: Case, still_fails: Callable[[Case], bool]) -> Sequence[int]:
@@ -74,26 +86,32 @@ def _only(case: Case, positions: Sequence[int]) -> Case:
     return replace(case, workload=with_queries(case.workload, kept))
 
 
-def _run(
-    cases: SearchStrategy[Case], seed: int, number: int | str, test: Callable[[Case], None]
-) -> None:
-    @hypothesis.seed(f"{seed}/{number}")
+def _as_test(
+    cases: SearchStrategy[Case],
+    check: Callable[[Case, st.DataObject], None],
+    database: ExampleDatabase | None,
+) -> Any:
     @hypothesis.settings(
         hypothesis.settings.get_profile("default"),  # Not the one that CI=true selects.
-        max_examples=2,  # The first is always the simplest case of all.
-        phases=(Phase.generate, Phase.shrink),
-        database=None,
+        phases=(Phase.reuse, Phase.shrink),
+        database=database,
         deadline=None,
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    @hypothesis.given(cases)
-    def run(case: Case) -> None:
-        test(case)
+    @hypothesis.seed(0)
+    @hypothesis.given(cases, st.data())
+    def test(case: Case, more: st.DataObject) -> None:
+        check(case, more)
 
-    # Hypothesis mixes in the literals of whichever modules outside site-packages are loaded, and
-    # has no setting against it. Cases would differ between a checkout and an installed package.
-    with mock.patch.object(providers, "_get_local_constants", Constants):
-        providers.CONSTANTS_CACHE.cache.clear()
-        run()
+    return test
+
+
+def _feed(test: Any, seed: int, number: int | str) -> None:
+    """Run the test on one case. Bytes that a strategy rejects are replaced."""
+    source = Random(f"{seed}/{number}")
+    for _ in range(_ATTEMPTS):
+        if test.hypothesis.fuzz_one_input(source.randbytes(_BYTES)) is not None:
+            return
+    raise InvariantError("the fuzzer", f"the strategy rejects every draw of case {number}")

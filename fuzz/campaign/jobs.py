@@ -46,7 +46,7 @@ class Bench:
             reason=f"{FATAL} workers were lost on one case",
             detail="A whole worker ended each time, as when a machine runs out of memory. Which "
             "relation was running is not known, so this is counted against the first. It may have "
-            "been in one of the case's crowds, which only its seed and number bring back.",
+            "been in a near-miss workload, which only the case's seed and number bring back.",
         )
         return Check(relation=failure.relation, status=Status.CRASHED, failure=failure)
 

@@ -18,7 +18,9 @@ def replay_finding(
 ) -> Check:
     relation, recorded = finding.failure.relation, finding.conditions
     if relation not in RELATIONS:
-        raise InputError(f"this version has no relation {relation!r}", str(folder / FINDING))
+        raise InputError(
+            f"this version has no relation {relation!r}, and no plug-in has", str(folder / FINDING)
+        )
     disabled = tuple(rule for rule in recorded.disabled_rules if rule not in enabled)
     choose_rules(set(enabled) - set(recorded.disabled_rules), disabled)
     try:

@@ -9,6 +9,7 @@ from pydantic import Field
 from fuzz.case import Document, Language
 from fuzz.findings.finding import Conditions, RelationName
 from fuzz.findings.record import Record
+from planner.registry import plug_ins
 
 
 class Settings(Record):
@@ -40,4 +41,6 @@ class Shards(Record):
 
 
 def installed_versions() -> dict[str, str]:
-    return {name: version(name) for name in ("workload-planner", "hypothesis")}
+    """Workers and shards must agree on these, and so on which plug-ins there are."""
+    packages = sorted({entry.dist.name for entry in plug_ins() if entry.dist})
+    return {name: version(name) for name in ("workload-planner", "hypothesis", *packages)}

@@ -68,6 +68,12 @@ class Summary(Record):
     rules: dict[str, RuleUse]
     findings: tuple[Listing, ...]
 
+    def __repr__(self) -> str:
+        counts = f"cases={self.cases} checks={self.checks} findings={len(self.findings)}"
+        return f"<Summary: seed={self.seed} {counts} {self.ending}>"
+
+    __str__ = __repr__
+
     def tally(self, findings: Mapping[str, Finding]) -> Tally:
         """`findings` has each of those listed, by path."""
         signatures = {path: finding.failure.signature for path, finding in findings.items()}

@@ -15,7 +15,7 @@ _WITNESS, _DOUBLED = "witness", "doubled"
 def corpus_case(
     relation: str, outcome: Outcome, costs: Mapping[str, float | None], trial: Trial
 ) -> tuple[str, Document]:
-    """The reason for a violated cost starts with the name of the workload that is too dear."""
+    """The reason for a violated cost starts with the name of the workload that is too costly."""
     headline = f"{relation} violated: {outcome.reason}"
     name = outcome.reason.partition(" ")[0]
     if name not in outcome.workloads:

@@ -3,6 +3,7 @@
 import json
 import traceback
 from contextlib import suppress
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 
 import yaml
@@ -16,6 +17,7 @@ from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled
 from planner.documents.outline import plan_outline
 from planner.optimizer.cost.plan_cost import plan_cost
+from planner.registry import plug_ins
 
 _PACKAGES = Path(__file__).parents[2]
 
@@ -44,12 +46,13 @@ def violation(relation: str, outcome: Outcome, trial: Trial) -> Failure:
 
 
 def crash(relation: str, error: Exception) -> Failure:
-    """Its reason names the innermost function of this project, and no line: lines move."""
+    """Its reason names the innermost function of this project or of a plug-in, and no line: lines
+    move."""
+    packages = {"planner", "fuzz", *(entry.module.partition(".")[0] for entry in plug_ins())}
     places = [
-        f"{path.relative_to(_PACKAGES).as_posix()}:{frame.name}"
-        for frame in traceback.extract_tb(error.__traceback__)
-        for path in [Path(frame.filename)]
-        if any(path.is_relative_to(_PACKAGES / package) for package in ("planner", "fuzz"))
+        f"{spec.name.replace('.', '/')}{_ending(spec)}:{frame.f_code.co_name}"
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+        if (spec := frame.f_globals.get("__spec__")) and spec.name.partition(".")[0] in packages
     ]
     detail = "".join(traceback.format_exception(error, limit=-40))
     return Failure(
@@ -58,6 +61,10 @@ def crash(relation: str, error: Exception) -> Failure:
         reason=f"{type(error).__name__} in {places[-1]}",
         detail=detail.replace(f'"{_PACKAGES}/', '"'),
     )
+
+
+def _ending(module: ModuleSpec) -> str:
+    return ".py" if module.submodule_search_locations is None else "/__init__.py"
 
 
 def with_workload(failure: Failure, case: Case) -> Failure:

@@ -43,7 +43,8 @@ class Failure(Record):
     @property
     def signature(self) -> Signature:
         """One exception in the planner is one fault, whichever relations run into it."""
-        return (self.kind, self.reason, "" if self.kind is Kind.RAISED else self.relation)
+        reason = self.reason.replace(" is dearer", " is costlier")  # as older findings word it
+        return (self.kind, reason, "" if self.kind is Kind.RAISED else self.relation)
 
     @property
     def headline(self) -> str:

@@ -1,7 +1,5 @@
 """The registry of relations: things that must be true of the planner on every workload."""
 
-from collections.abc import Mapping
-
 from fuzz.relations.added_query import ADDED_QUERY
 from fuzz.relations.any_plan import ANY_PLAN
 from fuzz.relations.disjoint_copy import DISJOINT_COPY
@@ -31,37 +29,36 @@ from fuzz.relations.unpruned_agrees import UNPRUNED_AGREES
 from fuzz.relations.witnessed import witnessed
 from fuzz.relations.work_counted import WORK_COUNTED
 from fuzz.witnesses import WITNESSES
+from planner.registry import Group, Registry
 
 __all__ = ["RELATIONS", "Outcome", "Relation", "Trial", "Verdict"]
 
-RELATIONS: Mapping[str, Relation] = {
-    relation.name: relation
-    for relation in (
-        *map(witnessed, WITNESSES),
-        TIGHTER_ACCURACY,
-        ADDED_QUERY,
-        NO_RAW_DATA,
-        RULE_DISABLED,
-        RESULTS_KEPT,
-        JOINT_VS_SEPARATE,
-        RENAMED,
-        REORDERED,
-        RESPELLED,
-        DISJOINT_COPY,
-        OBJECTIVE_IS_PLAN_COST,
-        EXHAUSTIVE_AGREES,
-        LOWER_BOUND,
-        SAME_ANSWERS,
-        PERTURBED_COSTS,
-        ANY_PLAN,
-        DUCKDB_AGREES,
-        REFERENCE_AGREES,
-        UNPRUNED_AGREES,
-        SKETCHES_OFFERED,
-        SURER_COSTS_ERROR,
-        SPELLED_ALIKE,
-        SERIES_COUNTED,
-        SHAPES_OBSERVED,
-        WORK_COUNTED,
-    )
-}
+_BUILT_IN = (
+    *map(witnessed, WITNESSES),
+    TIGHTER_ACCURACY,
+    ADDED_QUERY,
+    NO_RAW_DATA,
+    RULE_DISABLED,
+    RESULTS_KEPT,
+    JOINT_VS_SEPARATE,
+    RENAMED,
+    REORDERED,
+    RESPELLED,
+    DISJOINT_COPY,
+    OBJECTIVE_IS_PLAN_COST,
+    EXHAUSTIVE_AGREES,
+    LOWER_BOUND,
+    SAME_ANSWERS,
+    PERTURBED_COSTS,
+    ANY_PLAN,
+    DUCKDB_AGREES,
+    REFERENCE_AGREES,
+    UNPRUNED_AGREES,
+    SKETCHES_OFFERED,
+    SURER_COSTS_ERROR,
+    SPELLED_ALIKE,
+    SERIES_COUNTED,
+    SHAPES_OBSERVED,
+    WORK_COUNTED,
+)
+RELATIONS = Registry("relation", Group.RELATIONS, Relation, lambda: _BUILT_IN)

@@ -1,4 +1,4 @@
-"""Whether one workload's plan is dearer than it should be, given plans known to exist."""
+"""Whether one workload's plan is costlier than it should be, given plans known to exist."""
 
 from collections.abc import Mapping, Sequence
 from math import fsum, inf
@@ -13,7 +13,7 @@ from planner.optimizer.rules import bounded_rules
 BOUNDED = Outcome(Verdict.INCONCLUSIVE, "a stated bound left out a shared candidate")
 
 
-def no_dearer(trial: Trial, name: str, run: Run, others: Mapping[str, Run]) -> Outcome | None:
+def no_costlier(trial: Trial, name: str, run: Run, others: Mapping[str, Run]) -> Outcome | None:
     """`run` must cost no more than `others` do together. Nothing follows if one has no plan."""
     limit = fsum(other.cost for other in others.values())
     if limit == inf:
@@ -32,7 +32,7 @@ def excess(name: str, cost: float, other: str, limit: float) -> tuple[str, str]:
     known = f"{other} costs {limit:.6g}"
     if cost == inf:
         return f"{name} has no plan", f"{name} has no plan, and {known} a second (modelled)."
-    return f"{name} is dearer", f"{name} costs {cost:.6g} a second, and {known} (modelled)."
+    return f"{name} is costlier", f"{name} costs {cost:.6g} a second, and {known} (modelled)."
 
 
 def violation(
@@ -49,10 +49,10 @@ def refuted(trial: Trial, reason: str, detail: str, offered: Plan | None = None)
     return Outcome(Verdict.VIOLATED, reason, detail, {"original": trial.case.workload}, plans)
 
 
-def hinges_on_bound(dearer: Run, cheaper: Sequence[Plan]) -> bool:
+def hinges_on_bound(costlier: Run, cheaper: Sequence[Plan]) -> bool:
     """Whether a rule said that it left candidates out, and the cheaper plans use one."""
-    rules = set(bounded_rules(dearer.planning.bounds_hit))
-    memo = dearer.planning.memos[-1]
+    rules = set(bounded_rules(costlier.planning.bounds_hit))
+    memo = costlier.planning.memos[-1]
     used = [node.computation for plan in cheaper for node in plan.nodes]
     # Most workloads have a part with no complement, so that bound excuses nothing but a union.
     parts = (part for each in used if isinstance(each.operator, op.Union) for part in each.operands)
@@ -78,5 +78,5 @@ def scales(trial: Trial, name: str, changed: Document, factor: int = 1) -> Outco
 
 def differs(trial: Trial, *named: tuple[str, float]) -> tuple[str, str] | None:
     """As `excess`, for two named costs that should be equal."""
-    cheaper, dearer = sorted(named, key=lambda each: each[1])
-    return excess(*dearer, *cheaper) if trial.exceeds(dearer[1], cheaper[1]) else None
+    cheaper, costlier = sorted(named, key=lambda each: each[1])
+    return excess(*costlier, *cheaper) if trial.exceeds(costlier[1], cheaper[1]) else None

@@ -1,6 +1,6 @@
 """Taking raw data away only removes plans."""
 
-from fuzz.relations.comparison import no_dearer
+from fuzz.relations.comparison import no_costlier
 from fuzz.relations.editing import with_deployment
 from fuzz.relations.relation import Outcome, Relation
 from fuzz.relations.trial import Trial
@@ -11,7 +11,7 @@ def _check(trial: Trial) -> Outcome | None:
         trial.run(with_deployment(trial.case.workload, raw_retained=retained))
         for retained in (True, False)
     )
-    return no_dearer(trial, "with-raw-data", with_raw, {"without-raw-data": without})
+    return no_costlier(trial, "with-raw-data", with_raw, {"without-raw-data": without})
 
 
 NO_RAW_DATA = Relation("no-raw-data", "A workload is never cheaper without raw data.", _check)

@@ -38,4 +38,4 @@ class Relation:
     summary: str
     check: Callable[[Trial], Outcome | None]
     searches: bool = True
-    """Whether it needs the selected plan. One that needs only Stage 2 is put to crowds as well."""
+    """Whether it needs the selected plan. If not, it also checks near-miss workloads."""

@@ -20,11 +20,11 @@ def _check(trial: Trial) -> Outcome | None:
     document, workload = trial.case.workload, trial.workload
     pairs = enumerate(zip(document["queries"], workload.queries, strict=True))
     first = trial.chooser()(range(len(document["queries"])))
-    queries = (e if (n - first) % 2 else respelled(e, query, workload) for n, (e, query) in pairs)
+    queries = (e if (n - first) % 2 else reformatted(e, query, workload) for n, (e, query) in pairs)
     return scales(trial, "respelled", with_queries(document, queries))
 
 
-def respelled(entry: Document, query: Query, workload: Workload) -> Document:
+def reformatted(entry: Document, query: Query, workload: Workload) -> Document:
     if "sql" not in entry:
         text = text_keys(query.expr, UNUSUAL)
     # Only aggregates are promised to be found through subqueries.
@@ -35,4 +35,4 @@ def respelled(entry: Document, query: Query, workload: Workload) -> Document:
     return query_keys(query.id, text, query.schedule, query.target, UNUSUAL)
 
 
-RESPELLED = Relation("respelled", "Spelling does not change the cost.", _check)
+RESPELLED = Relation("respelled", "Formatting does not change the cost.", _check)

@@ -46,7 +46,7 @@ def tables_for(workload: Workload, recipe: Recipe, end: int) -> Database | None:
 
 @lru_cache(maxsize=1)
 def _database(contents: tuple[_Contents, ...]) -> Database:
-    """It is dear to make, and a case's checks follow each other."""
+    """It is slow to make, and a case's checks follow each other."""
     return make_tables({e.name: e.table for e in contents}, {e.name: e.rows for e in contents})
 
 

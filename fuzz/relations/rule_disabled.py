@@ -1,6 +1,6 @@
 """A rule only adds candidates."""
 
-from fuzz.relations.comparison import no_dearer
+from fuzz.relations.comparison import no_costlier
 from fuzz.relations.relation import Outcome, Relation
 from fuzz.relations.trial import Trial
 
@@ -11,7 +11,7 @@ def _check(trial: Trial) -> Outcome | None:
         return None
     rule = trial.chooser()(fired)
     without = trial.run(original.document, [rule])
-    return no_dearer(trial, "original", original, {f"without-{rule}": without})
+    return no_costlier(trial, "original", original, {f"without-{rule}": without})
 
 
 RULE_DISABLED = Relation("rule-disabled", "Switching a rule off is never cheaper.", _check)

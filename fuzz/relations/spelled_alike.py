@@ -1,9 +1,9 @@
-"""A query and its respelling lower to the same groups, whether or not anything would share them."""
+"""A query and a reformatted copy lower to the same groups, whether or not they would share."""
 
 from fuzz.relations.comparison import refuted
 from fuzz.relations.editing import with_queries
 from fuzz.relations.relation import HOLDS, Outcome, Relation
-from fuzz.relations.respelled import respelled
+from fuzz.relations.respelled import reformatted
 from fuzz.relations.trial import Trial
 from planner.ir.expr import Expr, ValueType
 
@@ -11,7 +11,7 @@ from planner.ir.expr import Expr, ValueType
 def _check(trial: Trial) -> Outcome | None:
     document, workload = trial.case.workload, trial.workload
     pairs = zip(document["queries"], workload.queries, strict=True)
-    others = trial.load(with_queries(document, (respelled(*e, workload) for e in pairs)))
+    others = trial.load(with_queries(document, (reformatted(*e, workload) for e in pairs)))
     for query, other in zip(workload.queries, others.queries, strict=True):
         if _groups(query.expr) != _groups(other.expr):
             detail = f"`{query.text}` and `{other.text}` do not lower alike."
@@ -20,10 +20,10 @@ def _check(trial: Trial) -> Outcome | None:
 
 
 def _groups(root: Expr) -> set[Expr]:
-    """What is left of a SQL query above its aggregates keeps its spelling."""
+    """What is left of a SQL query above its aggregates keeps its text."""
     return set(root.inputs) if root.type is ValueType.TABLE else {root}
 
 
 SPELLED_ALIKE = Relation(
-    "spelled-alike", "Spelling does not change a query's groups.", _check, searches=False
+    "spelled-alike", "Formatting does not change a query's groups.", _check, searches=False
 )

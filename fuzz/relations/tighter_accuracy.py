@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fuzz.relations.comparison import no_dearer
+from fuzz.relations.comparison import no_costlier
 from fuzz.relations.editing import with_queries
 from fuzz.relations.relation import Outcome, Relation
 from fuzz.relations.trial import Run, Trial
@@ -23,7 +23,7 @@ def _check(trial: Trial) -> Outcome | None:
 
     if (target := query.target) is None:
         looser = asking(Target(choose((0.01, 0.1)), metric=choose((None, ErrorKind.FREQUENCY))))
-        return no_dearer(trial, "looser", looser, {"tighter": original})
+        return no_costlier(trial, "looser", looser, {"tighter": original})
     tighter = (
         replace(target, max_error=target.max_error / 2),
         None,
@@ -34,7 +34,7 @@ def _check(trial: Trial) -> Outcome | None:
             metric=target.metric or choose([m for m in ErrorKind if m is not ErrorKind.FREQUENCY]),
         ),
     )
-    return no_dearer(trial, "looser", original, {"tighter": asking(choose(tighter))})
+    return no_costlier(trial, "looser", original, {"tighter": asking(choose(tighter))})
 
 
 TIGHTER_ACCURACY = Relation("tighter-accuracy", "A tighter target is never cheaper.", _check)

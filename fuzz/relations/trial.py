@@ -47,7 +47,7 @@ class Run:
 
     @property
     def cost(self) -> float:
-        """Having no plan is dearer than any plan."""
+        """Having no plan is costlier than any plan."""
         return self.selected.cost if self.selected else inf
 
     @property

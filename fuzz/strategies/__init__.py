@@ -6,21 +6,21 @@ from hypothesis import strategies as st
 
 from fuzz.case import Case, Document, Language
 from fuzz.strategies.data import CHOICES, TODAY, recipes
-from fuzz.strategies.near_misses import crowds
+from fuzz.strategies.near_misses import near_miss_cases
 from fuzz.strategies.workloads import promql_workloads, sql_workloads
 
-__all__ = ["cases", "crowds"]
+__all__ = ["cases", "near_miss_cases"]
 
 _MIX = st.sampled_from((*[Language.PROMQL] * 3, Language.SQL))
 
 
 @st.composite
 def cases(
-    draw: st.DrawFn, seed_queries: Sequence[Document] = (), language: Language | None = None
+    draw: st.DrawFn, seed_queries: Sequence[Document] = (), language: Language | str | None = None
 ) -> Case:
     """`seed_queries` are mixed in among the generated ones. Each has the keys that give a query's
     text, and one in SQL also has the `sources` of its tables."""
-    language = language or draw(_MIX)
+    language = Language(language or draw(_MIX))
     seeds = [each for each in seed_queries if Language.of(each) is language]
     if language is Language.PROMQL:
         return Case(draw(promql_workloads(seeds)), draw(CHOICES), draw(recipes()))

@@ -4,7 +4,7 @@ import re
 
 from planner.frontend.sql.dialects import Dialect
 
-_SPELLINGS = {
+_FORMS = {
     Dialect.DUCKDB: (),
     Dialect.POSTGRES: (
         (r"median\((\w+)\)", r"quantile_cont(\1, 0.5)"),
@@ -39,6 +39,6 @@ def in_dialect(text: str, dialect: Dialect) -> str | None:
     """None where the dialect has no function for one of the text's statistics."""
     if dialect in _LACKS and _LACKS[dialect] in text:
         return None
-    for pattern, spelling in _SPELLINGS[dialect]:
-        text = re.sub(pattern, spelling, text)
+    for pattern, form in _FORMS[dialect]:
+        text = re.sub(pattern, form, text)
     return text

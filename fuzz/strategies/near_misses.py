@@ -1,8 +1,8 @@
-"""Crowds: workloads whose queries are close kin, so that each nearly follows from another.
+"""Near-miss workloads: each query nearly follows from another.
 
 `sum(increase(x))` follows from `sum(rate(x))`, and `count(increase(x))` does not. A rule that is
 too eager shows only beside such a neighbour, which queries that are drawn one by one seldom have.
-A crowd is planned once, not once for each relation, so it can have more queries than a case.
+One is planned once, not once for each relation, so it can have more queries than a case.
 """
 
 from collections.abc import Mapping, Sequence
@@ -26,14 +26,14 @@ from fuzz.strategies.workloads import (
 )
 from planner.ir.time import SECOND
 
-Kin: TypeAlias = Mapping[str, Sequence[Sequence[Any]]]
+Variants: TypeAlias = Mapping[str, Sequence[Sequence[Any]]]
 """For each part of a query, sets of values that are alike."""
 
 _GROUPINGS = (
     ("by (job, zone)", "by (job)", "by ()"),
     ("without (code)", "by (zone)", "without (code, zone)"),
 )
-_ALGEBRA: Kin = {
+_ALGEBRA: Variants = {
     "series": (
         ("rate(R)", "increase(R)"),
         ("rate(R)", "increase(R)", "delta(R)"),
@@ -56,7 +56,7 @@ _ALGEBRA: Kin = {
         ('job="a"', 'zone="a"', 'job="a",zone="a"'),
     ),
 }
-_TIME: Kin = {
+_TIME: Variants = {
     "series": (
         *_ALGEBRA["series"],
         ("changes(R)", "resets(R)", "irate(R)"),
@@ -71,8 +71,8 @@ _TIME: Kin = {
         ("count_over_time(V[90s:1m] @ start())", "avg_over_time(V[3m:1m] offset 90s)"),
     ),
 }
-_PAIRS: Kin = {part: _ALGEBRA[part] for part in ("series", "across")}
-_ESTIMATES: Kin = {
+_PAIRS: Variants = {part: _ALGEBRA[part] for part in ("series", "across")}
+_ESTIMATES: Variants = {
     "series": (
         ("quantile_over_time(0.9, R)",),
         ("quantile_over_time(0.5, R)",),
@@ -84,11 +84,11 @@ _ESTIMATES: Kin = {
         ("V * W", "V - W", "min by (job) (V)", "count(V)", "max_over_time(V[3m:1m])", "V unless W"),
     ),
 }
-_TARGETED: Kin = {
+_TARGETED: Variants = {
     "series": (("quantile_over_time(0.9, R)", "distinct_over_time(R)", "sum_over_time(R)"),),
     "across": (("V", "topk G (2, V)", "quantile G (0.5, V)"),),
 }
-_NESTED: Kin = {
+_NESTED: Variants = {
     "outer": (
         ("sum without (job) (V)", "sum by (job, code) (V)", "max without (zone) (V)"),
         ("max by (job) (V)", "count(V)", "avg without (job) (V)"),
@@ -98,7 +98,7 @@ _NESTED: Kin = {
     "across": (("sum G (V)", "count G (V)", "max G (V)"), ("avg G (V)", "topk G (2, V)", "V")),
     "grouping": (("without (code)", "by (job, zone)"),),
 }
-_SQL: Kin = {
+_SQL: Variants = {
     "statistic": (
         ("sum({v})", "count({v})", "avg({v})"),
         ("count(*)", "min({v})", "var_samp({v})"),
@@ -116,7 +116,7 @@ _SQL: Kin = {
         ("ts BETWEEN {old} AND now()", "ts > {old} AND ts < now()"),
     ),
 }
-_SQL_ESTIMATES: Kin = {
+_SQL_ESTIMATES: Variants = {
     "statistic": (("median({v})",), ("quantile_disc({v}, 0.1)",)),
     "clauses": (
         ("HAVING {a} <= 1", "HAVING {a} > 2", "HAVING {a} >= 2"),
@@ -135,7 +135,7 @@ _DENSE = Recipe((("2", "7", "1", "250", "3"),), spacing=2 * SECOND)
 @dataclass(frozen=True, slots=True, eq=False)
 class _Kind:
     language: Language
-    kin: Kin
+    variants: Variants
     most: int
     """How many queries it has."""
     fixed: Mapping[str, object]
@@ -143,7 +143,7 @@ class _Kind:
     schedules: st.SearchStrategy[Document] = _ONCE
     targets: st.SearchStrategy[Document | None] = field(default_factory=st.none)
     data: Recipe = _LIVELY
-    """Most crowds have only its pattern. A drawn one may be all gaps, or hide a sum under a NaN."""
+    """Most have only its pattern. A drawn one may be all gaps, or hide a sum under a NaN."""
 
 
 _PLAIN = {"window": "5m", "modifier": ""}
@@ -162,26 +162,26 @@ _KINDS = (
 )
 
 
-def crowds(turn: int, language: Language | None = None) -> st.SearchStrategy[Case]:
+def near_miss_cases(turn: int, language: Language | None = None) -> st.SearchStrategy[Case]:
     """The kinds take turns, and so do the pairs of sets for each kind's first two parts. Chance
-    alone would leave some pair out for hundreds of crowds."""
+    alone would leave some pair out for hundreds of turns."""
     kinds = [each for each in _KINDS if language in (None, each.language)]
     rounds, place = divmod(turn, len(kinds))
     kind = kinds[place]
-    return _crowd(kind, rounds * kinds.count(kind) + kinds[:place].count(kind))
+    return _near_misses(kind, rounds * kinds.count(kind) + kinds[:place].count(kind))
 
 
 @st.composite
-def _crowd(draw: st.DrawFn, kind: _Kind, turn: int) -> Case:
+def _near_misses(draw: st.DrawFn, kind: _Kind, turn: int) -> Case:
     in_sql, schedule = kind.language is Language.SQL, draw(kind.schedules)
     theme: Any = draw(sql.themes if in_sql else promql.themes)
     queries = []
-    for parts in draw(_kin(kind.kin, turn))[: kind.most]:
+    for parts in draw(_varied(kind.variants, turn))[: kind.most]:
         text, target = replace(theme, **{**kind.fixed, **parts}).text, draw(kind.targets)
         target = for_text(target, text)
         written = {"sql": text, "dialect": "duckdb"} if in_sql else keyed(text)
         queries.append({**written, **schedule, **({"accuracy": target} if target else {})})
-    # Stores would crowd out the few offers that a one-off crowd is there to try.
+    # Stores would swamp the few offers that one-off queries are there to try.
     deployment = {"ingestion": False, "keep_results": False} if kind.schedules is _ONCE else {}
     document = draw((sql_document if in_sql else promql_document)(queries, st.just(deployment)))
     data = draw(recipes(earliest=TODAY if in_sql else 0))
@@ -191,12 +191,12 @@ def _crowd(draw: st.DrawFn, kind: _Kind, turn: int) -> Case:
 
 
 @st.composite
-def _kin(draw: st.DrawFn, kin: Kin, turn: int) -> list[dict[str, object]]:
+def _varied(draw: st.DrawFn, variants: Variants, turn: int) -> list[dict[str, object]]:
     """Each part takes its values from one of its sets. Two parts vary, and the rest do not."""
-    pairs = list(product(*list(kin.values())[:2]))
-    sets = dict(zip(kin, pairs[turn % len(pairs)], strict=False))
-    sets |= {part: draw(st.sampled_from(kin[part])) for part in kin if part not in sets}
+    pairs = list(product(*list(variants.values())[:2]))
+    sets = dict(zip(variants, pairs[turn % len(pairs)], strict=False))
+    sets |= {part: draw(st.sampled_from(variants[part])) for part in variants if part not in sets}
     usual = {part: draw(st.sampled_from(each)) for part, each in sets.items()}
-    varied = draw(st.permutations(list(kin)))[:2]
+    varied = draw(st.permutations(list(variants)))[:2]
     values = draw(st.permutations(list(product(*(sets[part] for part in varied)))))
     return [usual | dict(zip(varied, each, strict=True)) for each in values]

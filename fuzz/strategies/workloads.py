@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from hypothesis import strategies as st
 
@@ -14,6 +14,8 @@ from planner import operators as op
 from planner.frontend.promql import lower
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.expr import ValueType, walk
+from planner.sketches import FAMILIES
+from planner.sketches.family import SketchKind
 
 T = TypeVar("T")
 
@@ -58,11 +60,21 @@ TARGETS: st.SearchStrategy[Document | None] = st.sampled_from(
     )
 )
 _LOOSE_TARGETS = st.sampled_from([{"max_error": each} for each in (0.05, 0.1, 0.02)])
-_SOME_FAMILIES = (
-    {"families": ["kll", "kmv", "count_sketch_heap"]},
-    {"families": ["ddsketch", "univmon", "count_min_heap"]},
-)
-_FAMILIES: st.SearchStrategy[Document] = st.sampled_from(({}, {}, *_SOME_FAMILIES))
+
+
+def _family_subsets() -> st.SearchStrategy[Document]:
+    """Each has one family of each kind, and together they have all. The cheapest family for a
+    statistic would otherwise always be the one selected."""
+    kinds = [
+        [name for name, family in FAMILIES.items() if issubclass(family.sketch, kind)]
+        for kind in get_args(SketchKind)
+    ]
+    turns = range(max(map(len, kinds)))
+    return st.sampled_from([{"families": [of[turn % len(of)] for of in kinds]} for turn in turns])
+
+
+_SOME_FAMILIES = st.deferred(_family_subsets)  # Plug-ins must not load on import.
+_FAMILIES: st.SearchStrategy[Document] = st.just({}) | _SOME_FAMILIES
 _DEPLOYMENTS: st.SearchStrategy[Document] = st.sampled_from(
     (
         *[{}] * 8,
@@ -71,11 +83,11 @@ _DEPLOYMENTS: st.SearchStrategy[Document] = st.sampled_from(
         {"ingestion": False},
         {"keep_results": False},
         {"ingestion": False, "keep_results": False},
-        *_SOME_FAMILIES,
+        *[None] * 2,
         {"unit_costs": {"keep_byte_second": 1e-9}},
         {"unit_costs": {"ingestion_weight": 0.1}},
     )
-)
+).flatmap(lambda listed: _SOME_FAMILIES if listed is None else st.just(listed))
 _SERIES = st.sampled_from((1_000, 10, 100, 10_000, 1_000_000, 1))
 _INTERVALS = st.sampled_from(("1s", "15s", "100ms", "1m", "10ms"))
 _DISTINCT = st.sampled_from((5, 2, 3, 50))
@@ -139,7 +151,6 @@ def sql_workloads(draw: st.DrawFn, seeds: Sequence[Document]) -> tuple[Document,
 
     texts = st.builds(written, sql.texts(theme), _DIALECTS)
     queries = draw(_queries(theme, target, texts, seeds, _INSTANT_SCHEDULES, written))
-    # The cheapest family for a statistic would otherwise always be the one selected.
     families = draw(_FAMILIES) if sketched else {}
     deployments = _DEPLOYMENTS.map(lambda each: {**each, **families})
     return draw(sql_document(queries, deployments)), in_duckdb

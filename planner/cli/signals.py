@@ -34,7 +34,7 @@ def unwinding_on_stop() -> Iterator[None]:
         interrupt(number, frame)
 
     try:
-        with _handled(stop, STOPS):
+        with handled(stop, STOPS):
             yield
     finally:
         # A library may have turned the interrupt into an error of its own.
@@ -45,11 +45,11 @@ def unwinding_on_stop() -> Iterator[None]:
 
 def stopping_at_once() -> AbstractContextManager[None]:
     """For work with nothing to clean up. A handler would wait until the solver returns."""
-    return _handled(signal.SIG_DFL, _ENDS)
+    return handled(signal.SIG_DFL, _ENDS)
 
 
 @contextmanager
-def _handled(handler: Handler, numbers: Sequence[int]) -> Iterator[None]:
+def handled(handler: Handler, numbers: Sequence[int]) -> Iterator[None]:
     before = {number: signal.getsignal(number) for number in numbers}
     on_stop(handler, numbers)
     try:

@@ -4,7 +4,7 @@
 """
 
 from planner.ir.plan import Size
-from planner.registry import Registry
+from planner.registry import Group, Registry
 from planner.sketches.count_min_heap import COUNT_MIN_HEAP
 from planner.sketches.count_sketch_heap import COUNT_SKETCH_HEAP
 from planner.sketches.ddsketch import DDSKETCH
@@ -16,7 +16,7 @@ from planner.sketches.kmv import KMV
 from planner.sketches.univmon import UNIVMON
 
 _BUILT_IN = (KLL, DDSKETCH, COUNT_MIN_HEAP, COUNT_SKETCH_HEAP, HLL, KMV, UNIVMON, HYDRA)
-FAMILIES = Registry("sketch family", "workload_planner.sketches", Family, lambda: _BUILT_IN)
+FAMILIES = Registry("sketch family", Group.SKETCHES, Family, lambda: _BUILT_IN)
 
 
 def format_size(size: Size) -> str:

@@ -14,7 +14,7 @@ from fuzz.relations import RELATIONS, Outcome, Verdict
 
 def plant():
     for relation, check in json.loads(os.environ["PLANTED"]).items():
-        RELATIONS[relation] = replace(RELATIONS[relation], check=globals()[check])
+        RELATIONS.built_in[relation] = replace(RELATIONS[relation], check=globals()[check])
 
 
 def name_the_case(trial):

@@ -8,7 +8,7 @@ from fuzz.campaign.drawing import draw
 from fuzz.case import Language, Recipe
 from fuzz.relations import RELATIONS, Trial, Verdict
 from fuzz.relations.offered import offered_plans
-from fuzz.strategies import crowds
+from fuzz.strategies import near_miss_cases
 from planner import operators as op
 from planner.cardinality import selectivity
 from planner.errors import InvariantError
@@ -167,9 +167,9 @@ def test_the_reference_is_silent_on_what_it_lacks_and_on_ties(text):
 
 
 @pytest.mark.parametrize("language", Language)
-def test_a_crowd_is_of_different_queries_in_one_language(language):
+def test_a_near_miss_workload_is_of_different_queries_in_one_language(language):
     for number in range(8):
-        queries = draw(crowds(number, language), 1, number).workload["queries"]
+        queries = draw(near_miss_cases(number, language), 1, number).workload["queries"]
         assert set(map(Language.of, queries)) == {language}
         assert len({repr({**each, "id": ""}) for each in queries}) > 1
 

@@ -114,7 +114,7 @@ def test_a_cost_that_depends_on_the_wrong_thing_is_caught(name, factor, monkeypa
     assert caught(name, tried)
 
 
-def test_a_rule_that_makes_plans_dearer_is_caught(monkeypatch):
+def test_a_rule_that_makes_plans_costlier_is_caught(monkeypatch):
     run_stages, count = Planner.run_stages, len(Planner().rules)
 
     def rarer_with_a_rule_off(planner, workload):

@@ -7,7 +7,7 @@ import pytest
 
 from fuzz.case import Case
 from fuzz.relations import RELATIONS, Trial, Verdict, trial
-from fuzz.relations.comparison import no_dearer
+from fuzz.relations.comparison import no_costlier
 from fuzz.relations.editing import with_deployment
 from fuzz.witnesses import WITNESSES
 from tests.building import NO_RAW, ROOT
@@ -70,7 +70,7 @@ def test_nothing_follows_from_a_workload_with_no_plan():
 def test_losing_a_plan_is_a_violation():
     tried = Trial(case("quantile_over_time(0.5, x[5m])"))
     lost = tried.run(with_deployment(tried.case.workload, **NO_RAW))
-    outcome = no_dearer(tried, "second", lost, {"first": tried.original})
+    outcome = no_costlier(tried, "second", lost, {"first": tried.original})
     assert (outcome.verdict, outcome.reason) == (Verdict.VIOLATED, "second has no plan")
     assert (set(outcome.workloads), set(outcome.plans)) == ({"first", "second"}, {"first"})
 
@@ -99,9 +99,9 @@ def test_a_bound_excuses_only_what_the_memo_lacks():
     tried = Trial(case("sum_over_time(x[10m])"))
     workload, cheap = tried.case.workload, tried.original
 
-    def verdict(dear, bounds):
-        bounded = replace(dear, planning=replace(dear.planning, bounds_hit=bounds))
-        return no_dearer(tried, "dear", bounded, {"cheap": cheap}).verdict
+    def verdict(costly, bounds):
+        bounded = replace(costly, planning=replace(costly.planning, bounds_hit=bounds))
+        return no_costlier(tried, "costly", bounded, {"cheap": cheap}).verdict
 
     lacks_panes = tried.run(workload, ["tumbling_panes", "ragged_edges"])
     cannot_run_panes = tried.run(with_deployment(workload, ingestion=False, keep_results=False))

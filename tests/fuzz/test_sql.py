@@ -165,7 +165,7 @@ def test_sketches_are_selected():
     assert not wanted
 
 
-def test_respelling_changes_the_text_and_not_the_aggregates():
+def test_reformatting_changes_the_text_and_not_the_aggregates():
     workload = sql_case(select("sum(v)", "job, zone", "{w} AND job = 'a' AND code > 1")).workload
     before = load_document(workload)
     entry = layered(workload["queries"][0], before.facts.tables)

@@ -24,7 +24,7 @@ from planner.optimizer.rules.sketch import sketch_rule
 from planner.optimizer.rules.smaller_topk import SMALLER_TOPK
 from planner.optimizer.rules.tumbling_panes import TUMBLING_PANES
 from planner.optimizer.rules.union import UNION
-from planner.registry import Registry
+from planner.registry import Group, Registry
 from planner.sketches import FAMILIES
 
 _PASS1 = (EXACT_ACCUMULATOR,)
@@ -58,7 +58,7 @@ def _built_in() -> list[Rule]:
     return [*_PASS1, *map(sketch_rule, FAMILIES.values()), *_PASS2]
 
 
-RULES = Registry("rule", "workload_planner.rules", Rule, _built_in, reserved=[AS_WRITTEN])
+RULES = Registry("rule", Group.RULES, Rule, _built_in, reserved=[AS_WRITTEN])
 
 
 def choose_rules(
