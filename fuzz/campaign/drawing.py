@@ -110,7 +110,7 @@ def _as_test(
 
 def _feed(test: Any, seed: int, number: int | str) -> None:
     """Run the test on one case. Bytes that a strategy rejects are replaced."""
-    source = Random(f"{seed}/{number}")
+    source = Random(f"seed {seed}, case {number}")
     for _ in range(_ATTEMPTS):
         if test.hypothesis.fuzz_one_input(source.randbytes(_BYTES)) is not None:
             return

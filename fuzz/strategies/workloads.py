@@ -74,7 +74,6 @@ def _family_subsets() -> st.SearchStrategy[Document]:
 
 
 _SOME_FAMILIES = st.deferred(_family_subsets)  # Plug-ins must not load on import.
-_FAMILIES: st.SearchStrategy[Document] = st.just({}) | _SOME_FAMILIES
 _DEPLOYMENTS: st.SearchStrategy[Document] = st.sampled_from(
     (
         *[{}] * 8,
@@ -151,7 +150,7 @@ def sql_workloads(draw: st.DrawFn, seeds: Sequence[Document]) -> tuple[Document,
 
     texts = st.builds(written, sql.texts(theme), _DIALECTS)
     queries = draw(_queries(theme, target, texts, seeds, _INSTANT_SCHEDULES, written))
-    families = draw(_FAMILIES) if sketched else {}
+    families = draw(_SOME_FAMILIES) if sketched and not draw(one_in(4)) else {}
     deployments = _DEPLOYMENTS.map(lambda each: {**each, **families})
     return draw(sql_document(queries, deployments)), in_duckdb
 
