@@ -9,8 +9,8 @@ import pytest
 
 import planner
 from planner import InfeasibleError, InputError, InvariantError, Planner
+from planner.extension import Rule
 from planner.optimizer.rules import RULES
-from planner.optimizer.rules.rule import Rule
 from tests.building import workload
 
 EXAMPLES = Path(planner.__file__).parent / "examples"

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -109,6 +110,44 @@ def test_the_family_is_kept_in_panes_compiled_stored_and_run(package):
     package.run("planner view traffic.yaml --out plan.html")
     (package.root / "my_ideas-0.1.dist-info" / "entry_points.txt").unlink()
     assert "'hdr'" in package.run("planner run plan.json --check", 2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "metric"),
+    [
+        ("words", "metricsql: 'distinct_over_time(x[3m])'", "relative"),
+        ("totals", "promql: 'topk(2, sum_over_time(x[3m]))'", "frequency"),
+        (
+            "pairs",
+            'sql: "SELECT g, count(DISTINCT v) FROM t WHERE ts > now() - INTERVAL 3 MINUTE '
+            'GROUP BY g", dialect: duckdb',
+            "relative",
+        ),
+    ],
+)
+def test_a_family_of_each_other_kind_is_planned_stored_run_and_checked(
+    package, name, query, metric
+):
+    shutil.copy(Path(__file__).with_name("exact_families.py"), package.root)
+    entry = f"[{Group.SKETCHES}]\n{name} = exact_families:{name.upper()}\n"
+    (package.root / "my_ideas-0.1.dist-info" / "entry_points.txt").write_text(entry)
+    (package.root / "w.yaml").write_text(f"""
+sources:
+  x: {{series: 6, sample_interval: 5s}}
+  t: {{type: table, time_column: ts, rows_per_second: 1,
+    columns: {{ts: timestamp, g: text, v: int}}}}
+deployment: {{raw_retained: false, families: [{name}]}}
+queries:
+  - {{{query}, every: 1m, accuracy: {{max_error: 0.01, metric: {metric}}}}}
+""")
+    # SQL also counts each group's rows. With accumulators, the top-k would need no sketch.
+    other = "exact_accumulator" if query.startswith("sql") else "fuse"
+    package.run(
+        f"planner compile w.yaml --only-rules {name},tumbling_panes,{other} --out plan.json"
+    )
+    assert f'"{name}"' in json.dumps(package.json("plan.json"))
+    done = package.run("planner run plan.json --check")
+    assert re.search(r"^q1 .* ok\b", done.stdout + done.stderr, re.M)
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_the_whole_result_shares_its_failure_probability():
 def test_an_aggregate_over_n_estimates_divides_the_failure_probability_by_n(monkeypatch):
     # A relative sketch that can fail, whose error shows the δ at which it was stated.
     family = replace(FAMILIES["ddsketch"], random=True, error=lambda alpha, delta: delta)
-    monkeypatch.setitem(FAMILIES, "ddsketch", family)
+    monkeypatch.setitem(FAMILIES.built_in, "ddsketch", family)
     guarantee = verdict(f"sum({Q})", "ddsketch", failure_probability=0.01).guarantee
     assert (guarantee.error.bound, guarantee.failure_probability) == pytest.approx(
         (0.01 / 1000, 0.01)
