@@ -17,7 +17,7 @@ from planner.frontend.sql.binding.values import LIMIT
 from planner.frontend.sql.languages import language_of
 from planner.ir.workload import Query
 
-_LIMITS = re.compile(f"{LIMIT}|a double cannot hold every|Failure in decode")
+_LIMITS = re.compile(f"{LIMIT}|Failure in decode")
 """The failures that docs/sql.md states."""
 _BATCH = 16
 _BATCHES_ON_ONE_TABLE = 40

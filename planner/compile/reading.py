@@ -86,7 +86,7 @@ def read_plan(record: records.PlanRecord, exprs: Sequence[Expr]) -> Plan:
             _target(q, record),
             title=q.title,
             usage=Usage(Role.RECORDING_RULE, q.recording) if q.recording else Usage(),
-            unbound=q.unbound,
+            sql=q.sql,
         )
         for q in record.queries
     )

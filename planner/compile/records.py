@@ -18,7 +18,7 @@ from planner.ir.plan import Lifetime, Plan, Size, Timing
 from planner.ir.schedule import Schedule
 from planner.ir.target import ErrorKind, Target
 from planner.ir.time import EvaluationEdge
-from planner.ir.workload import Recording, Unbound
+from planner.ir.workload import Recording, SqlSource
 from planner.optimizer.accuracy.check import Verdict
 
 FAMILY = "planner-plan/"
@@ -100,7 +100,7 @@ class QueryRecord:
     target: Target | None = None
     title: str | None = None
     recording: Recording | None = None
-    unbound: Unbound | None = None
+    sql: SqlSource | None = None
 
 
 @dataclass(frozen=True, slots=True)

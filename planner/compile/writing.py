@@ -43,7 +43,7 @@ def plan_record(compiled: CompiledPlan) -> records.PlanRecord:
                 q.target,
                 q.title,
                 q.usage.recording,
-                q.unbound,
+                q.sql,
             )
             for q in workload.queries
         ),

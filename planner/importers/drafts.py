@@ -70,7 +70,6 @@ class Draft:
             self.ties,
             scope_keys=self.scope_keys,
             zoom=self.zoom and replace(self.zoom, parameters=self.parameters),
-            dialect=self.language.value if isinstance(self.language, Dialect) else "",
         )
 
     @property

@@ -145,7 +145,7 @@ def _workload(
                 draft.title,
                 draft.settings,
                 draft.usage(promql=promql),
-                lowering.unbound(draft, expr),
+                lowering.sql_source(draft),
             )
         )
         if draft.recording:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
-from planner.analysis.selections import map_selections, selections_in
+from planner.analysis.selections import map_selections
 from planner.frontend import QueryError, Refusal, promql
 from planner.frontend.refusal import quoting
 from planner.frontend.sql.dialects import Dialect
@@ -15,7 +15,7 @@ from planner.ir.deployment import Deployment
 from planner.ir.expr import Expr, ValueType
 from planner.ir.facts import Table
 from planner.ir.selection import Selection
-from planner.ir.workload import Unbound
+from planner.ir.workload import SqlSource
 
 Lowered: TypeAlias = dict[Hashable, tuple[Expr, bool]]
 """What `lower` has given, by all that decided it."""
@@ -45,18 +45,12 @@ class Lowering:
 
         return map_selections(expr, narrowed) if draft.scope or draft.filters else expr, is_promql
 
-    def unbound(self, draft: Draft, expr: Expr) -> Unbound | None:
-        tables = (s.metric or "" for s in selections_in(expr) if s.rows)
-        if not isinstance(draft.language, Dialect) or all(
-            self.tables.get(name, Table()).columns for name in tables
-        ):
+    def sql_source(self, draft: Draft) -> SqlSource | None:
+        if not isinstance(dialect := draft.language, Dialect):
             return None
-        views = tuple(self._views(draft.language).items())
+        views = ((name, view.text) for name, view in self.views.items() if view.dialect is dialect)
         parameters = tuple(draft.parameters.values())
-        return Unbound(draft.language.value, views, draft.offset, draft.datasource, parameters)
-
-    def _views(self, dialect: Dialect) -> dict[str, str]:
-        return {name: view.text for name, view in self.views.items() if view.dialect is dialect}
+        return SqlSource(dialect.value, tuple(views), draft.offset, draft.datasource, parameters)
 
     @cached_property
     def _setting(self) -> str:
@@ -64,8 +58,10 @@ class Lowering:
         return repr((deployment.lookback, deployment.evaluation_interval, self.tables, self.views))
 
     def _lower(self, draft: Draft, stepwise: bool) -> tuple[Expr, bool]:
-        if isinstance(draft.language, Dialect):
-            return self._sql(draft, draft.language), False
+        if source := self.sql_source(draft):
+            from planner.frontend.sql.lowering import lower_source
+
+            return lower_source(draft.text, source, self.tables), False
         if draft.language is Language.EITHER:
             expr, is_promql = self._either(draft)
         else:
@@ -77,19 +73,6 @@ class Lowering:
                 cause = f"{kind} needs an instant vector or a scalar, not a {expr.type}"
                 raise QueryError(Refusal.RESULT_TYPE, cause)
         return expr, is_promql
-
-    def _sql(self, draft: Draft, dialect: Dialect) -> Expr:
-        from planner.frontend.sql.lowering import lower
-
-        return lower(
-            draft.text,
-            dialect=dialect,
-            tables=self.tables,
-            views=self._views(dialect),
-            offset=draft.offset,
-            datasource=draft.datasource,
-            parameters=draft.parameters,
-        )
 
     def _either(self, draft: Draft) -> tuple[Expr, bool]:
         try:

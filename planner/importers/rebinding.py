@@ -5,21 +5,25 @@ from dataclasses import replace
 
 from planner.analysis.selections import selections_in
 from planner.frontend import QueryError
-from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.tokens import unquoted
 from planner.ir.facts import Column, Table
 from planner.ir.workload import Query, SkippedQuery, Workload
 
 
 def undeclared_tables(workload: Workload) -> set[str]:
-    unbound = (query.expr for query in workload.queries if query.unbound)
-    read = (selection for selection in selections_in(*unbound) if selection.rows)
+    return {
+        name for query in workload.queries if query.sql for name in _undeclared(workload, query)
+    }
+
+
+def _undeclared(workload: Workload, query: Query) -> set[str]:
+    read = (selection for selection in selections_in(query.expr) if selection.rows)
     return {s.metric for s in read if s.metric and not workload.facts.table(s).columns}
 
 
 def rebound(workload: Workload, columns: Mapping[str, Mapping[str, Column]]) -> Workload:
     """With the columns that each table's data has. A query that they refuse is skipped."""
-    from planner.frontend.sql.lowering import lower
+    from planner.frontend.sql.lowering import lower_source
 
     tables = dict(workload.facts.tables)
     for name, own in columns.items():
@@ -27,24 +31,16 @@ def rebound(workload: Workload, columns: Mapping[str, Mapping[str, Column]]) -> 
     queries: list[Query] = []
     skipped = list(workload.provenance.skipped)
     for query in workload.queries:
-        if not (unbound := query.unbound):
+        if not query.sql or not _undeclared(workload, query):
             queries.append(query)
             continue
         try:
-            expr = lower(
-                query.text,
-                dialect=Dialect(unbound.dialect),
-                tables=tables,
-                views=dict(unbound.views),
-                offset=unbound.offset,
-                datasource=unbound.datasource,
-                parameters={parameter.name: parameter for parameter in unbound.parameters},
-            )
+            expr = lower_source(query.text, query.sql, tables)
         except QueryError as error:
             cause = f"with the columns of its data, {error.cause}"
             skipped.append(SkippedQuery(query.id, query.text, error.code, cause, query.origin))
         else:
-            queries.append(replace(query, expr=expr, unbound=None))
+            queries.append(replace(query, expr=expr))
     return replace(
         workload,
         queries=tuple(queries),

@@ -104,8 +104,6 @@ class Usage:
     scope_keys: tuple[str, ...] = ()
     """The keys of a rule, its group or its file that may change what it reads or writes."""
     zoom: Zoom | None = None
-    dialect: str = ""
-    """Of SQL. A stored plan has none."""
 
     @property
     def alerts(self) -> bool:
@@ -113,8 +111,8 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
-class Unbound:
-    """What it takes to lower a SQL query again, once the columns of all its tables are known."""
+class SqlSource:
+    """What it takes, besides its text and its tables, to lower a SQL query again."""
 
     dialect: str
     views: tuple[tuple[str, str], ...] = ()
@@ -136,8 +134,8 @@ class Query:
     settings: str = field(default="", compare=False)
     """What else its files say of it, beyond its text, such as a datasource. Only for reports."""
     usage: Usage = field(default=Usage(), compare=False)
-    unbound: Unbound | None = field(default=None, compare=False)
-    """Where it reads a table that is not declared, so that `expr` assumes the columns' types."""
+    sql: SqlSource | None = field(default=None, compare=False)
+    """Plans that the first release stored have none."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from planner.compile.split import CompiledPlan, ContextPlan, compile_plan
 from planner.errors import InputError
+from planner.frontend import QueryError
 from planner.ir.expr import ValueType
 from planner.ir.plan import Plan
 from planner.ir.workload import Workload
@@ -27,10 +29,10 @@ from planner.runtime.samples import Samples
 from planner.runtime.series_index import SeriesIndex, renewed
 from planner.runtime.stores import Store
 from planner.runtime.tables.database import Database, connect
-from planner.runtime.tables.faults import Faults
+from planner.runtime.tables.faults import Faults, UnheldError
 from planner.runtime.tables.streams import Streams
 from planner.runtime.timeline import evaluation_frame, evaluation_times
-from planner.runtime.values import Matrix, Scalar, Tables, Text, Vector
+from planner.runtime.values import Matrix, Scalar, Table, Tables, Text, Vector
 
 _NEVER = 1 << 62
 
@@ -113,7 +115,9 @@ class Engine:
             for wave in range(waves.count)
         ]
         sql = [each for each in compiled.plan.workload.queries if each.expr.type is ValueType.TABLE]
-        streams = Streams(tables or Database(connect())) if sql else None
+        self._tables = tables or (Database(connect()) if sql else None)
+        streams = Streams(self._tables) if sql and self._tables else None
+        self._over_rows = cache(partial(_over_rows, compiled.plan.workload))
         self._executor = executor(compiled, start, streams)
         self._faults = {query.id: Faults(query.expr, streams) for query in sql if streams}
         self._order = {query.id: n for n, query in enumerate(compiled.plan.workload.queries)}
@@ -205,7 +209,11 @@ class Engine:
         for query in context.queries[wave]:
             root = outputs[context.plan.roots[query]]
             fault = self._faults[query].at(runs.evaluation) if query in self._faults else None
-            yield Answer(query, runs.now, fault or _result(root, runs.evaluation))
+            if isinstance(fault, UnheldError) and (plan := self._over_rows(query)):
+                (answer,) = run(plan, Samples.empty(), runs.now, runs.now, self._tables)
+                yield _without_inputs(answer)
+            else:
+                yield Answer(query, runs.now, fault or _result(root, runs.evaluation))
 
     def _record(self, answer: Answer) -> Answer:
         if not (writer := self._writers.get(answer.query)):
@@ -238,6 +246,28 @@ class Engine:
                 unread[history] = min(unread[history], after)
         for history, until in unread.items():
             history.forget(until)
+
+
+def _over_rows(workload: Workload, query_id: str) -> CompiledPlan | None:
+    """A plan for one SQL query that leaves all of its aggregates to DuckDB."""
+    from planner.frontend.sql.lowering import lower_source
+
+    query = next(query for query in workload.queries if query.id == query_id)
+    if not query.sql:
+        return None
+    try:
+        expr = lower_source(query.text, query.sql, workload.facts.tables, aggregates=False)
+    except QueryError:
+        return None
+    return compile_baseline(replace(workload, queries=(replace(query, expr=expr),)))
+
+
+def _without_inputs(answer: Answer) -> Answer:
+    """They are not those of the query's own remainder."""
+    result = answer.result
+    return (
+        replace(answer, result=replace(result, inputs=())) if isinstance(result, Table) else answer
+    )
 
 
 def _result(root: Output, evaluation: Frame) -> Result:

@@ -132,7 +132,7 @@ def test_the_text_in_a_stored_plan_reaches_no_engine(checked):
     checked("duckdb", BY_KIND)
     call("compile", "w.json", "--out", "plan.json")
     result = call("run", "plan.json", "--check", "--data", "t.csv")
-    assert "was not asked, since a stored plan holds only its translation" in result.stdout
+    assert "was not asked, since a stored plan's text is not trusted" in result.stdout
 
 
 def test_a_postgres_panel_compares_a_date_with_the_day_of_its_range(checked):
@@ -145,3 +145,34 @@ def test_a_postgres_panel_compares_a_date_with_the_day_of_its_range(checked):
     assert '"result": [{"n": 4}]' in call(*arguments).stdout
     lines = call(*arguments, "--check").stdout.splitlines()
     assert ("PostgreSQL" in lines[0], lines[-1].split()[-1]) == (True, "ok")
+
+
+@pytest.mark.parametrize("sources", [{}, {"t": {"time_column": "ts"}}])
+def test_the_engine_is_asked_at_a_shifted_panels_own_time(checked, sources):
+    checked("postgres", "SELECT 1")
+    sql = "SELECT sum(n) AS n FROM t WHERE ts > $__timeFrom()"
+    target = {"rawSql": sql, "datasource": {"type": "postgres", "uid": "db"}}
+    panel = {"targets": [target], "timeShift": "1m"}
+    dashboard = {"time": {"from": "now-1m", "to": "now"}, "panels": [panel]}
+    Path("d.json").write_text(json.dumps(dashboard))
+    Path("s.sql").write_text("CREATE TABLE t (ts timestamp, n int);")
+    workload = {"defaults": {"dialect": "postgres"}, "include": ["s.sql", "d.json"]}
+    Path("w.json").write_text(json.dumps(workload | {"sources": sources}))
+    lines = call("run", "w.json", "--check", "--data", "t.csv").stdout.splitlines()
+    assert ("PostgreSQL" in lines[0], lines[-1].split()[-1]) == (True, "ok")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "whole", "engine"),
+    [("clickhouse", "UInt64", " ENGINE = Memory"), ("postgres", "bigint", "")],
+)
+def test_values_that_a_double_cannot_hold(checked, dialect, whole, engine):
+    schema = f"CREATE TABLE t (id {whole}, d Decimal(30, 10), x DOUBLE PRECISION){engine};"
+    rows = f"{2**62 + 1},12345678.0000000001,inf\n{2**62 + 2},0.0000000002,1\n"
+    Path("t.csv").write_text(f"id,d,x\n{rows}")
+    result = checked(dialect, "SELECT max(id), sum(id), sum(d), avg(x) FROM t", schema=schema)
+    lines = result.stdout.splitlines()
+    assert (NAMES[dialect] in lines[0], lines[-1].split()[-1]) == (True, "ok")
+    call("compile", "w.json", "--out", "plan.json")
+    answer = call("run", "plan.json", "--data", "t.csv").stdout
+    assert all(cell in answer for cell in (str(2**63 + 3), "12345678.0000000003", "+Inf"))

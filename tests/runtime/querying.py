@@ -7,10 +7,10 @@ from random import Random
 
 from planner.data.tables.loading import make_tables
 from planner.frontend.sql.dialects import Dialect
-from planner.frontend.sql.lowering import lower
+from planner.frontend.sql.lowering import lower_source
 from planner.ir.deployment import Deployment
 from planner.ir.facts import Column, Facts, Table
-from planner.ir.workload import Query, Workload
+from planner.ir.workload import Query, SqlSource, Workload
 from planner.runtime.engine import run
 from planner.runtime.errors import EvaluationError
 from planner.runtime.samples import Samples
@@ -67,8 +67,9 @@ def sample_tables():
 
 def sql_workload(*texts, tables=TABLES, schedule=SCHEDULE, target=None, **deployment):
     """The queries are q0, q1 and so on, in DuckDB's dialect."""
+    source = SqlSource(Dialect.DUCKDB.value)
     queries = (
-        Query(f"q{n}", text, lower(text, dialect=Dialect.DUCKDB, tables=tables), schedule, target)
+        Query(f"q{n}", text, lower_source(text, source, tables), schedule, target, sql=source)
         for n, text in enumerate(texts)
     )
     return Workload(tuple(queries), Facts(tables=tables), Deployment(**deployment))

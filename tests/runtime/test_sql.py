@@ -198,8 +198,6 @@ GOOD_ROW = ("good", "7", 1.5, 2**52)
         ),
         ("count(*)", "AND raw::INT > 0", (1,), "Could not convert string 'oops'"),
         ("raw::INT, count(*)", "GROUP BY 1", (7, 1), "Could not convert string 'oops'"),
-        ("max(x)", "", (1.5,), "x is nan, and aggregates take only finite numbers"),
-        ("max(n)", "", (2**52,), "a double cannot hold every BIGINT"),
     ],
 )
 def test_a_bad_row_fails_only_the_evaluations_that_read_it(shown, rest, good, cause, planner):
@@ -211,23 +209,41 @@ def test_a_bad_row_fails_only_the_evaluations_that_read_it(shown, rest, good, ca
     assert list(found.values()) == [[good]] * 5
 
 
-def test_a_sum_that_a_double_cannot_hold_is_an_error_and_a_count_is_not():
+@pytest.mark.parametrize("planner", [compile_baseline, compiled])
+@pytest.mark.parametrize(
+    ("shown", "good", "wide", "cause"),
+    [
+        ("max(x)", "1.5", "nan", "x is nan, and aggregates take only finite numbers"),
+        ("max(n)", f"{2**52}", f"{2**53 + 1}", "a double cannot hold every BIGINT"),
+    ],
+)
+def test_what_a_double_cannot_hold_is_answered_from_the_rows(shown, good, wide, cause, planner):
+    rows = [(20_000, *GOOD_ROW), (40_000, *BAD_ROW), (40_000, *GOOD_ROW), (60_000, *GOOD_ROW)]
+    text = f"SELECT {shown} FROM t WHERE ts > now() - INTERVAL 20 SECOND"
+    workload, tables = sql_workload(text, tables=FAULTY), make_tables(FAULTY, {"t": rows})
+    found = outcomes(planner(workload), tables, 20, 60)
+    assert [str(cell) for ((cell,),) in found.values()] == [good, wide, good]
+    as_first_released = replace(workload, queries=(replace(workload.queries[0], sql=None),))
+    assert cause in outcomes(planner(as_first_released), tables, 20, 60)["q0", 40]
+
+
+def test_a_sum_that_a_double_cannot_hold_is_exact():
     rows = [(0, "a", "", "inf", 2**52), (0, "b", "", 1, 2**52), (20_000, "a", "", 1, 2**52 + 1)]
     texts = "SELECT sum(n) FROM t GROUP BY kind", "SELECT count(x), count(DISTINCT n) FROM t"
     plan = compile_baseline(sql_workload(*texts, tables=FAULTY))
     found = outcomes(plan, make_tables(FAULTY, {"t": rows}), 0, 20)
     assert found["q0", 0] == [(2**52,), (2**52,)]
-    assert "the sum of n reaches 9.007e+15" in found["q0", 20]
+    assert sorted(found["q0", 20]) == [(2**52,), (2**53 + 1,)]
     assert found["q1", 20] == [(3, 2)]
 
 
-def test_decimals_are_exact_or_refused():
+def test_decimals_are_exact():
     tables = {"t": table(ts="TIMESTAMP", d="DECIMAL(30, 4)")}
     rows = [*[(0, "999999.9999")] * 9999, (0, "0.0001"), (20_000, "12345678901234567.0001")]
     plan = compile_baseline(sql_workload("SELECT sum(d) FROM t", tables=tables))
     found = outcomes(plan, make_tables(tables, {"t": rows}), 0, 20)
     assert found["q0", 0] == [(Decimal("999999.9999") * 9999 + Decimal("0.0001"),)]
-    assert "a double cannot hold every DECIMAL(30,4)" in found["q0", 20]
+    assert found["q0", 20] == [(found["q0", 0][0][0] + Decimal("12345678901234567.0001"),)]
 
 
 def test_an_error_in_a_remainder_belongs_to_its_evaluation():

@@ -59,7 +59,9 @@ class TableChecker:
 
     def _judge_tables(self, answer: Answer, got: Table, expected: Table) -> None:
         differing: set[ErrorKind | None] = set()
-        for checker, ours, theirs in zip(self._inputs, got.inputs, expected.inputs, strict=True):
+        # An evaluation that was answered from its rows has no inputs.
+        inputs = self._inputs if got.inputs or expected.inputs else ()
+        for checker, ours, theirs in zip(inputs, got.inputs, expected.inputs, strict=True):
             same = _contents(ours) == _contents(theirs)
             differing |= set() if same else {checker.metric}
             if isinstance(ours, Vector):
@@ -78,7 +80,7 @@ class TableChecker:
                 )
                 self.breach(answer.time, f"an estimate decides the number of rows: {account}")
             return
-        self._rows += 0 if self._inputs else len(got.rows)
+        self._rows += 0 if inputs else len(got.rows)
         plan, baseline = (spell_cell([each.columns, *each.rows]) for each in (got, expected))
         if plan != baseline:
             account = f"the plan has {plan:.200} and the baseline has {baseline:.200}"

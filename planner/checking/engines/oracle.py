@@ -73,22 +73,20 @@ class _Oracle:
         )
 
     def _question(self, query: Query) -> Question:
-        if not query.usage.dialect:
-            raise UnaskableError(
-                "a stored plan holds only its translation; check its files instead"
-            )
+        # The texts and types in a stored plan may have been edited since they were accepted.
+        if not (source := query.sql) or not query.origin:
+            raise UnaskableError("a stored plan's text is not trusted; check its files instead")
         if "${" in query.text:
             raise UnaskableError("it has a variable with no value")
         read = {selection.metric or "" for selection in selections_in(query.expr)}
-        views = self._workload.provenance.declared.get("views", {})
-        assert isinstance(views, Mapping)
-        own = {name: sql for name, sql in views.items() if name not in read}
-        return question_of(query.text, Dialect(query.usage.dialect), read, own)
+        views = {name: sql for name, sql in source.views if name not in read}
+        return question_of(query.text, Dialect(source.dialect), read, views)
 
     def _at(self, query: Query, question: Question, time: int) -> Consultation:
         alone = replace(self._workload, queries=(query,))
         (answer,) = run_baseline(alone, Samples.empty(), time, time, self._tables)
-        now, cut = EPOCH + timedelta(milliseconds=time), self._cut_off(query, time)
+        shifted = time - (query.sql.offset if query.sql else 0)
+        now, cut = EPOCH + timedelta(milliseconds=shifted), self._cut_off(query, time, shifted)
         name, when = self._engine(question.dialect).version, f"at {format_time(time)}"
 
         def ask(sql: str, *, reordered: bool = False) -> Result:
@@ -107,13 +105,13 @@ class _Oracle:
             return Consultation(name, note=f"{when}, {name} differs, but {found.excuse}")
         return Consultation(name, f"{when}, by {name}, {found.account}" if found else None)
 
-    def _cut_off(self, query: Query, time: int) -> frozenset[str]:
+    def _cut_off(self, query: Query, time: int, now: int) -> frozenset[str]:
         """The tables whose later rows have not arrived."""
         ahead: dict[str, set[bool]] = {}
         for _, window, selection in row_reads(query.expr):
             if self._workload.facts.table(selection).hides_later_rows:
                 end = (window.at if isinstance(window.at, int) else time) - window.offset
-                ahead.setdefault(selection.metric or "", set()).add(end > time)
+                ahead.setdefault(selection.metric or "", set()).add(end > now)
         if any(len(ways) > 1 for ways in ahead.values()):
             raise UnaskableError("only a part of it reads rows that are later than now")
         return frozenset(name for name, ways in ahead.items() if True not in ways)

@@ -27,6 +27,7 @@ from planner.frontend.sql.verbatim import is_verbatim
 from planner.ir.expr import Expr
 from planner.ir.facts import Table
 from planner.ir.selection import Parameter
+from planner.ir.workload import SqlSource
 
 
 def lower(
@@ -38,10 +39,12 @@ def lower(
     offset: int = 0,
     datasource: str = "",
     parameters: Mapping[str, Parameter] = MappingProxyType({}),
+    aggregates: bool = True,
 ) -> Expr:
     """Lower a query, or raise `QueryError`. Nothing of it is executed.
 
     `offset` moves `now()` into the past. The text `'${name}'` stands for `parameters[name]`.
+    Without `aggregates`, the remainder is the whole query, and reads only rows.
 
     >>> text = "SELECT max(v) AS top FROM t WHERE ts > now() - INTERVAL 5 MINUTE AND city = 'Oslo'"
     >>> print(lower(text, dialect=Dialect.DUCKDB).text)
@@ -58,12 +61,28 @@ def lower(
                 return _planned(tree, setting)
             translation = translate(text, dialect, tables, views, parameters.keys())
             with _deeper():
-                return _planned(parse_translated(translation.sql), setting)
+                return _planned(parse_translated(translation.sql), setting, aggregates)
         except RecursionError:
             raise QueryError(Refusal.LIMIT, "the query is nested too deeply") from None
         except SqlglotError as error:
             cause = f"DuckDB has no way to say this: {str(error).splitlines()[0][:200]}"
             raise QueryError(Refusal.UNSUPPORTED, cause) from None
+
+
+def lower_source(
+    text: str, source: SqlSource, tables: Mapping[str, Table], *, aggregates: bool = True
+) -> Expr:
+    """As `lower`, from what a `Query` keeps."""
+    return lower(
+        text,
+        dialect=Dialect(source.dialect),
+        tables=tables,
+        views=dict(source.views),
+        offset=source.offset,
+        datasource=source.datasource,
+        parameters={parameter.name: parameter for parameter in source.parameters},
+        aggregates=aggregates,
+    )
 
 
 @contextmanager
@@ -77,8 +96,10 @@ def _deeper() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
-def _planned(tree: Node, setting: Setting) -> Expr:
-    tree = _with_blocks(rewritten(tree, lambda node: _for_all(node, setting.parameters)), setting)
+def _planned(tree: Node, setting: Setting, aggregates: bool = True) -> Expr:
+    tree = rewritten(tree, lambda node: _for_all(node, setting.parameters))
+    if aggregates:
+        tree = _with_blocks(tree, setting)
     for table in list(filter(is_stored, tree.find_all(exp.Table))):
         read_plain_rows(table, setting)
     return _remainder(tree, setting)

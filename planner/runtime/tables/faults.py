@@ -1,6 +1,6 @@
-"""The evaluations of a SQL query that must fail, because of a row that they read.
+"""The evaluations of a SQL query that no plan can answer, because of a row that they read.
 
-This looks at the query as it is written, so every plan fails in the same evaluations.
+This looks at the query as it is written, so they are the same for every plan.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,8 +22,12 @@ from planner.runtime.tables.cells import Numbers
 from planner.runtime.tables.streams import Streams, matchers_of, named_by
 from planner.runtime.values import Matrix, Vector
 
-Test: TypeAlias = Callable[[Frame], str | None]
+Test: TypeAlias = Callable[[Frame], EvaluationError | None]
 """Gives what is wrong with an evaluation."""
+
+
+class UnheldError(EvaluationError):
+    """A plan's aggregates hold finite doubles, and this one needs more. The rows can answer."""
 
 
 def row_reads(query: Expr) -> Iterator[tuple[op.Operator, Window, Selection]]:
@@ -46,11 +50,10 @@ class Faults:
                 self._tests += self._tests_of(*read)
         except EvaluationError as error:
             problem = str(error)
-            self._tests = [lambda _: problem]
+            self._tests = [lambda _: EvaluationError(problem)]
 
     def at(self, evaluation: Frame) -> EvaluationError | None:
-        problem = next(filter(None, (test(evaluation) for test in self._tests)), None)
-        return EvaluationError(problem) if problem else None
+        return next(filter(None, (test(evaluation) for test in self._tests)), None)
 
     def _tests_of(
         self, reader: op.Operator, window: Window, selection: Selection
@@ -60,18 +63,22 @@ class Faults:
         cells, read = streams.cells(selection), streams.passing(selection, or_failing=True)
         times = cells.times(rows.time)
 
-        def at_rows(marked: Bools, problem: Callable[[int], str]) -> Iterator[Test]:
+        def at_rows(
+            marked: Bools,
+            problem: Callable[[int], str],
+            error: type[EvaluationError] = EvaluationError,
+        ) -> Iterator[Test]:
             places = np.flatnonzero(marked & read)
             places = places[np.argsort(times[places], kind="stable")]
             when, spell = times[places], cache(problem)
 
-            def test(evaluation: Frame) -> str | None:
+            def test(evaluation: Frame) -> EvaluationError | None:
                 end = evaluation.ends(window)[-1]
                 lo, hi = np.searchsorted(when, [end - window.length, end], "right")
                 if lo == hi:
                     return None
                 row = int(places[lo])
-                return f"in row {row + 1:,} of {selection.metric}, {spell(row)}"
+                return error(f"in row {row + 1:,} of {selection.metric}, {spell(row)}")
 
             if len(places):
                 yield test
@@ -87,7 +94,7 @@ class Faults:
             return
         sizes = np.abs(numbers.values)
         unheld = numbers.given & ~(sizes < numbers.limit)
-        yield from at_rows(unheld, partial(_unheld, rows.value, numbers))
+        yield from at_rows(unheld, partial(_unheld, rows.value, numbers), UnheldError)
         if reader.name == "sum" and np.nansum(sizes[read]) >= numbers.limit < np.inf:
             yield self._sum_test(reader, window, selection, numbers)
 
@@ -98,12 +105,12 @@ class Faults:
         samples = self._streams.samples(selection, total.grouping.labels)
         sizes = replace(samples, values=np.abs(samples.values))
 
-        def test(evaluation: Frame) -> str | None:
+        def test(evaluation: Frame) -> EvaluationError | None:
             matrix = Matrix(evaluation.times, sizes, evaluation.ends(window), window.length)
             sums = call(total, matrix, frame=evaluation)
             assert isinstance(sums, Vector)
             if (sums.values >= numbers.limit).any():
-                return _too_large(f"the sum of {selection.rows}", numbers)
+                return UnheldError(_too_large(f"the sum of {selection.rows}", numbers))
             return None
 
         return test
