@@ -45,7 +45,6 @@ def judgements(
 ) -> Iterator[Judgement]:
     """Without end, and no query twice. Only those that have the text `having` are asked."""
     language, random, seen = language_of(engine.dialect), Random(seed), set[str]()
-    assert language is not None
     drawer = Drawer(language, dict(Bench(engine.dialect).tables), random)
     drawn = drawer.queries()
     fresh = (sql for sql in drawn if having in sql and sql not in seen and not seen.add(sql))  # type: ignore[func-returns-value]

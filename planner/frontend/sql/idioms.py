@@ -51,11 +51,7 @@ _ARITHMETIC: Mapping[type[Node], Callable[..., np.ndarray]] = {
     exp.Mul: np.multiply,
     exp.Div: np.true_divide,
     exp.IntDiv: lambda a, b: a // b if a.dtype.kind == b.dtype.kind == "i" else a / b,
-    exp.Pow: np.float_power,
     exp.Neg: np.negative,
-    exp.Sqrt: np.sqrt,
-    exp.Ln: np.log,
-    exp.Log: lambda a, b=None: np.log10(a) if b is None else np.log(b) / np.log(a),
     exp.Paren: lambda a: a,
 }
 _CALLS: Mapping[str, Callable[..., np.ndarray]] = {
@@ -65,7 +61,7 @@ _CALLS: Mapping[str, Callable[..., np.ndarray]] = {
     "ln": np.log,
     "log2": np.log2,
     "log10": np.log10,
-    "log": _ARITHMETIC[exp.Log],
+    "log": lambda a, b=None: np.log10(a) if b is None else np.log(b) / np.log(a),
 }
 _WIDE_INTEGERS = (exp.DType.BIGINT, exp.DType.INT128)
 

@@ -7,7 +7,7 @@ from planner.frontend.sql.dialects import Dialect
 
 
 @cache
-def language_of(dialect: Dialect) -> Language | None:
+def language_of(dialect: Dialect) -> Language:
     match dialect:
         case Dialect.CLICKHOUSE:
             from planner.frontend.sql.clickhouse.language import ClickHouse

@@ -15,11 +15,9 @@ from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.filters import variable
 from planner.frontend.sql.idioms import without_counts
 from planner.frontend.sql.inputs import Input, Setting
-from planner.frontend.sql.languages import language_of
-from planner.frontend.sql.parsing import parse_folded, parse_translated, written_out
+from planner.frontend.sql.parsing import parse_translated
 from planner.frontend.sql.plain_rows import read_plain_rows
-from planner.frontend.sql.portable import portable
-from planner.frontend.sql.rows import OtherShape, check_columns, is_stored
+from planner.frontend.sql.rows import OtherShape, is_stored
 from planner.frontend.sql.statistics import runnable
 from planner.frontend.sql.syntax import Node, call, called, rewritten, sql
 from planner.frontend.sql.translation import translate
@@ -41,7 +39,7 @@ def lower(
     parameters: Mapping[str, Parameter] = MappingProxyType({}),
     aggregates: bool = True,
 ) -> Expr:
-    """Lower a query, or raise `QueryError`. Nothing of it is executed.
+    """Lower a query, or raise `QueryError`. It reads no row.
 
     `offset` moves `now()` into the past. The text `'${name}'` stands for `parameters[name]`.
     Without `aggregates`, the remainder is the whole query, and reads only rows.
@@ -53,12 +51,6 @@ def lower(
     setting = Setting(tables, offset, datasource, parameters)
     with quoting(text):
         try:
-            if language_of(dialect) is None:
-                tree = written_out(parse_folded(text, dialect), views, dialect)
-                tree = portable(tree, dialect, tables)
-                for select in tree.find_all(exp.Select):
-                    check_columns(select, tables)
-                return _planned(tree, setting)
             translation = translate(text, dialect, tables, views, parameters.keys())
             with _deeper():
                 return _planned(parse_translated(translation.sql), setting, aggregates)

@@ -24,8 +24,6 @@ def rounded_down(node: Node) -> tuple[Node, int] | None:
         return (node.expressions[1], width) if width and width > 0 else None
     if called(node) == "date_trunc" and (width := _LONGEST.get(node.expressions[0].name.upper())):
         return node.expressions[1], width
-    if isinstance(node, exp.DateTrunc | exp.TimestampTrunc) and (width := _longest(node)):
-        return node.this, width
     return None
 
 
@@ -49,10 +47,4 @@ def _at_most(length: Node) -> int | None:
         return int(days) * DAY if days.is_integer() else None
     if called(length) == "to_months" and (months := numeric(length.expressions[0])):
         return int(months) * _LONGEST["MONTH"] if months > 0 else None
-    if isinstance(length, exp.Interval) and (unit := _longest(length)):
-        return int(length.name) * unit if length.name.isdecimal() else None
     return duration(length)
-
-
-def _longest(node: Node) -> int | None:
-    return _LONGEST.get(node.text("unit").upper().removesuffix("S"))

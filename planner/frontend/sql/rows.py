@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 
 from sqlglot import exp
 from sqlglot.optimizer.annotate_types import annotate_types
 
-from planner.frontend.refusal import QueryError, Refusal
 from planner.frontend.sql.catalog import Unbound, column_types
 from planner.frontend.sql.parsing import is_recursive, table_name
 from planner.frontend.sql.syntax import (
@@ -187,24 +185,3 @@ def _derived(source: Node, tables: Mapping[str, Table]) -> TableRows:
 
 def _names_in(node: Node) -> set[str]:
     return {each.name.lower() for each in node.find_all(exp.Column)}
-
-
-def check_columns(select: exp.Select, tables: Mapping[str, Table]) -> None:
-    """Refuse a name that the one declared table of a SELECT lacks, and that nothing else gives."""
-    source = select.args["from_"].this if select.args.get("from_") else None
-    if not isinstance(source, exp.Table) or not is_stored(source) or source.alias_column_names:
-        return
-    rows, above = rows_of_table(source, tables), select.parent
-    while isinstance(above, exp.Subquery | exp.From | exp.Select | exp.SetOperation):
-        above = above.parent
-    if above or not rows.table.columns or clauses(select) & {"joins", "laterals"}:
-        return
-    known = {*rows.table.columns, *(each.alias.lower() for each in select.expressions), "rowid"}
-    for part in select.iter_expressions():
-        for each in [] if part.find(exp.Lambda) else in_scope(part):
-            name = each.name.lower() if isinstance(each, exp.Column) and not each.is_star else ""
-            if name and name not in known and each.text("table").lower() in ("", rows.alias):
-                near = get_close_matches(name, rows.table.columns, 1)
-                fix = f"did you mean {near[0]}?" if near else "add it to the table's columns"
-                cause = f"the table {rows.name} has no column {each.name}; {fix}"
-                raise QueryError(Refusal.UNKNOWN_NAME, cause)

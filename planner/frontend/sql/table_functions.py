@@ -4,6 +4,3 @@ TABLE_FUNCTIONS = frozenset(
     {"unnest", "range", "generate_series", "repeat", "json_each", "json_tree"}
 )
 """DuckDB's others read files, run text as SQL, or change its own state."""
-
-OTHERWISE_IN_POSTGRES = frozenset({"repeat", "json_each"})
-"""PostgreSQL has these names too, for functions that give other rows or columns."""

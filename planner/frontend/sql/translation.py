@@ -22,7 +22,6 @@ def translate(
 ) -> Translation:
     """Raises `QueryError` for what is not listed, and for what DuckDB could not run."""
     language = language_of(dialect)
-    assert language is not None
     found = bind(parse(text, dialect), language, tables, views, variables)
     read = {name: tables.get(name, Table()) for name in found.tables}
     if all(table.columns for table in read.values()) and not any(

@@ -38,7 +38,8 @@ def filled(
             for n, f in enumerate(query.fields)
         ]
     grouped = f" GROUP BY {', '.join(keys[:-1])}" * bool(earlier)
-    listed = ", ".join([*keys[:-1], f"{steps} AS steps"])
+    # The count makes one row even of none, and even where both ends are given.
+    listed = ", ".join([*keys[:-1], f"{steps} AS steps", "count(*)"])
     grid = ", ".join([*keys[:-1], f"unnest(steps) AS {keys[-1]}"])
     grid = f"SELECT {grid} FROM (SELECT {listed} FROM {rows}{grouped})"
     missing = f"({grid}) EXCEPT (SELECT {', '.join(keys)} FROM {rows})"

@@ -178,7 +178,7 @@ class Select:
         if keys or having or Use.AGGREGATE in scope.uses:
             keys += self._dependent_keys()
         if scope.expanded:
-            joins = (joined_elements(*pair) for pair in scope.expanded.items())
+            joins = (joined_elements(alias, sql) for sql, alias in scope.expanded.items())
             source = (source or "(SELECT 1)") + "".join(joins)
         parts = {
             "FROM": source,

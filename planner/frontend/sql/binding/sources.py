@@ -14,7 +14,7 @@ from planner.frontend.sql.binding.language import Language
 from planner.frontend.sql.binding.scopes import Bound, Context, Field, Source, Use
 from planner.frontend.sql.binding.session import naming, only, refusal
 from planner.frontend.sql.binding.types import UNKNOWN, Kind
-from planner.frontend.sql.binding.values import Value, fill
+from planner.frontend.sql.binding.values import Value, failing, fill
 from planner.frontend.sql.parsing import parse, table_name
 from planner.frontend.sql.syntax import Node
 from planner.ir.facts import Column, Declaration, Table
@@ -251,28 +251,35 @@ class Sources:
     def _array_join(self, join: exp.Join) -> str:
         only(join, "this", "side", "kind", "expressions")
         self._session.allow(f"{join.side} ARRAY JOIN".strip(), join)
-        if join.expressions:
-            raise refusal("ARRAY JOIN", join, "it is listed for one array at a time")
-        node, scope = join.this, self._scope
-        listed = node.this if isinstance(node, exp.Alias) else node
+        scope, alias = self._scope, self._session.alias()
+        names, arrays = zip(*map(self._joined_array, [join.this, *join.expressions]), strict=True)
+        first, *others = (array.sql for array in arrays)
+        for other in others:
+            first = failing(f"len({first}) <> len({other})", "arrays differ in size", first)
+        fields = []
+        for n, (name, array) in enumerate(zip(names, arrays, strict=True)):
+            element = Value(f"{alias}.element{n or ''}", (*array.type.parts, UNKNOWN)[0])
+            with naming("ARRAY JOIN", join):
+                element = self._language.absent(element, {}, in_join=True) if join.side else element
+            fields.append(self._session.field(name, element))
+        for n, source in enumerate(scope.sources):
+            kept = (
+                f for f in source.fields if not any(f.is_named(new.key or "") for new in fields)
+            )
+            scope.sources[n] = replace(source, fields=tuple(kept))
+        scope.sources.append(Source(("",), alias, tuple(fields)))
+        return joined_elements(alias, first, *others, outer=bool(join.side))
+
+    def _joined_array(self, node: Node) -> tuple[Node, Value]:
+        """The name of its elements, and the array."""
         name = node.args["alias"] if isinstance(node, exp.Alias) else node.this
         if not isinstance(name, exp.Identifier):
-            raise refusal("ARRAY JOIN", join, "an expression needs an alias there")
-        with self._expressions.barring("ARRAY JOIN", join, *Use):
-            array = self._expressions.value(listed)
+            raise refusal("ARRAY JOIN", node, "an expression needs an alias there")
+        with self._expressions.barring("ARRAY JOIN", node, *Use):
+            array = self._expressions.value(node.unalias())
         if array.kind not in (Kind.ARRAY, Kind.UNKNOWN):
-            raise refusal("ARRAY JOIN", join, "it needs an array", Refusal.WRONG_TYPE)
-        alias = self._session.alias()
-        element = Value(f"{alias}.element", array.type.parts[0] if array.type.parts else UNKNOWN)
-        if join.side:
-            with naming("ARRAY JOIN", join):
-                element = self._language.absent(element, {}, in_join=True)
-        field = self._session.field(name, element)
-        for n, source in enumerate(scope.sources):
-            kept = tuple(old for old in source.fields if not old.is_named(field.key or ""))
-            scope.sources[n] = replace(source, fields=kept)
-        scope.sources.append(Source(("",), alias, (field,)))
-        return joined_elements(array.sql, alias, outer=bool(join.side))
+            raise refusal("ARRAY JOIN", node, "it needs an array", Refusal.WRONG_TYPE)
+        return name, array
 
 
 @lru_cache(maxsize=256)
@@ -293,6 +300,7 @@ def _stored(
     return tuple(fields), frozenset(keys)
 
 
-def joined_elements(array: str, alias: str, *, outer: bool = False) -> str:
-    elements = f"LATERAL (SELECT unnest({array}) AS element) AS {alias}"
+def joined_elements(alias: str, *arrays: str, outer: bool = False) -> str:
+    listed = ", ".join(f"unnest({sql}) AS element{n or ''}" for n, sql in enumerate(arrays))
+    elements = f"LATERAL (SELECT {listed}) AS {alias}"
     return f" LEFT JOIN {elements} ON TRUE" if outer else f" CROSS JOIN {elements}"

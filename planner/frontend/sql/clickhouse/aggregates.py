@@ -12,7 +12,7 @@ from typing import Any
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Case, Construct, Role, Rule, Signature
 from planner.frontend.sql.binding.types import DOUBLE, TEXT, Finite, Kind, Type
-from planner.frontend.sql.binding.values import Refuse, Value, fill, literal, once
+from planner.frontend.sql.binding.values import Refuse, Value, failing, fill, literal, once
 from planner.frontend.sql.clickhouse.coercion import as_float, wrong_type
 from planner.frontend.sql.clickhouse.comparisons import may_be_nan, ranked
 from planner.frontend.sql.clickhouse.formats import as_text
@@ -25,6 +25,7 @@ from planner.frontend.sql.clickhouse.types import (
     decimal,
     default,
     integer,
+    packed,
 )
 from planner.frontend.sql.statistics import UNPLANNED
 
@@ -210,10 +211,17 @@ for _name in ("min", "max"):
 
 
 def _one(own: str, call: Call) -> Value:
-    return finished(call, given(call).fill(f"@{own}({{0}})"), call[0].type)
+    template = f"@{own}({{0}})"
+    if call.window and given(call).conditions:
+        # There DuckDB takes the name for a window function, which has no FILTER.
+        template = f"list_extract(@list({{0}}), {1 if own == 'first' else -1})"
+    return finished(call, given(call).fill(template), call[0].type)
 
 
-_SAME_IN_GROUP = "SELECT id, $(note), $(city) FROM events GROUP BY id"
+_SAME_IN_GROUP = (
+    "SELECT id, $(n) OVER (ORDER BY id), $(id) OVER (ORDER BY id) FROM (SELECT id, "
+    "$(nullIf(note, '12')) AS n FROM events GROUP BY id)"
+)
 aggregate(
     "any, any_value, first_value", {"any": partial(_one, "first")}, _SAME_IN_GROUP, repeatable=False
 )
@@ -224,12 +232,14 @@ def _spread(own: str, call: Call) -> Value:
     type_ = REAL if all(value.type.or_null(False) == REAL for value in call) else DOUBLE
     if type_ is REAL:
         raise Refuse("ClickHouse adds a Float32 in single precision; convert it with toFloat64")
-    if any(v.type.finite is Finite.NOT_ALWAYS and v.kind is Kind.FLOAT for v in call):
-        raise Refuse(
-            "its argument may not be finite; leave such rows out in a subquery, or use ifNotFinite"
-        )
     call = call.on(*(v if v.kind is Kind.INT else as_float(v) or v for v in call))
     sql = folded(call, own) if len(call) == 1 else call.fill(f"@{own}({{0}}, {{1}})")
+    if any(v.type.finite is Finite.NOT_ALWAYS and v.kind is Kind.FLOAT for v in call):
+        # DuckDB fails on what is not finite, where ClickHouse gives NaN.
+        finite = " AND ".join(fill("isfinite({0})", value) for value in call)
+        of_finite = call.only(finite).fill(f"@{UNPLANNED * (len(call) == 1)}{own}({{*}})")
+        all_finite = given(call).fill("@bool_and({finite})", finite=finite)
+        sql = f"CASE WHEN NOT {all_finite} THEN {NAN} ELSE {of_finite} END"
     if own.endswith("pop"):
         return finished(call, sql, DOUBLE, NAN)
     # One row is too few, and gives NaN even where no rows give NULL.
@@ -250,7 +260,7 @@ for _names, _own in {
     aggregate(
         _names,
         {"number": partial(_spread, _own)},
-        "$(latency), $(user_id), $(price)",
+        "$(latency), $(user_id), $(price), $(delta / level)",
         drawn=tuple(
             f"{_names.split(',')[0]}({column})" for column in ("delta", "user_id", "latency")
         ),
@@ -512,3 +522,42 @@ for _name in ("groupArray", "groupUniqArray"):
         "arraySort($(tags))",
         repeatable=False,
     )
+
+
+def _sum_by_key(call: Call) -> Value:
+    """The keys in order and each one's sum, without those whose sum is zero."""
+    key, value = (argument.type.parts[0] for argument in call)
+    if (
+        key.kind not in (Kind.INT, Kind.TEXT)
+        or value.kind is not Kind.INT
+        or value.bits == 64
+        or key.nullable
+        or value.nullable
+    ):
+        raise wrong_type(*call)
+    pairs = failing(
+        call.fill("len({0}) <> len({1})"),
+        "arrays differ in size",
+        call.fill(
+            "list_transform({0}, lambda one, place: struct_pack(k := one, "
+            "v := list_extract({1}, place)))"
+        ),
+    )
+    every = call.fill("coalesce(flatten(@list({pairs})), [])", pairs=pairs)
+    total = (
+        "list_sum(list_transform({0}, lambda pair: CASE WHEN struct_extract(pair, 'k') = one "
+        "THEN struct_extract(pair, 'v') END))"
+    )
+    keys = "list_sort(list_distinct(list_transform({0}, lambda pair: struct_extract(pair, 'k'))))"
+    keys = f"list_filter({keys}, lambda one: {total} <> 0)"
+    sql = once(packed([keys, f"list_transform({keys}, lambda one: {total})"]), every)
+    return Value(sql, Type(Kind.TUPLE, parts=(array(key), array(integer(64, signed=value.signed)))))
+
+
+aggregate(
+    "sumMap",
+    {"array, numbers": _sum_by_key},
+    "$([status], [delta]), $(tags, arrayEnumerate(tags))",
+    drawn=("sumMap([{key}], [delta])",),
+    repeatable=False,
+)

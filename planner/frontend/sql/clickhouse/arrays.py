@@ -443,3 +443,16 @@ def _map_of(call: Call) -> Value:
     return Value(
         fill("map({0}, {1})", keys, values), Type(Kind.MAP, parts=(TEXT, element_of(values)))
     )
+
+
+@rule(
+    "arrayReduce",
+    "word, numbers",
+    "$('max', nums), $('sum', nums)",
+    drawn=("arrayReduce('min', {numbers})",),
+    repeatable=False,
+)
+def _reduce(call: Call) -> Value:
+    if call.constant(0) not in ("min", "max", "sum"):
+        raise Refuse("it is listed for 'min', 'max' and 'sum'")
+    return _folded(call.constant(0), call.on(call[1]))

@@ -86,9 +86,15 @@ _CLAUSES: dict[str, list[Case]] = {
     "DISTINCT ON": ["SELECT DISTINCT ON (city) city, id FROM events ORDER BY city, id DESC"],
     "DISTINCT ON in any order": ["SELECT DISTINCT ON (city) city, id FROM events ORDER BY id DESC"],
     "leftmost column": ["SELECT id FROM events e JOIN users u ON e.user_id = u.id"],
-    "ARRAY JOIN": ["SELECT id, tag FROM events ARRAY JOIN tags AS tag"],
+    "ARRAY JOIN": [
+        "SELECT id, tag FROM events ARRAY JOIN tags AS tag",
+        "SELECT k, v FROM events ARRAY JOIN mapKeys(attrs) AS k, mapValues(attrs) AS v",
+    ],
     "LEFT ARRAY JOIN": ["SELECT id, nums FROM events LEFT ARRAY JOIN nums"],
-    "UNION ALL": ["SELECT level FROM events UNION ALL SELECT delta / 2 FROM events"],
+    "UNION ALL": [
+        "SELECT level FROM events UNION ALL SELECT delta / 2 FROM events",
+        "SELECT count() FROM events UNION ALL SELECT avg(id) FROM events",
+    ],
     "UNION DISTINCT": ["SELECT city FROM events UNION DISTINCT SELECT note FROM events"],
     "INTERSECT ALL": ["SELECT level FROM events INTERSECT SELECT user_id FROM events"],
     "INTERSECT DISTINCT": ["SELECT level FROM events INTERSECT DISTINCT SELECT id FROM users"],
@@ -109,6 +115,9 @@ TABLE.add(
     "WITH FILL",
     {},
     _FILLED.format("delta", "delta > -9") + " STEP 4",
+    _FILLED.format("delta", "id > 99") + " FROM 2",
+    _FILLED.format("delta", "id > 99") + " FROM 2 TO 4",
+    _FILLED.format("delta", "delta > 0") + " FROM 1 STEP 3",
     _FILLED.format("d", "id > 6") + " LIMIT 5",
     _FILLED.format("toStartOfMonth(ts)", "id > 2") + " STEP INTERVAL 1 MONTH",
     _FILLED.format("toStartOfHour(ts)", "id > 9") + " FROM now() - 7200 TO now() + 7200 STEP 3600",
@@ -116,6 +125,7 @@ TABLE.add(
     drawn=(
         _FILLED.format("delta % 20", "{condition}") + " STEP {k}",
         _FILLED.format("level % 9", "{condition}") + " FROM {n} TO 7 STEP {k}",
+        _FILLED.format("delta % 9", "{condition}") + " FROM {index}",
         _FILLED.format("d", "{recent}") + " TO today() + {n}",
         _FILLED.format("toStartOfHour(ts)", "{recent}") + " STEP INTERVAL {k} HOUR",
         "SELECT ok, id FROM events WHERE {condition} ORDER BY ok{direction}, id WITH FILL "

@@ -10,6 +10,7 @@ from planner.frontend.sql.clickhouse.types import (
     IPV4,
     TEST,
     UINT8,
+    VARIANT,
     bounds_of,
     common,
     default,
@@ -111,6 +112,20 @@ def widened(value: Value, to: Type) -> Value:
 def unified(values: Sequence[Value]) -> tuple[list[Value], Type]:
     type_ = common([value.type for value in values])
     return [widened(value, type_) for value in values], type_
+
+
+def either(values: Sequence[Value]) -> tuple[list[Value], Type]:
+    """Numbers with no common type make a Variant, which can only be shown."""
+    try:
+        return unified(values)
+    except Refuse:
+        kinds = {Kind.FLOAT if v.type == VARIANT else v.kind for v in values} - {Kind.NULL}
+        if not kinds <= {Kind.INT, Kind.FLOAT, Kind.DECIMAL} or any(
+            v.type.bits == 32 and v.kind is Kind.FLOAT for v in values
+        ):
+            raise
+    wide = "HUGEINT" if kinds == {Kind.INT} else "DOUBLE"
+    return [Value(f"CAST({value.sql} AS {wide})", VARIANT) for value in values], VARIANT
 
 
 def or_default(sql: str, type_: Type) -> str:

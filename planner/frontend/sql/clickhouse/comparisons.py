@@ -377,3 +377,12 @@ operator("IS NULL", {"any -> test": "{0} IS NULL"}, "note IS NULL, note IS NOT N
 function("isNull", {"any -> test": "{0} IS NULL"}, "$(note)", strict=False)
 function("isNotNull", {"any -> test": "{0} IS NOT NULL"}, "$(note)", strict=False)
 function("isZeroOrNull", {"number -> test": "coalesce({0} = 0, TRUE)"}, "$(user_id)", strict=False)
+
+
+operator(
+    "IS TRUE",
+    {"test -> test": "{0} IS TRUE"},
+    "(user_id > 1) IS TRUE, ok IS NOT TRUE",
+    strict=False,
+)
+operator("IS FALSE", {"test -> test": "{0} IS FALSE"}, "(user_id > 1) IS FALSE", strict=False)

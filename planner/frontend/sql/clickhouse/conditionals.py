@@ -1,34 +1,19 @@
 """Choosing between values."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.types import Finite, Kind, Type
+from planner.frontend.sql.binding.types import Finite, Kind
 from planner.frontend.sql.binding.values import Refuse, Value, failing, fill
-from planner.frontend.sql.clickhouse.coercion import as_float, unified, wrong_type
+from planner.frontend.sql.clickhouse.coercion import as_float, either, unified, wrong_type
 from planner.frontend.sql.clickhouse.comparisons import compared, may_be_nan, ranked
 from planner.frontend.sql.clickhouse.table import function, operator, operator_rule, rule
-from planner.frontend.sql.clickhouse.types import NUMBERS, TEST, VARIANT
-
-
-def _either(values: Sequence[Value]) -> tuple[list[Value], Type]:
-    """Numbers with no common type make a Variant, which can only be shown."""
-    try:
-        return unified(values)
-    except Refuse:
-        kinds = {value.kind for value in values} - {Kind.NULL}
-        if not kinds <= {Kind.INT, Kind.FLOAT, Kind.DECIMAL} or any(
-            v.type.bits == 32 and v.kind is Kind.FLOAT for v in values
-        ):
-            raise
-    held = "HUGEINT" if kinds == {Kind.INT} else "DOUBLE"
-    return [Value(f"CAST({value.sql} AS {held})", VARIANT) for value in values], VARIANT
+from planner.frontend.sql.clickhouse.types import NUMBERS, TEST
 
 
 def _chosen(call: Call) -> Value:
     *pairs, otherwise = call
-    (*results, last), type_ = _either([*pairs[1::2], otherwise])
+    (*results, last), type_ = either([*pairs[1::2], otherwise])
     whens = (fill("WHEN {0} THEN {1}", *pair) for pair in zip(pairs[::2], results, strict=True))
     return Value(f"CASE {' '.join(whens)} ELSE {last.sql} END", type_)
 
@@ -86,7 +71,7 @@ def _first_given(call: Call) -> Value:
         n + 1 for n, v in enumerate(given) if not v.type.nullable and v.kind is not Kind.UNKNOWN
     )
     given = given[: next(sure, None)] or [call[0]]
-    values, type_ = _either(given)
+    values, type_ = either(given)
     sql = fill("coalesce({*})", *values) if len(values) > 1 else values[0].sql
     return Value(sql, type_.or_null(given[-1].type.nullable))
 

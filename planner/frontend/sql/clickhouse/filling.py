@@ -13,8 +13,8 @@ from planner.ir.time import DAY
 def series(least: Value, greatest: Value, given: Mapping[str, Value]) -> str:
     """From FROM or the least key, up to but without TO or the greatest key."""
     type_, step = least.type, given.get("step") or whole(1)
-    if type_.nullable or ("from_" in given and "to" not in given):
-        raise Refuse("it is listed for a key that is not Nullable, and FROM only beside TO")
+    if type_.nullable:
+        raise Refuse("it is listed for a key that is not Nullable")
     for end in (given[name] for name in ("from_", "to") if name in given):
         fits = end.kind is type_.kind and end.type.scale == type_.scale
         fits &= (

@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.types import TEXT, Kind
+from planner.frontend.sql.binding.types import TEXT, Finite, Kind
 from planner.frontend.sql.binding.values import Refuse, Value, fill, literal, once
 from planner.frontend.sql.clickhouse.coercion import as_number, wrong_type
 from planner.frontend.sql.clickhouse.table import function, rule
@@ -181,9 +181,12 @@ for _name, _base, _units in (
     )
 
 
-@rule("formatReadableTimeDelta", "int", "$(bytes * 977), $(delta)")
+@rule("formatReadableTimeDelta", "int; native", "$(bytes * 977), $(delta), $(latency)")
 def _readable_time(call: Call) -> Value:
     """Its year has 365 days, and its month 30.5."""
+    if call[0].kind is Kind.FLOAT and call[0].type.finite is Finite.NOT_ALWAYS:
+        raise Refuse("its argument may not be finite; convert it with toInt64")
+    whole = "{0:HUGEINT}" if call[0].kind is Kind.INT else "CAST(trunc({0}) AS HUGEINT)"
     rest, counts = "abs({0})", []
     for unit, length in {
         "year": 31_536_000,
@@ -207,4 +210,24 @@ def _readable_time(call: Call) -> Value:
         f"CASE WHEN {{0}} = 0 THEN '0 seconds' WHEN {{0}} < 0 THEN '-' || {text} WHEN {{0}} > 0 "
         f"THEN {text} END"
     )
-    return Value(once(sql, call.fill("{0:HUGEINT}")), TEXT)
+    return Value(once(sql, call.fill(whole)), TEXT)
+
+
+@rule(
+    "bar",
+    "native, native, native, k?",
+    "$(latency, 0, 1000, 10), $(delta, -5, 5)",
+    drawn=("bar({native}, -5, 300, {k})",),
+    repeatable=False,
+)
+def _bar(call: Call) -> Value:
+    """In eighths of a character."""
+    if call.constant(3, 80) > 1000 or any(v.type.finite is Finite.NOT_ALWAYS for v in call):
+        raise Refuse("it is listed for finite numbers, and a width up to 1,000")
+    width = call.fill(
+        f"CASE WHEN {{0}} <= {{1}} THEN 0 WHEN {{0}} >= {{2}} "
+        f"THEN {(most := call.constant(3, 80))} ELSE ({{0}} - {{1}}) / ({{2}} - {{1}}) * "
+        f"{most} END"
+    )
+    sql = "repeat('█', {0} // 8) || substr('▏▎▍▌▋▊▉', {0} % 8, least({0} % 8, 1))"
+    return Value(once(sql, f"CAST(floor({width} * 8) AS INTEGER)"), TEXT)

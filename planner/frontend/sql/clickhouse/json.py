@@ -184,3 +184,16 @@ function(
     },
     "$(props, 'os')",
 )
+
+
+_TYPE = (
+    "CASE json_type({0}) WHEN 'OBJECT' THEN 'Object' WHEN 'ARRAY' THEN 'Array' WHEN 'VARCHAR' "
+    "THEN 'String' WHEN 'BOOLEAN' THEN 'Bool' WHEN 'DOUBLE' THEN 'Double' WHEN 'BIGINT' "
+    "THEN 'Int64' WHEN 'UBIGINT' THEN if(TRY_CAST({0} AS BIGINT) IS NULL, 'UInt64', "
+    "'Int64') END"
+)
+_TYPES = read_type(
+    "Enum8('Null' = 0, 'String' = 34, 'Array' = 91, 'Bool' = 98, 'Double' = 100, "
+    "'Int64' = 105, 'UInt64' = 117, 'Object' = 123)"
+)
+function("JSONType", {"text; text, key...": partial(_of_json, _TYPE, _TYPES)}, _PATHS)

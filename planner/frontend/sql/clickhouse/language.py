@@ -34,13 +34,20 @@ from planner.frontend.sql.clickhouse import (  # noqa: F401 (each adds to the ta
 from planner.frontend.sql.clickhouse.coercion import (
     as_number,
     as_test,
+    either,
     or_default,
-    unified,
     whole,
     wrong_type,
 )
 from planner.frontend.sql.clickhouse.table import TABLE
-from planner.frontend.sql.clickhouse.types import WILD, datetime64, read_type, type_name
+from planner.frontend.sql.clickhouse.types import (
+    DIGEST,
+    VARIANT,
+    WILD,
+    datetime64,
+    read_type,
+    type_name,
+)
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.grammars import as_written
 from planner.ir.facts import Column
@@ -99,7 +106,7 @@ class ClickHouse(Language):
         raise wrong_type(value)
 
     def unify(self, values: Sequence[Value]) -> list[Value]:
-        return unified(values)[0]
+        return either(values)[0]
 
     def type_name(self, type_: Type) -> str:
         return type_name(type_)
@@ -139,6 +146,11 @@ class ClickHouse(Language):
             return True
         return re.sub("(If|OrNull|OrDefault|Distinct)+$", "", written).lower() in _ANY_CASE
 
+    def key(self, value: Value) -> Value:
+        if value.type.name == VARIANT.name:
+            raise wrong_type(value)
+        return value
+
     def also_by(self, key: Value) -> list[str]:
         """-0 is a group of its own."""
         return [f"(signbit({key.sql})) IS TRUE"] * (key.kind is Kind.FLOAT)
@@ -173,6 +185,8 @@ class ClickHouse(Language):
                 if (body := self.shown(element).sql) == name:
                     return value
                 return replace(value, sql=f"list_transform({value.sql}, lambda {name}: {body})")
+            case Kind.OTHER if value.type.name == DIGEST.name:
+                raise Refuse("a digest is bytes; put it in `hex`")
             case Kind.INTERVAL if value.items:
                 raise wrong_type(value)
             case _:

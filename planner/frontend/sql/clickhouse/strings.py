@@ -20,7 +20,7 @@ from planner.frontend.sql.binding.values import (
 from planner.frontend.sql.clickhouse.coercion import unified
 from planner.frontend.sql.clickhouse.formats import as_text
 from planner.frontend.sql.clickhouse.table import function, operator, rule
-from planner.frontend.sql.clickhouse.types import COUNT, TEST, array
+from planner.frontend.sql.clickhouse.types import COUNT, DIGEST, TEST, array
 
 _LOWER = f"translate({{0}}, '{ascii_uppercase}', '{ascii_lowercase}')"
 _REVERSED = "array_to_string(list_reverse(string_split({0}, '')), '')"
@@ -95,7 +95,20 @@ def _hex(call: Call) -> Value:
     return Value(once("repeat('0', length({0}) % 2) || {0}", digits), TEXT)
 
 
-function("hex", {"text -> String": "hex({0})", "int": _hex}, "$(city), $(status), $(delta)")
+function(
+    "hex",
+    {"text -> String": "hex({0})", "int": _hex, "digest -> String": "upper({0})"},
+    "$(city), $(status), $(delta)",
+)
+function(
+    "MD5", {"text": lambda call: call.gives(DIGEST, "md5({0})")}, "hex($(city))", repeatable=False
+)
+function(
+    "SHA256",
+    {"text": lambda call: call.gives(DIGEST, "sha256({0})")},
+    "lower(hex($(note)))",
+    repeatable=False,
+)
 function("ascii", {"text -> Int32": "CAST('0x0' || left(hex({0}), 2) AS INTEGER)"}, "$(city)")
 function("space", {"n -> String": "repeat(' ', {0})"}, "$(2)")
 function(

@@ -11,6 +11,7 @@ from planner.frontend.sql.clickhouse.coercion import as_float, as_number, as_tes
 from planner.frontend.sql.clickhouse.types import (
     ANY_TIME,
     COUNT,
+    DIGEST,
     INT64,
     TEST,
     UINT8,
@@ -28,7 +29,9 @@ _SCALARS = (
 
 
 def _passed(*kinds: Kind) -> Callable[[Value], Value | None]:
-    return lambda v: v if v.kind in kinds and v.type.name != VARIANT.name else None
+    return lambda v: (
+        v if v.kind in kinds and v.type.name not in (VARIANT.name, DIGEST.name) else None
+    )
 
 
 def _integer(value: Value) -> Value | None:
@@ -96,6 +99,9 @@ _PARAMETERS = {
     "float": Parameter(as_float, DOUBLE),
     "native": Parameter(lambda v: None if v.kind is Kind.DECIMAL else as_float(v), DOUBLE),
     "text": Parameter(of_kind(Kind.TEXT), TEXT),
+    "digest": Parameter(
+        lambda v: v if v.type.name == DIGEST.name else None, samples=("MD5(path)",)
+    ),
     "label": Parameter(_label, TEXT),
     "date": Parameter(of_kind(Kind.DATE), DATE),
     "time": Parameter(of_kind(Kind.TIMESTAMP), ANY_TIME),

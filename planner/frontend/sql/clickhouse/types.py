@@ -30,6 +30,8 @@ ANY_TIME = Type(Kind.TIMESTAMP)
 DATE32 = Type(Kind.DATE, "Date32")
 IPV4 = Type(Kind.OTHER, "IPv4")
 """It is held as its text."""
+DIGEST = Type(Kind.OTHER, "digest")
+"""Bytes, which are held in hexadecimal, and which only `hex` takes."""
 VARIANT = Type(Kind.OTHER, "Variant")
 WILD = Type(Kind.FLOAT, bits=64, finite=Finite.NOT_ALWAYS)
 NUMBERS = (Kind.BOOL, Kind.INT, Kind.FLOAT, Kind.DECIMAL)
