@@ -7,6 +7,7 @@ from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.lowering import lower
 from planner.ir.facts import Column, Table
 from planner.ir.selection import Parameter
+from planner.ir.tables import bucket_width
 
 TABLES = {
     "t": Table(
@@ -202,10 +203,10 @@ DOUBLING = ", ".join(f"c{n + 1} AS (FROM c{n}, c{n} AS b)" for n in range(40))
         ("DROP TABLE t", Refusal.UNSUPPORTED, "only a SELECT"),
         ("COPY t TO 'out.csv'", Refusal.UNSUPPORTED, "only a SELECT"),
         ("SELECT * INTO s FROM t", Refusal.UNSUPPORTED, "only a SELECT"),
-        ("SELECT * FROM read_csv('in.csv')", Refusal.UNKNOWN_FUNCTION, "table function"),
+        ("SELECT * FROM read_csv('in.csv')", Refusal.UNSUPPORTED, "table function"),
         ("SELECT * FROM (PIVOT t ON n USING sum(v))", Refusal.UNSUPPORTED, "`PIVOT`"),
         ("SELECT city COLLATE nocase FROM t", Refusal.UNSUPPORTED, "COLLATE"),
-        ("SELECT no_such(v) FROM t", Refusal.UNKNOWN_FUNCTION, "`no_such`"),
+        ("SELECT no_such(v) FROM t", Refusal.UNSUPPORTED, "`no_such`"),
         ("SELECT * FROM t USING SAMPLE 5", Refusal.UNSUPPORTED, "SAMPLE"),
         ("SELECT sum(v) FROM t WHERE n = ?", Refusal.VARIABLE, "no value"),
         ("SELECT count(citty) FROM t", Refusal.UNKNOWN_NAME, "did you mean city"),
@@ -220,3 +221,34 @@ def test_a_refusal_names_its_cause(text, code, cause):
     with pytest.raises(QueryError, match=cause) as refusal:
         lowered(text)
     assert refusal.value.code is code
+
+
+@pytest.mark.parametrize(
+    ("text", "planned", "shown_only"),
+    [
+        ("quantile(0.9)(v) FROM t WHERE {}", "quantile(0.9, t<v>[5m])", True),
+        ("quantile(0.9)(v) / 1000 FROM t WHERE {} GROUP BY u", "quantile by (u) (0.9", True),
+        ("quantile(0.9)(v) / 1000 FROM t WHERE {}", "quantile(0.9, t<v>[5m])", True),
+        ("quantileTDigest(0.9)(v) FROM t WHERE {}", "quantile_disc(0.9, t<v>[5m])", True),
+        ("uniq(u) FROM t WHERE {}", "distinct(t<id of u>[5m])", True),
+        ("sumIf(v, u = 'a') FROM t WHERE {}", 'sum(t{u="a"}<v>[5m])', True),
+        ("u, count() c FROM t WHERE {} GROUP BY u ORDER BY c DESC LIMIT 3", "topk(3", True),
+        ("u, sum(v) s FROM t WHERE {} GROUP BY u ORDER BY s DESC LIMIT 3", "topk(3", True),
+        ("sqrt(sum(c * c)) FROM (SELECT count() c FROM t WHERE {} GROUP BY u)", "l2(", True),
+        ("round(median(v)) FROM t WHERE {}", "quantile(0.5, t<v>[5m])", False),
+        ("avg(v / n) FROM t WHERE {}", "t<*>[5m]", False),
+    ],
+)
+def test_the_planner_sees_through_what_clickhouse_is_translated_to(text, planned, shown_only):
+    expr = lowered("SELECT " + text.format("ts > now64(3) - INTERVAL 300 second"), "clickhouse")
+    (only,) = expr.inputs
+    assert planned in only.text
+    assert expr.operator.verbatim == (shown_only,)
+
+
+@pytest.mark.parametrize(
+    "bucket", ["toStartOfHour(ts)", "toStartOfInterval(ts, INTERVAL 1 HOUR, 'Asia/Kolkata')"]
+)
+def test_a_bucket_is_known_by_its_width_in_any_zone(bucket):
+    (count,) = lowered(f"SELECT {bucket} AS b, count() FROM t GROUP BY b", "clickhouse").inputs
+    assert list(map(bucket_width, count.operator.grouping.labels)) == [3_600_000]

@@ -146,7 +146,8 @@ class _Block:
         if _is_aggregate(node):
             return self._value(self._groups.cell(node))
         if scaled := self._scaled(node):
-            return self._value(scaled)
+            nan = _nan_for_none(bare(node.this))
+            return call("coalesce", self._value(scaled), nan.copy()) if nan else self._value(scaled)
         if isinstance(node, exp.Query):
             return self._subquery(node)
         if isinstance(node, exp.Star) and called(node.parent or node) != "count":
@@ -184,6 +185,7 @@ class _Block:
         if not isinstance(node, exp.Mul | exp.Div | exp.IntDiv):
             return None
         inner, factor = bare(node.left), numeric(node.right)
+        inner = inner.expressions[0] if _nan_for_none(inner) else inner
         if not (_is_aggregate(inner) and factor and 0 < factor < 1e300):
             return None
         cell = self._groups.cell(inner)
@@ -203,6 +205,13 @@ class _Block:
             return node.copy()
         lowered = lower_block(inner, self._groups.setting)
         return exp.Subquery(this=lowered) if isinstance(node, exp.Subquery) else lowered
+
+
+def _nan_for_none(node: Node) -> Node | None:
+    """The NaN of `coalesce(x, NaN)`, which no change of unit alters."""
+    given = node.expressions if called(node) == "coalesce" else []
+    is_nan = len(given) == 2 and isinstance(given[1], exp.Cast) and given[1].name == "nan"
+    return given[1] if is_nan else None
 
 
 def _presence(groups: Groups, cells: list[Cell]) -> Cell | None:

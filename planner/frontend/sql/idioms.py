@@ -18,7 +18,7 @@ from planner.frontend.sql.aggregates import OVER_COUNTS
 from planner.frontend.sql.blocks import by_place
 from planner.frontend.sql.counts import COUNT, EVERY_ROW, Counts, counts_read
 from planner.frontend.sql.rows import OtherShape
-from planner.frontend.sql.statistics import UNPLANNED
+from planner.frontend.sql.statistics import STATISTICS, UNPLANNED
 from planner.frontend.sql.syntax import (
     Node,
     aggregates,
@@ -142,8 +142,22 @@ class _Recogniser:
                     for got, counts in zip(results, _SAMPLES, strict=True)
                 ):
                     found = call(OVER_COUNTS + name, value)
-                    return found if unit == 1 else exp.Paren(this=found * number(unit))
+                    found = found if unit == 1 else exp.Paren(this=found * number(unit))
+                    return self._or_of_none(found, node, filled)
         raise OtherShape
+
+    def _or_of_none(self, found: Node, node: Node, filled: Node) -> Node:
+        """Where each sum is 0 over no rows, as in ClickHouse, the statistic is a number there."""
+        sums = [
+            n
+            for n in node.walk(prune=lambda n: aggregates(n) or isinstance(n, exp.Query))
+            if aggregates(n)
+        ]
+        if not all(n.parent and called(n.parent) == "coalesce" for n in sums):
+            return found
+        with np.errstate(all="ignore"):
+            empty = float(self._work_out(filled, np.array([], dtype=int)))
+        return call("coalesce", found, exp.cast(exp.Literal.string(empty), exp.DType.DOUBLE))
 
     def _work_out(self, node: Node, counts: np.ndarray) -> np.ndarray:
         if (literal := numeric(node)) is not None and abs(literal) < 2**31:
@@ -156,7 +170,12 @@ class _Recogniser:
             if set(map(bare, node.args.get("partition_by") or ())) != set(self._keys):
                 raise OtherShape
             return self._work_out(node.this, counts)
-        if called(node).removeprefix(UNPLANNED) == "sum" and len(node.expressions) == 1:
+        if called(node) == "coalesce" and list(map(numeric, node.expressions[1:])) == [0]:
+            return self._work_out(node.expressions[0], counts)
+        if (
+            STATISTICS.get(called(node).removeprefix(UNPLANNED)) == "sum"
+            and len(node.expressions) == 1
+        ):
             terms = self._work_out(node.expressions[0], counts)
             return np.array(np.broadcast_to(terms, counts.shape).sum())
         if isinstance(node, exp.Cast) and node.to.this in _REALS and not node.to.expressions:

@@ -31,17 +31,16 @@ def filled(
     with naming("WITH FILL", last):
         low, high = (Value(f"{end}({keys[-1]})", order[-1].value.type) for end in ("min", "max"))
         steps = session.language.series(low, high, given)
-        cells = [
-            f"c{n}"
-            if n in places
-            else session.language.absent(Value("NULL", f.value.type), {}, in_join=True).sql
-            for n, f in enumerate(query.fields)
-        ]
-    grouped = f" GROUP BY {', '.join(keys[:-1])}" * bool(earlier)
+        nothing = (Value("NULL", field.value.type) for field in query.fields)
+        defaults = [session.language.absent(value, {}, in_join=True).sql for value in nothing]
+    cells = [f"c{n}" if n in places else sql for n, sql in enumerate(defaults)]
     # The count makes one row even of none, and even where both ends are given.
-    listed = ", ".join([*keys[:-1], f"{steps} AS steps", "count(*)"])
-    grid = ", ".join([*keys[:-1], f"unnest(steps) AS {keys[-1]}"])
-    grid = f"SELECT {grid} FROM (SELECT {listed} FROM {rows}{grouped})"
+    listed = f"SELECT {', '.join([*keys[:-1], steps])} AS steps, count(*) FROM {rows}"
+    if earlier:
+        of_none = ", ".join([*(defaults[place] for place in places[:-1]), steps])
+        listed += f" GROUP BY {', '.join(keys[:-1])}"
+        listed += f" UNION ALL SELECT {of_none}, count(*) FROM {rows} HAVING count(*) = 0"
+    grid = f"SELECT {', '.join([*keys[:-1], 'unnest(steps)'])} AS {keys[-1]} FROM ({listed})"
     missing = f"({grid}) EXCEPT (SELECT {', '.join(keys)} FROM {rows})"
     alias = session.alias()
     fields = tuple(

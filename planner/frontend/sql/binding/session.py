@@ -58,7 +58,7 @@ class Session:
             raise refusal(name, node, cause)
         names = [other for construct in constructs.of(*roles) for other in construct.names]
         cause += did_you_mean(name, found.names if found else names)
-        raise refusal(name, node, cause, Refusal.UNKNOWN_FUNCTION)
+        raise refusal(name, node, cause)
 
     def allow(self, clause: str, node: Node) -> None:
         self.listed(clause, node, Role.CLAUSE)

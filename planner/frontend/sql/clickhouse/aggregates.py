@@ -11,7 +11,7 @@ from typing import Any
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Case, Construct, Role, Rule, Signature
-from planner.frontend.sql.binding.types import DOUBLE, TEXT, Finite, Kind, Type
+from planner.frontend.sql.binding.types import BOOL, DOUBLE, TEXT, Finite, Kind, Type
 from planner.frontend.sql.binding.values import Refuse, Value, failing, fill, literal, once
 from planner.frontend.sql.clickhouse.coercion import as_float, wrong_type
 from planner.frontend.sql.clickhouse.comparisons import may_be_nan, ranked
@@ -95,12 +95,17 @@ def _count(call: Call) -> Value:
     return _counted(call, call.fill("@count({0})" if skips else "@count(*)"))
 
 
+def _by_bits(call: Call) -> Call:
+    """-0 is a value of its own, and its text says so."""
+    return call.on(
+        *(replace(v, sql=fill("{0:TEXT}", v)) if v.kind is Kind.FLOAT else v for v in call)
+    )
+
+
 def _distinct(call: Call) -> Value:
     if not len(call) or call[0].kind is Kind.STAR:
         raise Refuse("it needs something to count")
-    # -0 is a value of its own, and its text says so.
-    values = (replace(v, sql=fill("{0:TEXT}", v)) if v.kind is Kind.FLOAT else v for v in call)
-    call = replace(call.on(*values), distinct=True)
+    call = replace(_by_bits(call), distinct=True)
     return _counted(
         call, call.fill("@count({0})") if len(call) == 1 else given(call).fill("@count(row({*}))")
     )
@@ -294,6 +299,7 @@ aggregate("avgWeighted", {"number, number": _weighted}, "$(latency, level / 2), 
 
 
 def _entropy(call: Call) -> Value:
+    call = _by_bits(call)
     sql = call.fill("@entropy({0})")
     bare = Value(
         fill("CASE WHEN {0} > 0 THEN {1} END", call.fill("@count({0})"), sql), DOUBLE.or_null()
@@ -444,6 +450,10 @@ def _if(how: Rule, call: Call) -> Value:
 
 
 def _or_null(how: Rule, call: Call) -> Value:
+    if "IfOrDefault" in call.name or (
+        "IfOr" in call.name and not call.name.startswith(("sum", "avg", "min", "max"))
+    ):
+        raise Refuse("write -If last, as in sumOrNullIf")
     if not isinstance(bare := how(call).note, Bare) or bare.value.type.parts:
         raise Refuse("-OrNull is not listed for it")
     return replace(bare.value, note=bare)
@@ -478,7 +488,8 @@ _combinator(
 _combinator(
     "OrNull",
     partial(_derived, _or_null),
-    "sumOrNull(bytes), countOrNull(), maxOrNullIf(ts, status = 404), avgIfOrNull(delta, ok)",
+    "sumOrNull(bytes), countOrNull(), maxOrNullIf(ts, status = 404), avgIfOrNull(delta, "
+    "status = 404)",
 )
 _combinator(
     "OrDefault",
@@ -561,3 +572,16 @@ aggregate(
     drawn=("sumMap([{key}], [delta])",),
     repeatable=False,
 )
+
+
+for _name in ("bool_and", "bool_or"):
+    aggregate(
+        _name,
+        {
+            "test": partial(
+                lambda own, call: finished(call, call.fill(f"@{own}({{0}})"), BOOL),
+                _name,
+            )
+        },
+        "$(ok), $(user_id > 1)",
+    )

@@ -89,7 +89,7 @@ def _at(call: Call) -> Value:
         kinds = {whole.type.parts[0].kind, index.kind} - {Kind.UNKNOWN}
         if len(kinds) > 1:
             raise wrong_type(*call)
-    if index.type.nullable or (index.constant == 0 and whole.kind is Kind.ARRAY):
+    if index.type.nullable or (index.fixed and not index.constant and whole.kind is Kind.ARRAY):
         raise Refuse("its index must not be Nullable, and an array's starts at 1")
     sql = call.fill(
         "map_extract_value({0}, {1})" if whole.kind is Kind.MAP else "list_extract({0}, {1:BIGINT})"

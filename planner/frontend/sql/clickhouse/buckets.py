@@ -242,3 +242,23 @@ def _truncated(call: Call) -> Value:
         datetime64(3 * (unit == "millisecond"), zone) if is_wide else replace(DATETIME, zone=zone)
     )
     return Value(start_of(time, zone, 1, unit), type_)
+
+
+function(
+    "toStartOfISOYear",
+    {
+        "day": lambda call: Value(
+            once(
+                "CAST(time_bucket(to_days(7), make_date(isoyear({0}), 1, 4)) AS DATE)",
+                on_clocks(_inside(narrowed(call[0]), "", always=True), zone_of(call)),
+            ),
+            DATE,
+        )
+    },
+    "$(d), $(tz)",
+)
+
+
+@rule("toStartOfMillisecond", "time", "$(ts3)")
+def _of_millisecond(call: Call) -> Value:
+    return Value(_bucket(call[0].sql, 1), _of_second(call).type)

@@ -122,6 +122,7 @@ TABLE.add(
     _FILLED.format("toStartOfMonth(ts)", "id > 2") + " STEP INTERVAL 1 MONTH",
     _FILLED.format("toStartOfHour(ts)", "id > 9") + " FROM now() - 7200 TO now() + 7200 STEP 3600",
     "SELECT city, id FROM events WHERE id < 6 ORDER BY city, id WITH FILL FROM 0 TO 3",
+    "SELECT city, id FROM events WHERE id > 99 ORDER BY city, id WITH FILL FROM 0 TO 3",
     drawn=(
         _FILLED.format("delta % 20", "{condition}") + " STEP {k}",
         _FILLED.format("level % 9", "{condition}") + " FROM {n} TO 7 STEP {k}",

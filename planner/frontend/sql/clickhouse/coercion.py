@@ -19,6 +19,9 @@ from planner.frontend.sql.clickhouse.types import (
 )
 from planner.frontend.sql.clickhouse.zones import instant
 
+STORED = "a column of a table"
+"""Its note."""
+
 
 def whole(number: int) -> Value:
     """A constant in the least type that holds it."""

@@ -381,8 +381,8 @@ function("isZeroOrNull", {"number -> test": "coalesce({0} = 0, TRUE)"}, "$(user_
 
 operator(
     "IS TRUE",
-    {"test -> test": "{0} IS TRUE"},
+    {"int -> test": "({0} = 1) IS TRUE"},
     "(user_id > 1) IS TRUE, ok IS NOT TRUE",
     strict=False,
 )
-operator("IS FALSE", {"test -> test": "{0} IS FALSE"}, "(user_id > 1) IS FALSE", strict=False)
+operator("IS FALSE", {"int -> test": "({0} = 0) IS TRUE"}, "(user_id > 1) IS FALSE", strict=False)

@@ -4,8 +4,15 @@ from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import Finite, Kind
-from planner.frontend.sql.binding.values import Refuse, Value, failing, fill
-from planner.frontend.sql.clickhouse.coercion import as_float, either, unified, wrong_type
+from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, fill
+from planner.frontend.sql.clickhouse.coercion import (
+    STORED,
+    as_float,
+    either,
+    or_default,
+    unified,
+    wrong_type,
+)
 from planner.frontend.sql.clickhouse.comparisons import compared, may_be_nan, ranked
 from planner.frontend.sql.clickhouse.table import function, operator, operator_rule, rule
 from planner.frontend.sql.clickhouse.types import NUMBERS, TEST
@@ -92,13 +99,21 @@ def _null_if(call: Call) -> Value:
 
 
 @rule(
-    "assumeNotNull", "scalar", "$(coalesce(user_id, toNullable(0)))", strict=False, repeatable=False
+    "assumeNotNull",
+    "scalar",
+    "$(note), $(coalesce(user_id, toNullable(0)))",
+    strict=False,
+    repeatable=False,
 )
 def _assume_not_null(call: Call) -> Value:
-    """What it gives for NULL is whatever lay beneath, so that fails here."""
+    """For NULL it gives what lay beneath: a stored column's default, or else what is not known."""
     if not call[0].type.nullable:
         return call[0]
-    sql = failing(call.fill("{0} IS NULL"), "assumeNotNull is given NULL", call[0].sql)
+    if call[0].note is STORED and call[0].kind is not Kind.ENUM:
+        return Value(
+            or_default(call[0].sql, call[0].type.or_null(False)), call[0].type.or_null(False)
+        )
+    sql = failing(call.fill("{0} IS NULL"), f"{LIMIT}assumeNotNull of a computed NULL", call[0].sql)
     return Value(sql, call[0].type.or_null(False))
 
 

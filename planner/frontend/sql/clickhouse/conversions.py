@@ -1,5 +1,6 @@
 """Conversions that a query asks for. A fraction is dropped, and an integer wraps around."""
 
+import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -244,6 +245,9 @@ def _from_text(text: Value, to: Type) -> Value:
         return _or_else(to.or_null(False), Call("", (text,), str), zero=False)
     if to.nullable:
         return Value(parsed(text, to.or_null(False)), to)
+    pattern = _PATTERNS.get(to.kind, "[+-]?[0-9]+")
+    if isinstance(text.constant, str) and not re.fullmatch(pattern, text.constant):
+        raise Refuse(f"{text.sql:.60} is no {type_name(to)}")
     wide = integer(128, signed=to.signed) if to.kind is Kind.INT else to
     cause = f"text that is no {type_name(to)}"
     if to.kind in TIMES:
@@ -321,6 +325,7 @@ def _or_else(to: Type, call: Call, *, zero: bool) -> Value:
     if to.kind in TIMES:
         # ClickHouse reads many more spellings, and each has a digit.
         unread = "{1} IS NULL AND regexp_matches({0}, '[0-9]')"
+        unread += " OR {1} IS NOT NULL AND contains({0}, '.')" * ("BestEffort" not in call.name)
         sql = once(
             failing(unread, f"{LIMIT}a time in text that is not as in 2024-01-31 12:00:00", "{1}"),
             call[0],

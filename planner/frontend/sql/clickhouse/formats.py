@@ -98,7 +98,7 @@ function(
 )
 def _format_time(call: Call) -> Value:
     time, pattern = call[0], call.constant(1)
-    if time.kind is Kind.DATE and len(call) > 2:
+    if time.kind is Kind.DATE and (len(call) > 2 or "%z" in pattern):
         raise wrong_type(*call)
     parts, plain = [], ""
     for text, letter in re.findall(r"([^%]+)|%(.?)", pattern, re.DOTALL):

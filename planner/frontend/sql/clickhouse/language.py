@@ -32,6 +32,7 @@ from planner.frontend.sql.clickhouse import (  # noqa: F401 (each adds to the ta
     windows,
 )
 from planner.frontend.sql.clickhouse.coercion import (
+    STORED,
     as_number,
     as_test,
     either,
@@ -133,7 +134,9 @@ class ClickHouse(Language):
         is_scalar = type_.kind not in (Kind.ARRAY, Kind.MAP)
         has_floats = Kind.FLOAT in (type_.kind, *(part.kind for part in type_.parts))
         finite = Finite.IF_STORED_SO if has_floats else Finite.ALWAYS
-        return Value(sql, replace(type_, nullable=column.nullable and is_scalar, finite=finite))
+        return Value(
+            sql, replace(type_, nullable=column.nullable and is_scalar, finite=finite), note=STORED
+        )
 
     def folded(self, name: str, *, quoted: bool) -> str:
         return name

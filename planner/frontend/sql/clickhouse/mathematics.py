@@ -13,7 +13,7 @@ from planner.frontend.sql.clickhouse.coercion import unified, wrapped, wrong_typ
 from planner.frontend.sql.clickhouse.table import function, rule
 from planner.frontend.sql.clickhouse.types import bounds_of, integer
 
-_TO_EVEN = "CASE WHEN abs({0} - trunc({0})) = 0.5 THEN 2 * round({0} / 2) ELSE round({0}) END"
+_TO_EVEN = "CASE WHEN abs({0} % 2) = 0.5 THEN trunc({0}) ELSE round({0}) END"
 _OF_FLOATS = {
     "round": _TO_EVEN,
     "roundBankers": _TO_EVEN,

@@ -149,6 +149,7 @@ _RUNS = (
     (" +", " "),
     ("^ ", ""),
     (rf"(^|[^\w)\]\"`{_MARK} ])( ?)\.{_MARK}", rf"\1\2{_MARK}"),
+    (f"({_MARK} ?,[ ,]*)[-+][ +-]*", r"\1"),
     (f"{_MARK}([ ,]*{_MARK})+", f"{_MARK}.."),
     (rf"({_MARK}(?:\.\.)?)(?:,+ | +,)[ ,]*", r"\1, "),
     (rf"({_MARK}(?:\.\.)?),+", r"\1,"),
@@ -159,7 +160,8 @@ _RUNS = (
 @rule(
     "normalizeQuery",
     "text",
-    "$(concat('SELECT  1 , 2,x /* c */ FROM t123 WHERE f123(a1)=-1.5e3 AND b IN (', id, ', .5)'))",
+    "$(concat('SELECT  1 , 2,x /* c */ FROM t123 WHERE f123(a1)=-1.5e3 AND b IN (', id, ', "
+    "-2, .5)'))",
     "$(note), $(url), $(props), $(ip)",
 )
 def _normalized(call: Call) -> Value:

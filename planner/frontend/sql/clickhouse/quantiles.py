@@ -105,6 +105,20 @@ def _timing(call: Call) -> Value:
     )
 
 
+def _bfloat16(call: Call) -> Value:
+    """It keeps eight bits of each number."""
+    if call[0].type.finite is Finite.NOT_ALWAYS:
+        raise wrong_type(call[0])
+    unit = "pow(2, floor(log2(abs({0}))) - 7)"
+    cut = once(
+        f"CASE WHEN {{0}} = 0 THEN 0 ELSE trunc({{0}} / {unit}) * {unit} END",
+        call.fill("CAST({0:REAL} AS DOUBLE)"),
+    )
+    return finished(
+        call, folded(call.on(Value(cut, DOUBLE)), "quantile_disc", _level(call)), DOUBLE, NAN
+    )
+
+
 def _several(how: Rule, call: Call) -> Value:
     call = replace(call, has_rows=call.has_rows and not call[0].type.nullable)
     call = call.on(replace(call[0], type=call[0].type.or_null(False)))
@@ -126,6 +140,7 @@ _KINDS: dict[str, tuple[Rule, str, str]] = {
     "ExactHigh": (partial(_middle, True), "number", ""),
     "ExactInclusive": (_interpolated, "native", ""),
     "TDigest": (_digest, "number", "the exact quantile, picked"),
+    "BFloat16": (_bfloat16, "native", ""),
     "Timing": (_timing, "number", "the exact quantile of whole milliseconds"),
 }
 for _kind, (_how, _takes, _remark) in _KINDS.items():
@@ -151,3 +166,13 @@ for _kind, (_how, _takes, _remark) in _KINDS.items():
         "$(0.1, 0.5, 0.9)(latency), $(0.5)(user_id)",
         remark=_remark,
     )
+
+
+aggregate(
+    "quantileDeterministic, medianDeterministic",
+    {"level? | native, int": lambda call: _interpolated(given(call).on(call[0]))},
+    "$(0.9)(latency, id)",
+    drawn=("quantileDeterministic({level})(latency, id)",),
+    repeatable=False,
+    remark=_KINDS[""][2],
+)

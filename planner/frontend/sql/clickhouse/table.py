@@ -141,8 +141,8 @@ _PARAMETERS = {
     "level": Parameter(_level, samples=("0", "0.1", "0.25", "0.5", "0.9", "0.99", "1")),
     "word": _word("a", "/", "api", "", "ö", "v1", ", ", "os", "n"),
     "words": Parameter(
-        lambda value: _array_of(Kind.TEXT)(value) if value.fixed else None,
-        samples=("['api', 'Ö']", "['']", "['a', 'list', '1']"),
+        lambda v: _array_of(Kind.TEXT)(v) if v.items and all(i.constant for i in v.items) else None,
+        samples=("['api', 'Ö']", "['a', 'list', '1']"),
     ),
     "char": _word("/", "a", ".", " ", fits=lambda text: len(text.encode()) == 1),
     "zone": _word(

@@ -385,7 +385,7 @@ _PARTS = {
     "toYYYYMMDDhhmmss": ("time", "UInt64", "CAST(strftime({0}, '%Y%m%d%H%M%S') AS BIGINT)"),
     "toRelativeYearNum": ("day", "UInt16", "year({0})"),
     "toRelativeMonthNum": ("day", "UInt32", "year({0}) * 12 + month({0})"),
-    "toRelativeDayNum": ("day", "UInt16", "CAST({0} AS DATE) - CAST('1970-01-01' AS DATE)"),
+    "toRelativeDayNum": ("day", "UInt32", "CAST({0} AS DATE) - CAST('1970-01-01' AS DATE)"),
     "monthName": ("day", "String", "monthname({0})"),
 }
 for _names, (_takes, _result, _template) in _PARTS.items():
