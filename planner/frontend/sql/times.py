@@ -7,9 +7,11 @@ from datetime import UTC, datetime, timedelta
 from sqlglot import exp
 
 from planner.frontend.sql.syntax import Node, bare, called, numeric
-from planner.ir.time import ALL_TIME, DAY, SECOND
+from planner.ir.time import ALL_TIME, DAY, HOUR, MINUTE, SECOND
 
 _DATE, _TIME_OF_DAY = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?"
+_UNITS = {"second": SECOND, "minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY}
+_TERM = re.compile(rf"(-?\d{{1,15}}) *({'|'.join(_UNITS)})s?")
 _TIMESTAMPS = exp.DataType.TEMPORAL_TYPES - {exp.DType.TIME, exp.DType.TIMETZ}
 _DATES = (exp.DType.DATE, exp.DType.DATE32)
 
@@ -34,6 +36,8 @@ def duration(node: Node) -> int | None:
         return duration(node.this)
     if called(node) == "to_milliseconds":
         length = numeric(node.expressions[0])
+    elif node.is_string and (term := _TERM.fullmatch(node.name.lower())):
+        length = int(term[1]) * _UNITS[term[2]]
     elif isinstance(node, exp.Neg) and (each := duration(node.this)) is not None:
         length = -each
     elif isinstance(node, exp.Mul):

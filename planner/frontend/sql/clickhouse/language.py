@@ -43,9 +43,9 @@ from planner.frontend.sql.clickhouse.coercion import (
 from planner.frontend.sql.clickhouse.table import TABLE
 from planner.frontend.sql.clickhouse.types import (
     DIGEST,
+    FOREIGN_TIME,
     VARIANT,
     WILD,
-    datetime64,
     read_type,
     type_name,
 )
@@ -123,7 +123,7 @@ class ClickHouse(Language):
             except Refuse:
                 type_ = Type(Kind.OTHER, column.declared.type)
         elif type_.kind in (Kind.TIMESTAMP, Kind.INSTANT):
-            type_ = datetime64(6)
+            type_ = FOREIGN_TIME
         elif type_.kind is Kind.JSON:
             return Value(f"CAST({sql} AS TEXT)", read_type("String").or_null(column.nullable))
         elif type_.kind in (Kind.TIME, Kind.INTERVAL, Kind.TUPLE) or type_.bits > 64:

@@ -23,6 +23,7 @@ from planner.frontend.sql.clickhouse.table import function, operator, operator_r
 from planner.frontend.sql.clickhouse.types import (
     ANY_TIME,
     DATETIME,
+    FOREIGN_TIME,
     INT64,
     UINT32,
     datetime64,
@@ -230,7 +231,8 @@ def is_recent(time: Value) -> bool:
 
 def narrowed(time: Value) -> Value:
     """A time that is about to be a DateTime or a Date."""
-    return replace(time, sql=in_range(time.sql)) if time.type.name and not is_recent(time) else time
+    is_wide = time.type.name not in ("", FOREIGN_TIME.name) and not is_recent(time)
+    return replace(time, sql=in_range(time.sql)) if is_wide else time
 
 
 def _kept_in_range(sql: str, type_: Type, *, wraps: bool) -> str:

@@ -27,6 +27,9 @@ REAL = Type(Kind.FLOAT, bits=32)
 DATETIME = Type(Kind.TIMESTAMP)
 ANY_TIME = Type(Kind.TIMESTAMP)
 """Of a column that is not declared. It is told from `DATETIME` by identity, and may be either."""
+FOREIGN_TIME = Type(Kind.TIMESTAMP, "timestamp", scale=6)
+"""Of a column that was not declared for ClickHouse. It is a DateTime64 that has no range to
+keep."""
 DATE32 = Type(Kind.DATE, "Date32")
 IPV4 = Type(Kind.OTHER, "IPv4")
 """It is held as its text."""
