@@ -15,9 +15,8 @@ _WITNESS, _DOUBLED = "witness", "doubled"
 def corpus_case(
     relation: str, outcome: Outcome, costs: Mapping[str, float | None], trial: Trial
 ) -> tuple[str, Document]:
-    """The reason for a violated cost starts with the name of the workload that is too costly."""
     headline = f"{relation} violated: {outcome.reason}"
-    name = outcome.reason.partition(" ")[0]
+    name = outcome.costlier
     if name not in outcome.workloads:
         *_, workload = trial.case.workload, *outcome.workloads.values()
         return unchecked_case(headline, workload)

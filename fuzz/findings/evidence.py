@@ -33,7 +33,7 @@ def violation(relation: str, outcome: Outcome, trial: Trial) -> Failure:
             outlines[name] = plan_outline(plan)
             files[f"plan-{name}.json"] = dump_compiled(compile_plan(plan))
     if len(outlines) > 1:
-        files[PAGE] = plans_page(relation, outcome.reason, outlines)
+        files[PAGE] = plans_page(relation, outcome, outlines)
     note, case = corpus_case(relation, outcome, costs, trial)
     return Failure(
         relation=relation,

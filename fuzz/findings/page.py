@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from math import fsum
 
+from fuzz.relations.relation import Outcome
 from planner.documents.outline import Outline
 from planner.regression.difference import TOLERANCE
 from planner.report.html.side_by_side import Row, Side, side_by_side_page
@@ -11,13 +12,12 @@ from planner.report.plain import figure
 PAGE = "plans.html"
 
 
-def plans_page(relation: str, reason: str, plans: Mapping[str, Outline]) -> str:
-    """The plan at fault, whose name starts the reason, beside each of the others.
+def plans_page(relation: str, outcome: Outcome, plans: Mapping[str, Outline]) -> str:
+    """The plan at fault beside each of the others.
 
     A witness is given last, and is the one to open on.
     """
-    blamed = reason.partition(" ")[0]
-    first = blamed if blamed in plans else next(iter(plans))
+    first = outcome.costlier if outcome.costlier in plans else next(iter(plans))
     others = [name for name in reversed(list(plans)) if name != first]
 
     def cost(name: str) -> str:
@@ -34,6 +34,6 @@ def plans_page(relation: str, reason: str, plans: Mapping[str, Outline]) -> str:
         for other in others
     ]
     legend = "Costs are modelled, in CPU milliseconds per second."
-    headline = f"{relation} violated: {reason}"
+    headline = f"{relation} violated: {outcome.reason}"
     head = "Plans", "Cost", "Nodes"
     return side_by_side_page(headline, headline, head, rows, legend, TOLERANCE, open_first=True)

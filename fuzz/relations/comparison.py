@@ -1,6 +1,7 @@
 """Whether one workload's plan is costlier than it should be, given plans known to exist."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import fsum, inf
 
 from fuzz.case import Document
@@ -8,7 +9,6 @@ from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Verdict
 from fuzz.relations.trial import Run, Trial
 from planner import operators as op
 from planner.ir.plan import Plan
-from planner.optimizer.rules import bounded_rules
 
 BOUNDED = Outcome(Verdict.INCONCLUSIVE, "a stated bound left out a shared candidate")
 
@@ -24,23 +24,28 @@ def no_costlier(trial: Trial, name: str, run: Run, others: Mapping[str, Run]) ->
         return HOLDS
     if hinges_on_bound(run, [other.planning.plan for other in others.values()]):
         return BOUNDED
-    return violation(*excess(name, run.cost, " + ".join(others), limit), {**others, name: run})
+    return with_evidence(excess(name, run.cost, " + ".join(others), limit), {**others, name: run})
 
 
-def excess(name: str, cost: float, other: str, limit: float) -> tuple[str, str]:
-    """The reason and the detail of a cost that is over its limit."""
+def excess(name: str, cost: float, other: str, limit: float) -> Outcome:
+    """A cost that is over its limit."""
     known = f"{other} costs {limit:.6g}"
+    reason, detail = f"{name} is costlier", f"{name} costs {cost:.6g} a second, and {known}"
     if cost == inf:
-        return f"{name} has no plan", f"{name} has no plan, and {known} a second (modelled)."
-    return f"{name} is costlier", f"{name} costs {cost:.6g} a second, and {known} (modelled)."
+        reason, detail = f"{name} has no plan", f"{name} has no plan, and {known} a second"
+    return Outcome(Verdict.VIOLATED, reason, f"{detail} (modelled).", costlier=name)
 
 
-def violation(
-    reason: str, detail: str, runs: Mapping[str, Run], plans: Mapping[str, Plan] | None = None
+def violation(reason: str, detail: str, runs: Mapping[str, Run]) -> Outcome:
+    return with_evidence(Outcome(Verdict.VIOLATED, reason, detail), runs)
+
+
+def with_evidence(
+    outcome: Outcome, runs: Mapping[str, Run], plans: Mapping[str, Plan] | None = None
 ) -> Outcome:
     selected = {name: run.plan for name, run in runs.items() if run.plan}
     workloads = {name: run.document for name, run in runs.items()}
-    return Outcome(Verdict.VIOLATED, reason, detail, workloads, {**selected, **(plans or {})})
+    return replace(outcome, workloads=workloads, plans={**selected, **(plans or {})})
 
 
 def refuted(trial: Trial, reason: str, detail: str, offered: Plan | None = None) -> Outcome:
@@ -51,7 +56,7 @@ def refuted(trial: Trial, reason: str, detail: str, offered: Plan | None = None)
 
 def hinges_on_bound(costlier: Run, cheaper: Sequence[Plan]) -> bool:
     """Whether a rule said that it left candidates out, and the cheaper plans use one."""
-    rules = set(bounded_rules(costlier.planning.bounds_hit))
+    rules = {hit.rule for hit in costlier.planning.bounds_hit}
     memo = costlier.planning.memos[-1]
     used = [node.computation for plan in cheaper for node in plan.nodes]
     # Most workloads have a part with no complement, so that bound excuses nothing but a union.
@@ -72,11 +77,11 @@ def scales(trial: Trial, name: str, changed: Document, factor: int = 1) -> Outco
         return NOT_OPTIMAL
     expected = "original" if factor == 1 else f"{factor} × original"
     if difference := differs(trial, (name, run.cost), (expected, factor * original.cost)):
-        return violation(*difference, {"original": original, name: run})
+        return with_evidence(difference, {"original": original, name: run})
     return HOLDS
 
 
-def differs(trial: Trial, *named: tuple[str, float]) -> tuple[str, str] | None:
+def differs(trial: Trial, *named: tuple[str, float]) -> Outcome | None:
     """As `excess`, for two named costs that should be equal."""
     cheaper, costlier = sorted(named, key=lambda each: each[1])
     return excess(*costlier, *cheaper) if trial.exceeds(costlier[1], cheaper[1]) else None

@@ -3,7 +3,7 @@
 Where the whole workload is too large for that, its first queries are checked.
 """
 
-from fuzz.relations.comparison import differs, violation
+from fuzz.relations.comparison import differs, with_evidence
 from fuzz.relations.editing import with_queries
 from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Relation, Verdict
 from fuzz.relations.trial import Run, Trial
@@ -36,7 +36,7 @@ def _compare(trial: Trial, run: Run) -> Outcome:
         return _GAVE_UP
     plans = {"exhaustive": run.space.plan(selection, run.planning.workload)} if selection else {}
     if difference := differs(trial, ("selected", run.cost), ("exhaustive", cost)):
-        return violation(*difference, {"selected": run}, plans)
+        return with_evidence(difference, {"selected": run}, plans)
     return HOLDS
 
 

@@ -24,6 +24,8 @@ class Outcome:
     detail: str = ""
     workloads: Mapping[str, Document] = field(default_factory=dict)
     plans: Mapping[str, Plan] = field(default_factory=dict)
+    costlier: str = ""
+    """Where a cost is at fault, the name of the workload and the plan that have it."""
 
 
 HOLDS = Outcome(Verdict.HOLDS)

@@ -3,10 +3,12 @@
 Prices are far from the defaults, since under those one plan often wins by a wide margin.
 """
 
+from dataclasses import replace
+
 from fuzz.relations.comparison import excess, refuted
 from fuzz.relations.editing import repriced, with_deployment
 from fuzz.relations.perturbed_costs import odd_prices
-from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Relation, Verdict
+from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Relation
 from fuzz.relations.trial import TIME_LIMIT, Trial
 from planner import operators as op
 from planner.ir.deployment import UnitCosts
@@ -40,8 +42,8 @@ def _check(trial: Trial) -> Outcome | None:
         return HOLDS
     workloads = {"selected": with_deployment(trial.case.workload, unit_costs=prices)}
     plans = {"selected": selected.plan, "unpruned": plan}
-    account = excess("selected", selected.cost, "a plan of the unpruned program", cost)
-    return Outcome(Verdict.VIOLATED, *account, workloads, plans)
+    found = excess("selected", selected.cost, "a plan of the unpruned program", cost)
+    return replace(found, workloads=workloads, plans=plans)
 
 
 UNPRUNED_AGREES = Relation(

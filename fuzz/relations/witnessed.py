@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from fuzz.case import Chooser, Document, text_of
-from fuzz.relations.comparison import BOUNDED, excess, hinges_on_bound, violation
+from fuzz.relations.comparison import BOUNDED, excess, hinges_on_bound, with_evidence
 from fuzz.relations.editing import with_queries
 from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Relation
 from fuzz.relations.running import breach
@@ -42,10 +42,12 @@ def _check(witness: Witness, trial: Trial) -> Outcome | None:
         return BOUNDED
     if wrong := breach(_derived_alone(plan), trial.case.data):
         raise InvalidWitnessError(f"the witness gives a wrong answer: {wrong}")
-    reason, detail = excess("selected", after.cost, "the witness", limit)
+    found = excess("selected", after.cost, "the witness", limit)
     added = f"The witness adds `{text_of(larger['queries'][-1])}` to the original's plan. "
-    return violation(
-        reason, added + detail, {"original": before, "selected": after}, {"witness": plan}
+    return with_evidence(
+        replace(found, detail=added + found.detail),
+        {"original": before, "selected": after},
+        {"witness": plan},
     )
 
 

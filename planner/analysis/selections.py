@@ -8,7 +8,7 @@ from planner.ir.selection import Selection
 
 
 def selections_in(*roots: Expr) -> list[Selection]:
-    return [each.operator.selection for each in walk(*roots) if isinstance(each.operator, op.Scan)]
+    return [expr.operator.selection for expr in walk(*roots) if isinstance(expr.operator, op.Scan)]
 
 
 def map_selections(root: Expr, change: Callable[[Selection], Selection]) -> Expr:

@@ -64,5 +64,7 @@ def window_of(statistic: Expr) -> Window | None:
     """The window that a statistic is taken over. There is none across series."""
     if isinstance(statistic.operator, op.Latest):
         return statistic.operator.window
-    ranges = (each.operator for each in statistic.inputs if isinstance(each.operator, op.Range))
-    return next((each.window for each in ranges), None)
+    ranges = (
+        operand.operator for operand in statistic.inputs if isinstance(operand.operator, op.Range)
+    )
+    return next((range_.window for range_ in ranges), None)

@@ -132,7 +132,7 @@ def _share(matcher: Matcher, distinct: float) -> float:
         return NULL_SHARE if matcher.matches("true") else 1 - NULL_SHARE
     positive = matcher.op in (MatchOp.EQUAL, MatchOp.REGEX)
     if matcher.parameters:
-        named = distinct if all(each.selects_all for each in matcher.parameters) else 1.0
+        named = distinct if all(variable.selects_all for variable in matcher.parameters) else 1.0
     elif (values := values_of(matcher)) is None:
         named = distinct * PATTERN_SHARE
     elif values.others == positive:

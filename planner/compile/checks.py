@@ -136,5 +136,5 @@ def accuracy_problems(
 
 
 def _sizes(sizes: Sequence[Size]) -> str:
-    spelled = (format_size(size) if size.family in FAMILIES else size.family for size in sizes)
-    return " and ".join(spelled) or "no sketch"
+    texts = (format_size(size) if size.family in FAMILIES else size.family for size in sizes)
+    return " and ".join(texts) or "no sketch"

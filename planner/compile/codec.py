@@ -31,7 +31,7 @@ _WORDS = {NoneType: "null", bool: "true or false", int: "a whole number", float:
 
 
 def plain_number(number: float) -> float:
-    """One spelling for each number, since JSON tools feel free to turn 1.0 into 1."""
+    """One form for each number, since JSON tools feel free to turn 1.0 into 1."""
     return int(number) if abs(number) <= MAX_INTEGER and number == int(number) else number
 
 
@@ -42,21 +42,21 @@ def encode(value: Any, hint: Any) -> Any:
         return value.name
     if is_dataclass(value):
         body = {
-            field.name: encode(each, _hints(kind)[field.name])
+            field.name: encode(held, _hints(kind)[field.name])
             for field in fields(value)
-            for each in [getattr(value, field.name)]
-            if each or repr(each) != repr(field.default)
+            for held in [getattr(value, field.name)]
+            if held or repr(held) != repr(field.default)
         }
         return {wire_name(kind): body} if _tagged(members) else body
     if isinstance(value, Mapping):
         keys, values = get_args(mapping := _container(members, Mapping))
         if _is_object(mapping):
             return {key: encode(value[key], values) for key in sorted(value)}
-        pairs = ([encode(key, keys), encode(each, values)] for key, each in value.items())
+        pairs = ([encode(key, keys), encode(item, values)] for key, item in value.items())
         return list(pairs) if values is Column else sorted(pairs, key=json.dumps)
     if isinstance(value, frozenset):
         (item,) = get_args(_container(members, frozenset))
-        return sorted((encode(each, item) for each in value), key=json.dumps)
+        return sorted((encode(element, item) for element in value), key=json.dumps)
     if isinstance(value, tuple):
         return list(map(encode, value, _items(_container(members, tuple), len(value))))
     if isinstance(value, float):
@@ -82,7 +82,7 @@ def decode(data: Any, hint: Any, where: str) -> Any:
         elif _is_object(member):
             if isinstance(data, dict):
                 values = get_args(member)[1]
-                return {key: decode(each, values, f"{where}.{key}") for key, each in data.items()}
+                return {key: decode(item, values, f"{where}.{key}") for key, item in data.items()}
         elif origin is not None:
             if isinstance(data, list):
                 return _collection(data, member, where)
@@ -99,7 +99,7 @@ def _record(data: dict[str, Any], kind: type, where: str) -> object:
     for field in fields(kind):
         if field.name not in data and field.default is field.default_factory is MISSING:
             raise InputError(f"{inside}{field.name} is missing")
-    values = {name: decode(each, hints[name], inside + name) for name, each in data.items()}
+    values = {name: decode(item, hints[name], inside + name) for name, item in data.items()}
     try:
         return kind(**values)
     except InputError as error:
@@ -115,13 +115,13 @@ def _collection(data: list[Any], hint: Any, where: str) -> object:
     items = _items(hint, len(data)) if origin is tuple else arguments * len(data)
     if len(items) != len(data):
         raise InputError(f"{where} has {len(data)} items, and must have {len(items)}")
-    return origin(decode(each, items[n], f"{where}[{n}]") for n, each in enumerate(data))
+    return origin(decode(item, items[n], f"{where}[{n}]") for n, item in enumerate(data))
 
 
 def _scalar(data: Any, kind: type) -> object:
     if issubclass(kind, Enum):
-        return next((each for each in kind if each.value == data), MISSING)
-    if kind is float and data in [{"float": each} for each in _SPECIAL_FLOATS]:
+        return next((member for member in kind if member.value == data), MISSING)
+    if kind is float and data in [{"float": text} for text in _SPECIAL_FLOATS]:
         return float(data["float"])
     if kind is float and type(data) is int:
         return float(data)
@@ -136,7 +136,7 @@ def _word(hint: Any, tagged: bool) -> str:
     if get_origin(hint) is not None:
         return "an object" if _is_object(hint) else "a list"
     if issubclass(hint, Enum):
-        return " or ".join(json.dumps(each.value) for each in hint)
+        return " or ".join(json.dumps(member.value) for member in hint)
     return _WORDS.get(hint, "text")
 
 

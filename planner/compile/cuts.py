@@ -65,10 +65,10 @@ class Cuts:
         """The cuts beneath any one of these candidates, which are not stores."""
         options = tuple(filter(self._ways.__contains__, options))  # The rest would close a cycle.
         if options not in self._choices:
-            ways = self._best(each for number in options for each in self._ways[number].items())
+            ways = self._best(way for number in options for way in self._ways[number].items())
             candidates = [self._space.candidates[number] for number in options]
             # Readers with different targets may need an estimate made in two ways.
-            if not any(each.metric or each.computation.size for each in candidates):
+            if not any(candidate.metric or candidate.computation.size for candidate in candidates):
                 choice = next(self._fresh)
                 ways = {
                     cut: replace(
@@ -103,10 +103,10 @@ class Cuts:
                 yield left | right, Way(cost, a.nodes + b.nodes, (*a.parts, right), choices, picks)
 
     def _best(self, found: Iterable[tuple[Cut, Way]]) -> Ways:
-        ranked = sorted(found, key=lambda each: (float(f"{each[1].cost:.9g}"), each[0]))
+        ranked = sorted(found, key=lambda pair: (float(f"{pair[1].cost:.9g}"), pair[0]))
         # The most precomputed way must last, even where another way to its cut looks cheaper.
-        ways = dict(nsmallest(1, ranked, key=lambda each: each[1].nodes))
-        for cut, way in sorted(ranked, key=lambda each: each[0] != 0):
+        ways = dict(nsmallest(1, ranked, key=lambda pair: pair[1].nodes))
+        for cut, way in sorted(ranked, key=lambda pair: pair[0] != 0):
             ways.setdefault(cut, way)
         self.complete &= len(ways) <= self._limit
         return dict(islice(ways.items(), self._limit))
@@ -141,7 +141,7 @@ class Cuts:
         barred = {number for number, bit in self._stores.items() if bit not in allowed}
         for number in self._ways:
             producers[number] = tuple(
-                tuple(each for each in options if each not in barred)
+                tuple(option for option in options if option not in barred)
                 for options in producers[number]
             )
         return for_queries(replace(space, producers=producers), roots)
@@ -154,7 +154,7 @@ def for_queries(
     workload = space.memo.workload
     queries = tuple(query for query in workload.queries if query.id in roots)
     memo = replace(space.memo, workload=replace(workload, queries=queries))
-    reached = space.reachable(each for options in roots.values() for each in options)
+    reached = space.reachable(root for options in roots.values() for root in options)
     part = Space(memo, space.candidates, {n: space.producers[n] for n in reached}, roots, {})
     return part.without(dict.fromkeys(unwanted, Pruned(PruneReason.UNREACHABLE)))
 

@@ -52,11 +52,11 @@ class Frontier:
         """What the query DAGs do with data."""
         nodes = self.compiled.plan.nodes
         done = (nodes[n].computation for context in self.compiled.contexts for n in context.query)
-        return [each for each in done if each.result.reads_data]
+        return [node for node in done if node.result.reads_data]
 
     @property
     def fully_precomputed(self) -> bool:
-        reads = (isinstance(each.operator, op.ReadKept) for each in self.query_nodes)
+        reads = (isinstance(node.operator, op.ReadKept) for node in self.query_nodes)
         return bool(self.stores) and all(reads)
 
 
@@ -102,12 +102,12 @@ def _listing(
 
     chosen = Selection({q.id: selection.roots[q.id] for q in component.queries}, selection.inputs)
     used = {whole.candidates[number].computation for number in chosen.reached()}
-    sizes = {None, *(each.size for each in used)}
+    sizes = {None, *(node.size for node in used)}
     others = (
         number
         for number in component.numbers
-        for each in [whole.candidates[number].computation]
-        if each.size not in sizes or (_is_rewrite(each) and each not in used)
+        for computation in [whole.candidates[number].computation]
+        if computation.size not in sizes or (_is_rewrite(computation) and computation not in used)
     )
     space = for_queries(whole, {query: whole.roots[query] for query in chosen.roots}, others)
     ours = frontier(space.plan(chosen, space.memo.workload), selected=True)
@@ -133,11 +133,11 @@ def _listing(
             if not old.selected and new.cost < old.cost:
                 found[new.identity] = new
 
-    ranked = sorted(found.values(), key=lambda each: (bool(each.stores), -each.query_cost))
+    ranked = sorted(found.values(), key=lambda listed: (bool(listed.stores), -listed.query_cost))
     if len(ranked) > limit:  # The selected one was not among the cuts.
-        furthest = min(ranked, key=lambda each: len(each.query_nodes))
-        spare = (each for each in ranked if each.stores and each not in (ours, furthest))
-        ranked.remove(max(spare, key=lambda each: each.cost))
+        furthest = min(ranked, key=lambda listed: len(listed.query_nodes))
+        spare = (listed for listed in ranked if listed.stores and listed not in (ours, furthest))
+        ranked.remove(max(spare, key=lambda listed: listed.cost))
     return Listing(tuple(ranked), not cuts.complete or len(found) > limit, timed_out)
 
 

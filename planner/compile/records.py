@@ -141,7 +141,7 @@ def guarantee_record(plan: Plan, query: str, verdict: Verdict) -> GuaranteeRecor
 
 
 def digests(document: Mapping[str, Any]) -> dict[str, str]:
-    """A digest of each part of the workload, as the file spells it.
+    """A digest of each part of the workload, as the file has it.
 
     The plan is checked against the workload, but nothing could check the workload: an expression
     edited from `rate` to `irate` would run under its old text. These show such an edit. They

@@ -74,7 +74,7 @@ def _split(plan: Plan, schedule: Schedule, roots: Mapping[str, int]) -> ContextP
     reached = sorted(postorder(roots.values(), lambda index: plan.nodes[index].inputs))
     query = [index for index in reached if plan.nodes[index].placement.context == schedule]
     precompute = set(reached) - set(query)
-    frontier = {each for index in query for each in plan.nodes[index].inputs} & precompute
+    frontier = {source for index in query for source in plan.nodes[index].inputs} & precompute
     return ContextPlan(
         schedule, tuple(sorted(precompute)), tuple(sorted(frontier)), tuple(query), roots
     )

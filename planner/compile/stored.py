@@ -23,7 +23,9 @@ def dump_compiled(compiled: CompiledPlan) -> str:
     """The same plan always gives the same text."""
     document = encode(plan_record(compiled), PlanRecord)
     document["digests"] = digests(document)
-    lines = (f' "{key}": {_text(each, _SPREAD.get(key, 1), " ")}' for key, each in document.items())
+    lines = (
+        f' "{key}": {_text(section, _SPREAD.get(key, 1), " ")}' for key, section in document.items()
+    )
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
@@ -33,7 +35,7 @@ def _text(value: object, levels: int, indent: str) -> str:
         items = (f"{_text(k, 0, '')}: {_text(v, levels - 1, inner)}" for k, v in value.items())
         return f"{{\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}}}"
     if levels and isinstance(value, list) and value and not isinstance(value[0], int):
-        items = (_text(each, levels - 1, inner) for each in value)
+        items = (_text(item, levels - 1, inner) for item in value)
         return f"[\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}]"
     return json.dumps(value, ensure_ascii=False, allow_nan=False)
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from planner import operators as op
 from planner.documents import schema
+from planner.documents.bounds import write_bounds
 from planner.documents.summary import spell_target
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
@@ -152,7 +153,7 @@ def stage1(run: PlanResult, max_candidates: int | None) -> schema.Stage1:
             for each in run.pruned
             for node in [_node(pass1, each.candidate.computation)]
         ],
-        "bounds_hit": run.bounds_hit,
+        "bounds_hit": write_bounds(run.bounds_hit),
     }
     if max_candidates is not None:
         document["candidates"] = [

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from math import fsum
 from typing import Literal
 
+from planner.documents.bounds import write_bounds
 from planner.documents.schema import (
     SUMMARY_FORMAT,
     Accepted,
@@ -85,7 +86,7 @@ def summarize(run: PlanResult) -> Summary:
         "node_count": 0,
         "sketches": [],
         "rules_used": [],
-        "bounds_hit": run.bounds_hit,
+        "bounds_hit": write_bounds(run.bounds_hit),
         "accuracy_ignored": run.planner.ignore_accuracy_guarantees,
         "queries": [*queries.values(), *map(_skipped, provenance.skipped)],
         "not_queries": dict(provenance.not_queries),

@@ -45,7 +45,7 @@ class Expr:
     """Whether it, or anything beneath it, is an aggregation or a window."""
 
     def __new__(cls, operator: Operator, inputs: tuple[Expr, ...] = ()) -> Expr:
-        identity = ascii(operator).encode() + b"".join([each.key for each in inputs])
+        identity = ascii(operator).encode() + b"".join([operand.key for operand in inputs])
         key = blake2b(identity, digest_size=16).digest()
         if known := _ALIVE.get(key):
             return known
@@ -89,10 +89,10 @@ def postorder(
     stack: list[tuple[T | None, Iterator[T]]] = [(None, iter(roots))]
     while stack:
         item, rest = stack[-1]
-        for each in rest:
-            if each not in seen and each not in known:
-                seen.add(each)
-                stack.append((each, iter(inputs(each))))
+        for below in rest:
+            if below not in seen and below not in known:
+                seen.add(below)
+                stack.append((below, iter(inputs(below))))
                 break
         else:
             stack.pop()

@@ -54,7 +54,7 @@ class Declaration:
 @dataclass(frozen=True, slots=True)
 class Column:
     type: str
-    """As DuckDB spells it."""
+    """As DuckDB writes it."""
     distinct: float | None = None
     non_negative: bool = False
     nullable: bool = True

@@ -58,7 +58,7 @@ def values_of(matcher: Matcher) -> Values | None:
     elif pattern in (".*", ".+"):
         named = ~Values(frozenset({""} if pattern == ".+" else ()))
     elif _LITERALS.fullmatch(pattern):
-        named = Values(frozenset(re.sub(r"\\(.)", r"\1", each) for each in pattern.split("|")))
+        named = Values(frozenset(re.sub(r"\\(.)", r"\1", value) for value in pattern.split("|")))
     else:
         return None
     return named if matcher.op in (MatchOp.EQUAL, MatchOp.REGEX) else ~named
@@ -70,14 +70,14 @@ def implies(matchers: Collection[Matcher], goal: Matcher) -> bool:
         return True
     if goal.parameters:
         return False
-    known = [each for each in matchers if each.label == goal.label and not each.parameters]
+    known = [test for test in matchers if test.label == goal.label and not test.parameters]
     # Where either side can be listed, so can every value that would be a counterexample.
     sides = [*map(values_of, known), values_of(opposite(goal))]
     if None not in sides:
         return reduce(Values.__and__, filter(None, sides)) == NO_VALUE
     suspects = next((side.listed for side in sides if side and not side.others), None)
     return suspects is not None and all(
-        goal.matches(value) or not all(each.matches(value) for each in known) for value in suspects
+        goal.matches(value) or not all(test.matches(value) for test in known) for value in suspects
     )
 
 
@@ -89,13 +89,13 @@ def narrowing(narrow: Selection, wide: Selection) -> tuple[Matcher, ...] | None:
     """The matchers that turn `wide` into `narrow`, if `wide` is sure to have all of its series."""
     if not _comparable(narrow, wide) or not all(implies(narrow.matchers, m) for m in wide.matchers):
         return None
-    return tuple(each for each in narrow.matchers if not implies(wide.matchers, each))
+    return tuple(test for test in narrow.matchers if not implies(wide.matchers, test))
 
 
 def common(selections: Sequence[Selection]) -> Selection:
     """The narrowest selection, made of their own matchers, that has all of their series."""
-    offered = {matcher for each in selections for matcher in each.matchers}
-    shared = (m for m in offered if all(implies(each.matchers, m) for each in selections))
+    offered = {matcher for selection in selections for matcher in selection.matchers}
+    shared = (m for m in offered if all(implies(selection.matchers, m) for selection in selections))
     return replace(selections[0], matchers=tuple(shared))
 
 

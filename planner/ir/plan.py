@@ -53,7 +53,7 @@ class Computation:
         return isinstance(self.operator, Store)
 
     @property
-    def upkeep(self) -> Maintenance:
+    def maintenance(self) -> Maintenance:
         """The context that fills a store."""
         assert self.layout is not None
         assert isinstance(self.operator, Store)
@@ -115,7 +115,7 @@ class Plan:
         """For each node, the ids of the queries that depend on it, sorted."""
         readers: list[list[str]] = [[] for _ in self.nodes]
         for query in sorted(self.roots):
-            for index in postorder([self.roots[query]], lambda each: self.nodes[each].inputs):
+            for index in postorder([self.roots[query]], lambda node: self.nodes[node].inputs):
                 readers[index].append(query)
         return readers
 
@@ -150,5 +150,5 @@ def assemble(
         if placement.timing is Timing.QUERY and not computation.is_store:
             lifetime = Lifetime.ONE_EVALUATION if readers[key] > 1 else Lifetime.NONE
             placement = replace(placement, lifetime=lifetime)
-        built.append(Node(computation, placement, tuple(index[each] for each in inputs)))
+        built.append(Node(computation, placement, tuple(index[source] for source in inputs)))
     return Plan(workload, tuple(built), {query: index[key] for query, key in roots.items()})

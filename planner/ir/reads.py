@@ -13,4 +13,4 @@ class Read(NamedTuple):
 
 def below(read: Read) -> list[Read]:
     needed = read.result.operator.input_demand(read.demand)
-    return [Read(each, needed) for each in read.result.inputs]
+    return [Read(operand, needed) for operand in read.result.inputs]

@@ -51,7 +51,7 @@ class Parameter:
 @stored_as("Matcher")
 @dataclass(frozen=True, order=True, slots=True)
 class Matcher:
-    """A test on one label. Where it has `parameters`, `value` spells each as `${name}`."""
+    """A test on one label. Where it has `parameters`, `value` has each as `${name}`."""
 
     label: str
     op: MatchOp
@@ -174,7 +174,7 @@ class Grouping:
         if self.without and outer.without:
             return Grouping(self.labels + outer.labels, without=True)
         named = outer.labels if self.without else self.labels
-        return Grouping(tuple(each for each in named if self.keeps(each) and outer.keeps(each)))
+        return Grouping(tuple(label for label in named if self.keeps(label) and outer.keeps(label)))
 
     def __str__(self) -> str:
         return f"{'without' if self.without else 'by'} {format_names(self.labels)}"

@@ -87,6 +87,9 @@ def union(parts: Sequence[Shape]) -> Shape:
         max(part.other_labels for part in parts),
         sum(part.series * part.samples_per_second for part in parts) / series,
         all(part.non_negative for part in parts),
-        {each: max(part.parameters.get(each, 1.0) for part in parts) for each in parameters},
+        {
+            variable: max(part.parameters.get(variable, 1.0) for part in parts)
+            for variable in parameters
+        },
         max(part.bindings for part in parts),
     )

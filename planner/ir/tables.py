@@ -40,7 +40,7 @@ def column_label(name: str) -> str:
 
 
 def label_value(text: str) -> str:
-    """The empty value means an absent label, so the empty text needs another spelling.
+    """The empty value means an absent label, so the empty text needs another form.
 
     >>> label_value("Oslo"), label_value(""), label_value("'")
     ('Oslo', "'", "''")

@@ -32,7 +32,7 @@ def until_now(length: int) -> int:
 
 
 def format_duration(duration: int) -> str:
-    """Spell a duration as PromQL does.
+    """A duration as PromQL writes it.
 
     >>> format_duration(90_500), format_duration(-HOUR), format_duration(0)
     ('1m30s500ms', '-1h', '0s')

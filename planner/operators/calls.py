@@ -41,7 +41,7 @@ from planner.ir.selection import (
     Matching,
 )
 from planner.ir.shape import MAX_SERIES, Shape, union
-from planner.operators.leaves import format_literal
+from planner.operators.leaves import Constant, format_literal
 from planner.operators.windows import Range
 
 
@@ -85,8 +85,7 @@ class Call(Stepwise, QueryOperator):
         if parameters is None or self.arguments.count(None) != len(types):
             return False
         rest = iter(types)
-        literals = {float: ValueType.SCALAR, str: ValueType.STRING}
-        given = (next(rest) if a is None else literals.get(type(a)) for a in self.arguments)
+        given = (next(rest) if a is None else Constant(a).result_type(()) for a in self.arguments)
         return all(
             kind in parameter.types for kind, parameter in zip(given, parameters, strict=True)
         )
@@ -184,7 +183,8 @@ class Function(Call):
 
     def accepts(self, types: tuple[ValueType, ...]) -> bool:
         if self.definition.lowered:
-            return bool(types) and self.arguments.count(None) == len(types)
+            first_fits = types[:1] == self.definition.takes[0].types
+            return first_fits and self.arguments.count(None) == len(types)
         return Call.accepts(self, types)
 
     def result_type(self, inputs: Sequence[Expr]) -> ValueType:

@@ -18,7 +18,7 @@ from planner.optimizer.physical.expand import expand
 from planner.optimizer.physical.space import Space
 from planner.optimizer.prometheus.capabilities import apart
 from planner.optimizer.rules import apply_rules, choose_rules
-from planner.optimizer.rules.rule import Rule
+from planner.optimizer.rules.rule import Rule, RuleBound
 from planner.optimizer.selection.select import Outcome, Selected, select
 
 _SEARCH_ENDS = 0.9
@@ -121,7 +121,7 @@ class PlanResult:
     memos: list[Memo] = field(default_factory=list)
     """After stage 0, pass 1 and pass 2."""
     pruned: list[PrunedCandidate] = field(default_factory=list)
-    bounds_hit: list[str] = field(default_factory=list)
+    bounds_hit: list[RuleBound] = field(default_factory=list)
     space: Space | None = None
     outcome: Outcome | None = None
 

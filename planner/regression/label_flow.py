@@ -187,10 +187,8 @@ def _set_by(expr: Expr, label: str) -> LabelValues | None:
             return LabelValues(frozenset({value}))
         case op.Function() as call if call.definition.labels.writes is None:
             return None  # It adds to the labels that it is given.
-        case op.Call() as call:
-            return _ANYTHING if call.may_set(label) else None
-        case _:
-            return None
+        case operator:
+            return _ANYTHING if operator.may_set(label) else None
 
 
 def _passed_from(expr: Expr, label: str) -> Sequence[Expr]:

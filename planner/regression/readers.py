@@ -215,9 +215,9 @@ def _named_labels(entry: Entry) -> set[str]:
                 labels.update(grouping.labels, (a for a in arguments if isinstance(a, str)))
             case op.Binary(_, _, matching) if matching:
                 labels.update(matching.key.labels, matching.include)
-            case op.Function(name, arguments):
+            case op.Function(_, arguments) as call:
                 labels.update(a for a in arguments if isinstance(a, str))
-                labels.update(["le"] if name.startswith("histogram_") else [])
+                labels.update(map(str, call.definition.labels.reads(arguments)))
             case _:
                 pass
     return labels - METADATA_LABELS

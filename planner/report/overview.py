@@ -4,11 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from planner.documents.bounds import read_bounded_rules
 from planner.documents.schema import Accepted, QuerySummary, Summary
 from planner.ir.plan import Timing
 from planner.ir.time import format_duration
 from planner.ir.workload import Origin, is_unnamed, placed
-from planner.optimizer.rules import bounded_rules
 from planner.report.plain import byte_size, columns, counted, figure, one_line, some
 
 ROWS = 8
@@ -91,7 +91,7 @@ def caveats(summary: Summary) -> Iterator[str]:
         yield f"No accuracy guarantee: --ignore-accuracy-guarantees chose this plan. {effect}."
     elif accepted and summary["accuracy_ignored"]:
         yield "Accuracy targets were ignored in choosing this plan, but it meets them all."
-    if rules := bounded_rules(summary["bounds_hit"]):
+    if rules := read_bounded_rules(summary["bounds_hit"]):
         yield f"A cheaper plan may exist: {', '.join(rules)} left out some shared candidates."
 
 

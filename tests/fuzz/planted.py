@@ -44,7 +44,9 @@ def demand_half_the_cost(trial):
     witness = replace(run.plan, workload=replace(run.plan.workload, deployment=faster))
     plans = {"selected": run.plan, "witness": witness}
     text = "```\n<img src=x> \x1b[2J"
-    return Outcome(Verdict.VIOLATED, "selected <b>|`", text, {"selected": run.document}, plans)
+    return Outcome(
+        Verdict.VIOLATED, "selected <b>|`", text, {"selected": run.document}, plans, "selected"
+    )
 
 
 def hang_then_die(trial):

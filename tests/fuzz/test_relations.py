@@ -10,6 +10,7 @@ from fuzz.relations import RELATIONS, Trial, Verdict, trial
 from fuzz.relations.comparison import no_costlier
 from fuzz.relations.editing import with_deployment
 from fuzz.witnesses import WITNESSES
+from planner.optimizer.rules.rule import RuleBound
 from tests.building import NO_RAW, ROOT
 from tests.fuzz.trials import case, checked, sql_case
 
@@ -106,5 +107,10 @@ def test_a_bound_excuses_only_what_the_memo_lacks():
     lacks_panes = tried.run(workload, ["tumbling_panes", "ragged_edges"])
     cannot_run_panes = tried.run(with_deployment(workload, ingestion=False, keep_results=False))
     assert verdict(lacks_panes, []) is Verdict.VIOLATED
-    assert verdict(lacks_panes, ["a bound"]) is Verdict.INCONCLUSIVE
-    assert verdict(cannot_run_panes, ["a bound"]) is Verdict.VIOLATED
+    assert (
+        verdict(lacks_panes, [RuleBound("tumbling_panes", "a few", ("x",))]) is Verdict.INCONCLUSIVE
+    )
+    assert (
+        verdict(cannot_run_panes, [RuleBound("tumbling_panes", "a few", ("x",))])
+        is Verdict.VIOLATED
+    )

@@ -8,6 +8,7 @@ from planner import validate_plan
 from planner.checking.answers import check
 from planner.checking.generated import default_period, generate
 from planner.compile.split import compile_plan
+from planner.documents.bounds import write_bounds
 from planner.errors import InvariantError
 from planner.frontend.promql import lower
 from planner.functions import AGGREGATIONS
@@ -100,7 +101,7 @@ def test_a_querys_own_pane_width_outlives_the_bound_on_shared_ones():
     stores = [c.computation for c in run.memos[-1].candidates() if c.computation.is_store]
     assert {whole // p * 1000 for p in primes} <= {store.layout.step for store in stores}
     assert len(stores) <= len(primes) + 16
-    assert "tumbling_panes offers only 16 shared widths" in run.bounds_hit[0]
+    assert "tumbling_panes offers only 16 shared widths" in write_bounds(run.bounds_hit)[0]
 
 
 def only(label, value):
@@ -208,5 +209,5 @@ def test_unrelated_contexts_meet_only_on_a_metric_with_few_selections(count):
     ]
     run = planned(workload(*queries, phase=None), run_until="stage1_pass2")
     meet = any(each.origin == "rollup" for each in run.memos[-1].candidates())
-    told = any(each.startswith("ragged_edges offers only") for each in run.bounds_hit)
+    told = any(hit.rule == "ragged_edges" for hit in run.bounds_hit)
     assert (meet, told) == (count == 6, count == 7)

@@ -25,7 +25,7 @@ def arithmetic_in(texts: Iterable[str]) -> dict[op.Argument, str]:
     {0.014400000000000001: '14.4 * 0.001'}
     """
     found: dict[op.Argument, str] = {}
-    for match in sorted({each for text in texts for each in _ARITHMETIC.findall(text)}):
+    for match in sorted({written for text in texts for written in _ARITHMETIC.findall(text)}):
         if re.fullmatch(_NUMBER, match):
             continue
         text = re.sub(r"^\(([^()]*)\)$", r"\1", " ".join(match.split())).strip()

@@ -16,8 +16,8 @@ _ONE_TO_ONE = Matching()
 
 def split(values: Sequence[Value]) -> tuple[tuple[op.Argument, ...], tuple[Expr, ...]]:
     """An operator's arguments and its inputs."""
-    arguments = tuple(None if isinstance(each, Expr) else each for each in values)
-    return arguments, tuple(each for each in values if isinstance(each, Expr))
+    arguments = tuple(None if isinstance(value, Expr) else value for value in values)
+    return arguments, tuple(value for value in values if isinstance(value, Expr))
 
 
 def call(name: str, *values: Value) -> Expr:
@@ -47,7 +47,7 @@ def operate(
     if isinstance(left, float) and isinstance(right, float):
         return fold(name, left, right)
     (first, second), inputs = split([left, right])
-    vectors = sum(each.type is ValueType.VECTOR for each in inputs)
+    vectors = sum(operand.type is ValueType.VECTOR for operand in inputs)
     operator = op.Binary(name, (first, second), matching if vectors == 2 else None, returns_bool)
     return Expr(operator, inputs)
 

@@ -55,7 +55,7 @@ def lower(
         root = _Visit(parse(scan, metricsql=metricsql), offset)
         values: dict[_Visit, Value] = {}
         for visit in postorder([root], _Visit.expand):
-            values[visit] = lowering.value(visit, [values[each] for each in visit.children])
+            values[visit] = lowering.value(visit, [values[child] for child in visit.children])
     value = values[root]
     return value if isinstance(value, Expr) else Expr(op.Constant(value))
 

@@ -87,7 +87,7 @@ EXTENSIONS: Mapping[str, Extension] = {
 
 def is_promql(expr: Expr) -> bool:
     """Whether PromQL can say it, in whichever language it was written."""
-    return all(_is_promql(each.operator) for each in walk(expr))
+    return all(_is_promql(part.operator) for part in walk(expr))
 
 
 def _is_promql(operator: op.Operator) -> bool:

@@ -28,7 +28,7 @@ def branches_of(
     name = [] if node.name is None else [Matcher(NAME_LABEL, MatchOp.EQUAL, node.name)]
     common = node.matchers.matchers
     return [
-        name + [_matcher(each, scan, parameters) for each in common + branch if each.name != FILLER]
+        name + [_matcher(test, scan, parameters) for test in common + branch if test.name != FILLER]
         for branch in node.matchers.or_matchers or [[]]
     ]
 
@@ -49,22 +49,22 @@ def _matcher(node: ast.Matcher, scan: Prescan, parameters: Mapping[str, Paramete
 
 def selection_of(branches: Branches, datasource: str) -> Selection:
     for branch in branches:
-        if all(not each.parameters and each.matches("") for each in branch):
+        if all(not test.parameters and test.matches("") for test in branch):
             cause = "a selector needs a metric name, or a matcher that the empty value fails"
             raise QueryError(Refusal.SYNTAX, cause)
     common = set(branches[0]).intersection(*branches)
     rest = [tuple(set(branch) - common) for branch in branches]
     names = [
-        each
-        for each in common
-        if (each.label, each.op) == (NAME_LABEL, MatchOp.EQUAL)
-        and each.value
-        and not each.parameters
+        test
+        for test in common
+        if (test.label, test.op) == (NAME_LABEL, MatchOp.EQUAL)
+        and test.value
+        and not test.parameters
     ]
     name = names[0] if len(names) == 1 else None
     return Selection(
         name.value if name else None,
-        tuple(each for each in common if each != name),
+        tuple(test for test in common if test != name),
         tuple(rest) if all(rest) else (),
         datasource,
     )

@@ -56,7 +56,7 @@ def _judge(plan: Plan, query: Query, estimator: Estimator) -> Verdict:
     try:
         for index in reached:
             node = plan.nodes[index]
-            known[index] = _compose(node, [known[each] for each in node.inputs], estimator)
+            known[index] = _compose(node, [known[source] for source in node.inputs], estimator)
             if isinstance(node.computation.operator, op.SummaryEstimate):
                 known[index] = _estimate(node, plan.nodes[node.inputs[0]], allowance, estimator)
     except _UnboundedError as problem:
@@ -98,19 +98,19 @@ def _estimate(node: Node, state: Node, allowance: float, estimator: Estimator) -
 def _compose(node: Node, inputs: list[Guarantee], estimator: Estimator) -> Guarantee:
     terms = node.computation.contract(estimator)
     errors = []
-    for position, each in enumerate(inputs):
-        if each.error is None:
+    for position, given in enumerate(inputs):
+        if given.error is None:
             continue
-        if each.error.metric not in terms.carries[position]:
+        if given.error.metric not in terms.carries[position]:
             where = node.computation.operator.describe()
-            raise _UnboundedError(f"{each.error.metric} error does not survive {where}")
-        errors.append(each.error.inverted() if position == terms.divisor else each.error)
+            raise _UnboundedError(f"{given.error.metric} error does not survive {where}")
+        errors.append(given.error.inverted() if position == terms.divisor else given.error)
     if not errors:
         return Guarantee()
     if len({error.metric for error in errors}) > 1:
         raise _UnboundedError(f"{node.computation.operator.describe()} mixes error metrics")
     ups, downs = [error.up for error in errors], [error.down for error in errors]
     up, down = (sum(ups), sum(downs)) if terms.adds else (max(ups), max(downs))
-    failures = [each.failure_probability for each in inputs]
+    failures = [given.failure_probability for given in inputs]
     failure = terms.fan_in * (max(failures) if terms.exclusive else sum(failures))
     return Guarantee(Error(errors[0].metric, up, down), failure)

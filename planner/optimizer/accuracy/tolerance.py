@@ -52,8 +52,8 @@ def estimates_per_value(query: Query, estimator: Estimator) -> float:
             estimates[e] for e, metrics in zip(expr.inputs, terms.carries, strict=True) if metrics
         )
         random = any(
-            each.random and each.answers(expr.operator) and each.bound(expr.operator)
-            for each in FAMILIES.values()
+            family.random and family.answers(expr.operator) and family.bound(expr.operator)
+            for family in FAMILIES.values()
         )
         estimates[expr] = 1.0 if random else terms.fan_in * sum(carried)
     return max(1.0, estimates[query.expr])

@@ -183,7 +183,7 @@ class _Expansion:
 
     def _ask_stores(self, reader: PhysicalCandidate, metric: ErrorKind | None) -> None:
         for store in self._stores(reader.logical, reader.placement):
-            upkeep = store.computation.upkeep
+            upkeep = store.computation.maintenance
             timings = [reader.placement.timing, *([] if upkeep.rule else [Timing.INGESTION])]
             for timing in dict.fromkeys(timings):
                 key = (store.computation.result, store.index, timing, metric)

@@ -18,7 +18,7 @@ from planner.optimizer.rules.new_recordings import NEW_RECORDINGS
 from planner.optimizer.rules.ragged_edges import RAGGED_EDGES
 from planner.optimizer.rules.rate_increase import RATE_INCREASE
 from planner.optimizer.rules.rollup import ROLLUP
-from planner.optimizer.rules.rule import BoundHit, Rule
+from planner.optimizer.rules.rule import BoundHit, Rule, RuleBound
 from planner.optimizer.rules.shared_scan import SHARED_SCAN
 from planner.optimizer.rules.sketch import sketch_rule
 from planner.optimizer.rules.smaller_topk import SMALLER_TOPK
@@ -48,7 +48,6 @@ _PASS2 = (
     NEW_RECORDINGS,
     EXISTING_RECORDINGS,
 )
-_OFFERS_ONLY = " offers only "
 
 
 def _built_in() -> list[Rule]:
@@ -85,16 +84,16 @@ def _resolved(given: Iterable[str | Rule], known: Mapping[str, Rule]) -> dict[st
     return rules
 
 
-def apply_rules(memo: Memo, rules: Sequence[Rule], stage: str) -> tuple[Memo, list[str]]:
-    """The memo with the offers of a stage's rules, and a line for each bound that they hit."""
+def apply_rules(memo: Memo, rules: Sequence[Rule], stage: str) -> tuple[Memo, list[RuleBound]]:
+    """The memo with the offers of a stage's rules, and the bounds that they hit."""
     rules = [rule for rule in rules if rule.engine is memo.workload.deployment.engine]
-    subjects: dict[str, list[str]] = defaultdict(list)
+    subjects: dict[tuple[str, str], list[str]] = defaultdict(list)
 
     def apply(rule: Rule, seen: Memo) -> Memo:
         offers = []
         for offer in dict.fromkeys(_offers(rule, seen)):
             if isinstance(offer, BoundHit):
-                subjects[rule.name + _OFFERS_ONLY + offer.bound].append(offer.subject)
+                subjects[rule.name, offer.bound].append(offer.subject)
             else:
                 offers.append(offer if isinstance(offer, Offer) else Offer(offer))
         return memo.extended(offers, rule.name, reuses=stage == "pass2")
@@ -104,10 +103,7 @@ def apply_rules(memo: Memo, rules: Sequence[Rule], stage: str) -> tuple[Memo, li
         new = {expr: group for expr, group in memo.groups.items() if expr not in before}
         for earlier in (other for other in rules if other.follows_up and new):
             memo = apply(earlier, replace(memo, groups=new))
-    return memo, [
-        f"{bound}, at {hit[0]}" + (f" and {len(hit) - 1:,} more" if hit[1:] else "")
-        for bound, hit in subjects.items()
-    ]
+    return memo, [RuleBound(rule, bound, tuple(hit)) for (rule, bound), hit in subjects.items()]
 
 
 def _offers(rule: Rule, memo: Memo) -> list[Computation | Offer | BoundHit]:
@@ -120,12 +116,3 @@ def _offers(rule: Rule, memo: Memo) -> list[Computation | Offer | BoundHit]:
         if not isinstance(offer, Computation | Offer | BoundHit):
             raise InvariantError(rule.name, f"it offered {offer!r:.80}, which is no Computation")
     return offers
-
-
-def bounded_rules(bounds_hit: Iterable[str]) -> list[str]:
-    """The rules that those lines speak of.
-
-    >>> bounded_rules(["union offers only some, at x", "union offers only a few, at y"])
-    ['union']
-    """
-    return list(dict.fromkeys(line.partition(_OFFERS_ONLY)[0] for line in bounds_hit))

@@ -17,6 +17,15 @@ class BoundHit:
     subject: str
 
 
+@dataclass(frozen=True, slots=True)
+class RuleBound:
+    """Everywhere that one rule hit one of its bounds."""
+
+    rule: str
+    bound: str
+    subjects: tuple[str, ...]
+
+
 @dataclass(frozen=True, slots=True, repr=False)
 class Rule:
     """Pass 1 computes each group by itself. Pass 2 reuses work across queries and across time."""

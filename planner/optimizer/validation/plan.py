@@ -59,7 +59,7 @@ def _lifetime_problems(node: Node, readers: int) -> Iterator[str]:
     if computation.is_store != (placement.lifetime is Lifetime.ACROSS_EVALUATIONS):
         yield "stores, and only stores, live across evaluations"
     if computation.is_store and not (
-        context == computation.upkeep and placement.demand == context.demand
+        context == computation.maintenance and placement.demand == context.demand
     ):
         yield "a store must be filled one step at a time, by the upkeep of its layout"
     if placement.timing is Timing.QUERY:

@@ -64,11 +64,11 @@ def count_values(label: str, vector: Vector, grouping: Grouping) -> Vector:
     rows, steps = np.nonzero(vector.present)
     # By their bits, since -0 and 0 are different labels.
     bits, value = np.unique(vector.values[rows, steps].view(np.int64), return_inverse=True)
-    texts = [format_value(each) for each in bits.view(np.float64).tolist()]
+    texts = [format_value(seen) for seen in bits.view(np.float64).tolist()]
     pairs, pair = np.unique(key[rows] * len(texts) + value, return_inverse=True)
     labels, target = number(
-        group_of(updated(keys[each // len(texts)], {label: texts[each % len(texts)]}), grouping)
-        for each in pairs.tolist()
+        group_of(updated(keys[code // len(texts)], {label: texts[code % len(texts)]}), grouping)
+        for code in pairs.tolist()
     )
     counts = np.zeros((len(labels), len(vector.times)))
     np.add.at(counts, (target[pair], steps), 1)

@@ -50,7 +50,7 @@ def _buckets(series: Sequence[Labels]) -> tuple[Ints, Ints, Floats, SeriesIndex]
     )
     bounds = np.array([bound for bound, _ in buckets])
     order = np.argsort(bounds, kind="stable")
-    histograms = SeriesIndex([buckets[each][1] for each in order.tolist()])
+    histograms = SeriesIndex([buckets[place][1] for place in order.tolist()])
     return valid, np.argsort(order)[bucket], bounds[order], histograms
 
 
@@ -65,10 +65,10 @@ def _per_histogram(statistic: Callable[..., Floats], vector: Vector, *numbers: F
 
     segments, rows, _ = keyed(Vector(vector.times, histograms, counts, present), histograms)
     bounds = bounds[rows]
-    arguments = [per_cell(each, segments.present) for each in numbers]
+    arguments = [per_cell(given, segments.present) for given in numbers]
     values = np.empty(len(segments.lo))
     for which, index in blocks(segments.lo, segments.hi):
-        chosen = [each[which] for each in arguments]
+        chosen = [argument[which] for argument in arguments]
         values[which] = statistic(bounds[index], segments.values[index], *chosen)
     result = Vector.scatter(vector.times, segments.labels, segments.present, values)
     return drop_name(result.where(result.present))

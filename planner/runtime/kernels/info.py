@@ -26,9 +26,9 @@ def info(vector: Vector, infos: Vector, *triples: str) -> Vector:
         Matcher(label, MatchOp(test), value)
         for label, test, value in zip(triples[::3], triples[1::3], triples[2::3], strict=True)
     ]
-    on_name = [each for each in matchers if each.label == NAME_LABEL]
-    on_data = [each for each in matchers if each.label != NAME_LABEL]
-    wanted = {each.label for each in on_data}
+    on_name = [matcher for matcher in matchers if matcher.label == NAME_LABEL]
+    on_data = [matcher for matcher in matchers if matcher.label != NAME_LABEL]
+    wanted = {matcher.label for matcher in on_data}
     by_identity = defaultdict(list)
     for row, labels in enumerate(infos.labels):
         by_identity[group_of(labels, _IDENTITY)].append(row)
@@ -41,7 +41,7 @@ def info(vector: Vector, infos: Vector, *triples: str) -> Vector:
     for identity, rows in by_identity.items():
         patterns, pattern = np.unique(infos.present[rows].T, axis=0, return_inverse=True)
         found[identity] = np.where(patterns[pattern].any(axis=1), pattern + len(variants), 0)
-        variants += [[infos.labels[row] for row in np.compress(each, rows)] for each in patterns]
+        variants += [[infos.labels[row] for row in np.compress(marks, rows)] for marks in patterns]
     for row, labels in enumerate(vector.labels):
         if not is_info[row] and (identity := group_of(labels, _IDENTITY)):
             variant[row] = found.get(identity, 0)
@@ -64,11 +64,11 @@ def _newest(infos: Vector) -> Vector:
 
 
 def _enrich(labels: Labels, infos: Sequence[Labels], wanted: set[str]) -> Labels:
-    if len({value_of(each, NAME_LABEL) for each in infos}) < len(infos):
+    if len({value_of(series, NAME_LABEL) for series in infos}) < len(infos):
         listed = ", ".join(sorted(map(format_labels, infos)))
         raise EvaluationError(f"found duplicate series for info metric: {listed}")
     added: dict[str, str] = {}
-    for name, value in (pair for each in infos for pair in each):
+    for name, value in (pair for series in infos for pair in series):
         skipped = name == NAME_LABEL or value_of(labels, name) or (wanted and name not in wanted)
         if not skipped and added.setdefault(name, value) != value:
             raise EvaluationError(f"conflicting label: {name}")

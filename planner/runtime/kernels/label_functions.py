@@ -37,7 +37,8 @@ def _expand(template: str, found: Any) -> str:
     groups = {str(index): text for index, text in enumerate((found.group(), *found.groups()))}
     groups |= found.groupdict()
     return _REFERENCE.sub(
-        lambda each: "$" if each[0] == "$$" else groups.get(each[1] or each[2]) or "", template
+        lambda mention: "$" if mention[0] == "$$" else groups.get(mention[1] or mention[2]) or "",
+        template,
     )
 
 

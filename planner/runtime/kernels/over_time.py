@@ -58,7 +58,7 @@ def distinct(segments: Segments) -> Floats:
     previous = np.where(np.diff(kinds[places], prepend=-1) == 0, np.roll(places, 1), -1)
     first = np.maximum(np.searchsorted(lo, previous, "right"), np.searchsorted(hi, places, "right"))
     stop = np.maximum(first, np.searchsorted(lo, places, "right"))
-    entering, leaving = (np.bincount(each, minlength=len(lo) + 1) for each in (first, stop))
+    entering, leaving = (np.bincount(edges, minlength=len(lo) + 1) for edges in (first, stop))
     return (entering - leaving).cumsum()[:-1].astype(np.float64)
 
 

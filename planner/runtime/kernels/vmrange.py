@@ -18,7 +18,7 @@ def le_buckets(vector: Vector) -> Vector:
     histograms: dict[Labels, dict[int, list[float]]] = defaultdict(dict)
     for row, labels in enumerate(vector.labels):
         written = value_of(labels, VMRANGE)
-        ends = [number_in(each) for each in written.split("...")]
+        ends = [number_in(end) for end in written.split("...")]
         if not written:
             classic.append(row)
         elif len(ends) == 2 and not any(map(math.isnan, ends)):
@@ -42,5 +42,5 @@ def _cumulative(labels: Labels, buckets: Vector, ranges: Floats) -> Vector:
     present = np.zeros(counts.shape, dtype=bool)
     for edge in (lower, upper, np.full_like(upper, -1)):
         np.logical_or.at(present, edge, buckets.present)
-    named = tuple(updated(labels, {"le": format_value(each)}) for each in bounds.tolist())
+    named = tuple(updated(labels, {"le": format_value(bound)}) for bound in bounds.tolist())
     return Vector(buckets.times, named, counts.cumsum(axis=0), present)
