@@ -65,7 +65,7 @@ class Case:
     """For a text in another dialect of SQL, the same question in DuckDB's."""
 
     def to_json(self) -> dict[str, Any]:
-        data = {**asdict(self.data), "patterns": [list(each) for each in self.data.patterns]}
+        data = {**asdict(self.data), "patterns": [list(pattern) for pattern in self.data.patterns]}
         stored = {"workload": self.workload, "choices": list(self.choices), "data": data}
         return stored | ({"in_duckdb": self.in_duckdb} if self.in_duckdb else {})
 

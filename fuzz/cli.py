@@ -202,7 +202,7 @@ def _seed_queries(
             "out. SQL needs declared columns, and no view or dashboard variable; MetricsQL cannot "
             "read `vmrange` buckets here"
         )
-    if not (seeds := tuple(each for each in seeds if language in (None, Language.of(each)))):
+    if not (seeds := tuple(seed for seed in seeds if language in (None, Language.of(seed)))):
         kind = f"{language} query" if language else "query"
         raise InputError(f"--seed-workload: these files hold no {kind} that can be used")
     return seeds

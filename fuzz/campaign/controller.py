@@ -108,7 +108,7 @@ class _Controller:
         if self._channels.pop(worker, None) is not None:
             tell(f"warning: lost worker {worker}: {why}")
             self.dispatcher.take_back(worker)
-            self._idle = [each for each in self._idle if each != worker]
+            self._idle = [other for other in self._idle if other != worker]
             self._hand_out()
 
     def _hand_out(self) -> None:

@@ -74,7 +74,7 @@ def _needed_queries(case: Case, still_fails: Callable[[Case], bool]) -> Sequence
         if still_fails(_only(case, [position])):
             return [position]
     for position in reversed(needed.copy()):
-        rest = [each for each in needed if each != position]
+        rest = [other for other in needed if other != position]
         if rest and still_fails(_only(case, rest)):
             needed = rest
     return needed
@@ -82,7 +82,7 @@ def _needed_queries(case: Case, still_fails: Callable[[Case], bool]) -> Sequence
 
 def _only(case: Case, positions: Sequence[int]) -> Case:
     queries = case.workload["queries"]
-    kept = [queries[each] for each in positions if each < len(queries)] or queries[-1:]
+    kept = [queries[position] for position in positions if position < len(queries)] or queries[-1:]
     return replace(case, workload=with_queries(case.workload, kept))
 
 

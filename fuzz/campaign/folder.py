@@ -60,5 +60,5 @@ def read_campaign(folder: Path) -> tuple[Summary, Tally]:
     if not file.is_file():
         raise InputError(f"it has no {SUMMARY}. Give the --out folder of a campaign", str(folder))
     summary = Summary.from_document(read_versioned(file, FORMAT), file)
-    findings = {each.path: read_finding(folder / each.path) for each in summary.findings}
+    findings = {listing.path: read_finding(folder / listing.path) for listing in summary.findings}
     return summary, summary.tally(findings)

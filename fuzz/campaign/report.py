@@ -19,8 +19,8 @@ _ENDINGS = {
 
 def as_text(summary: Summary, folder: Path) -> str:
     findings = [
-        (printable(str(folder / each.path)), each.kind, one_line(each.reason, 100))
-        for each in summary.findings
+        (printable(str(folder / listing.path)), listing.kind, one_line(listing.reason, 100))
+        for listing in summary.findings
     ]
     where = printable(f"Summary: {folder / 'summary.md'}")
     return "\n".join([_verdict(summary), *(f"  {line}" for line in columns(findings)), where, ""])
@@ -63,7 +63,7 @@ def as_markdown(summary: Summary) -> str:
 
 
 def _verdict(summary: Summary) -> str:
-    shards, unsure = summary.shards, sum(each.checks for each in summary.inconclusive)
+    shards, unsure = summary.shards, sum(doubt.checks for doubt in summary.inconclusive)
     part = f", shard {', '.join(map(str, shards.held))} of {shards.count}" * (shards.count > 1)
     return (
         f"Seed {summary.seed}{part}: {counted(summary.cases, 'case')}, "
@@ -75,9 +75,9 @@ def _verdict(summary: Summary) -> str:
 def _reasons(summary: Summary) -> Iterator[tuple[object, ...]]:
     checks: Counter[str] = Counter()
     relations = defaultdict(list)
-    for each in summary.inconclusive:
-        checks[each.reason] += each.checks
-        relations[each.reason].append(each.relation)
+    for doubt in summary.inconclusive:
+        checks[doubt.reason] += doubt.checks
+        relations[doubt.reason].append(doubt.relation)
     for reason, count in checks.most_common(_MAX_REASONS):
         yield code(reason), count, ", ".join(relations[reason])
 

@@ -23,13 +23,13 @@ from planner.runtime.errors import EvaluationError
 def seed_queries(workload: Workload) -> tuple[tuple[Document, ...], int]:
     """Each distinct one, and how many queries had to be left out."""
     tables = workload.facts.tables
-    empty = make_tables(tables, {name: [] for name, each in tables.items() if each.columns})
+    empty = make_tables(tables, {name: [] for name, table in tables.items() if table.columns})
 
     def accepts(text: str) -> bool:
         return not isinstance(duckdb_answer(text, tables, empty, 0), EvaluationError)
 
     seeds = [next(_seeds(query, tables, accepts), None) for query in workload.queries]
-    distinct = {(text_of(each), each.get("dialect", "")): each for each in seeds if each}
+    distinct = {(text_of(seed), seed.get("dialect", "")): seed for seed in seeds if seed}
     return tuple(distinct[key] for key in sorted(distinct)), seeds.count(None)
 
 
@@ -41,7 +41,7 @@ def _seeds(
     elif query.usage.promql and is_promql(query.expr):
         yield {"promql": query.text}
     # No text asks for that step alone, so witnesses could not write their queries.
-    elif all(each.operator != op.Function(LE_BUCKETS) for each in walk(query.expr)):
+    elif all(expr.operator != op.Function(LE_BUCKETS) for expr in walk(query.expr)):
         yield {"metricsql": query.text}
 
 
@@ -50,12 +50,12 @@ def _in_sql(
 ) -> Iterator[Document]:
     """Its text must stand alone, with no view or variable, on tables whose columns are known."""
     read = selections_in(query.expr)
-    names = sorted({str(each.metric) for each in read})
+    names = sorted({str(selection.metric) for selection in read})
     if not names or not all(name in tables and tables[name].columns for name in names):
         return
     # A lowered query does not say what dialect it was in. Any that reads it alike will do, and
     # DuckDB's is best, since DuckDB can then be asked.
-    for dialect in sorted(Dialect, key=lambda each: each is not Dialect.DUCKDB):
+    for dialect in sorted(Dialect, key=lambda dialect: dialect is not Dialect.DUCKDB):
         if dialect is Dialect.DUCKDB and not accepts(query.text):
             continue
         with suppress(QueryError):

@@ -80,16 +80,16 @@ class Summary(Record):
         return Tally(
             self.cases,
             Counter({(r, v): n for r, counts in self.relations.items() for v, n in counts.items()}),
-            Counter({(each.relation, each.reason): each.checks for each in self.inconclusive}),
+            Counter({(doubt.relation, doubt.reason): doubt.checks for doubt in self.inconclusive}),
             Counter({rule: use.fired for rule, use in self.rules.items()}),
             Counter({rule: use.selected for rule, use in self.rules.items()}),
-            Counter({signatures[each.path]: each.cases for each in self.findings}),
+            Counter({signatures[listing.path]: listing.cases for listing in self.findings}),
             {signatures[path]: finding for path, finding in findings.items()},
         )
 
     def counting(self, tally: Tally) -> "Summary":
         """The same campaign, with the counts and the findings of this tally."""
-        reasons = sorted(tally.inconclusive.items(), key=lambda each: (-each[1], each[0]))
+        reasons = sorted(tally.inconclusive.items(), key=lambda item: (-item[1], item[0]))
         counts = {
             "cases": tally.cases,
             "checks": tally.statuses.total(),

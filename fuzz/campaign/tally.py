@@ -38,7 +38,7 @@ class Tally:
 def earliest(findings: Iterable[Finding]) -> dict[Signature, Finding]:
     """For each signature, the finding of the first case, shrunk if it has been."""
     kept: dict[Signature, Finding] = {}
-    for finding in sorted(findings, key=lambda each: (each.case_number, not each.shrunk)):
+    for finding in sorted(findings, key=lambda finding: (finding.case_number, not finding.shrunk)):
         kept.setdefault(finding.failure.signature, finding)
     return kept
 

@@ -24,7 +24,9 @@ _PACKAGES = Path(__file__).parents[2]
 
 def violation(relation: str, outcome: Outcome, trial: Trial) -> Failure:
     costs: dict[str, float | None] = dict.fromkeys(outcome.plans)
-    files = {f"workload-{name}.yaml": _yaml(each) for name, each in outcome.workloads.items()}
+    files = {
+        f"workload-{name}.yaml": _yaml(document) for name, document in outcome.workloads.items()
+    }
     outlines = {}
     for name, plan in outcome.plans.items():
         # The plan may be what is broken. The violation is then still the finding.

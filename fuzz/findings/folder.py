@@ -29,13 +29,13 @@ def write_finding(finding: Finding, folder: Path) -> None:
 def read_finding(folder: Path) -> Finding:
     file = folder / FINDING
     if not file.is_file():
-        inside = sorted(each.parent for each in folder.glob(f"findings/*/{FINDING}"))
+        inside = sorted(file.parent for file in folder.glob(f"findings/*/{FINDING}"))
         example = inside[0] if inside else "OUT/findings/001-longer-window"
         raise InputError(f"it has no {FINDING}. Give a finding, such as {example}", str(folder))
     document = read_versioned(file, FORMAT) | {"case": read_json(folder / CASE)}
     finding = Finding.from_document(document, file)
     attachments = {
-        each.name: read_text(each) for kind in _ATTACHMENTS for each in sorted(folder.glob(kind))
+        file.name: read_text(file) for kind in _ATTACHMENTS for file in sorted(folder.glob(kind))
     }
     failure = finding.failure.model_copy(update={"attachments": attachments})
     return finding.model_copy(update={"failure": failure})

@@ -18,7 +18,7 @@ def no_costlier(trial: Trial, name: str, run: Run, others: Mapping[str, Run]) ->
     limit = fsum(other.cost for other in others.values())
     if limit == inf:
         return None
-    if not all(each.optimal for each in (run, *others.values())):
+    if not all(compared.optimal for compared in (run, *others.values())):
         return NOT_OPTIMAL
     if not trial.exceeds(run.cost, limit):
         return HOLDS
@@ -60,10 +60,13 @@ def hinges_on_bound(costlier: Run, cheaper: Sequence[Plan]) -> bool:
     memo = costlier.planning.memos[-1]
     used = [node.computation for plan in cheaper for node in plan.nodes]
     # Most workloads have a part with no complement, so that bound excuses nothing but a union.
-    parts = (part for each in used if isinstance(each.operator, op.Union) for part in each.operands)
+    parts = (part for step in used if isinstance(step.operator, op.Union) for part in step.operands)
     if "union" in rules and any(part not in memo.groups for part in parts):
         return True
-    offered = {(each.computation.result, each.computation.layout) for each in memo.candidates()}
+    offered = {
+        (candidate.computation.result, candidate.computation.layout)
+        for candidate in memo.candidates()
+    }
     return bool(rules - {"union"}) and any((e.result, e.layout) not in offered for e in used)
 
 
@@ -83,5 +86,5 @@ def scales(trial: Trial, name: str, changed: Document, factor: int = 1) -> Outco
 
 def differs(trial: Trial, *named: tuple[str, float]) -> Outcome | None:
     """As `excess`, for two named costs that should be equal."""
-    cheaper, costlier = sorted(named, key=lambda each: each[1])
+    cheaper, costlier = sorted(named, key=lambda pair: pair[1])
     return excess(*costlier, *cheaper) if trial.exceeds(costlier[1], cheaper[1]) else None

@@ -94,7 +94,7 @@ def difference(got: Result, text: str, ask: Ask) -> str | None:
     if wrong and tree.args.get("limit") and len(got.rows) == len(expected.rows):
         wrong = None if _are_among(got, ask(_unlimited(tree))) else wrong
     wrong = wrong or _misordered(got, expected, tree)
-    inner_limit = any(each.parent is not tree for each in tree.find_all(exp.Limit))
+    inner_limit = any(limit.parent is not tree for limit in tree.find_all(exp.Limit))
     if wrong and (inner_limit or _near_a_threshold(tree, ask)):
         raise UndecidedError
     return wrong
@@ -122,8 +122,8 @@ def _are_among(got: Table, whole: Table | EvaluationError) -> bool:
 
 def _misordered(got: Table, expected: Table, tree: exp.Expr) -> str | None:
     """Compares the sort keys that are shown, up to the first that rounding could reorder."""
-    names, places = [each.lower() for each in expected.columns], []
-    shown = [each.unalias() for each in tree.expressions]
+    names, places = [column.lower() for column in expected.columns], []
+    shown = [column.unalias() for column in tree.expressions]
     for key in (term.this for term in (tree.args.get("order") or exp.Order()).expressions):
         if key.is_int:
             places.append(int(key.to_py()) - 1)
@@ -136,8 +136,8 @@ def _misordered(got: Table, expected: Table, tree: exp.Expr) -> str | None:
         if any(isinstance(row[places[-1]], float) for row in expected.rows):
             break
     ours, theirs = (
-        replace(each, rows=[tuple(row[n] for n in places) for row in each.rows])
-        for each in (got, expected)
+        replace(answer, rows=[tuple(row[n] for n in places) for row in answer.rows])
+        for answer in (got, expected)
     )
     wrong = disagreement(ours, theirs, ordered=True)
     return wrong and f"in the columns of ORDER BY, {wrong}"
@@ -150,7 +150,7 @@ def _near_a_threshold(tree: exp.Expr, ask: Ask) -> bool:
         whole = tree.copy()
         for test in [e for h in whole.find_all(exp.Having) for e in h.find_all(*_COMPARISONS)]:
             calls = [
-                each for each in test.find_all(exp.AggFunc) if not isinstance(each, _NEVER_ROUND)
+                call for call in test.find_all(exp.AggFunc) if not isinstance(call, _NEVER_ROUND)
             ]
             if calls or not test.find(exp.AggFunc):
                 a, b, written = (

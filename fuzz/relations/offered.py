@@ -29,7 +29,9 @@ def offered_plans(
     shortest = cheapest_trees(space, space.producers, Prices(weights, {})).inputs
     readers, seen = _readers(space), set[Hashable]()
 
-    for number in _in_turn(trial, [each for each in readers if wanted(space.candidates[each])]):
+    for number in _in_turn(
+        trial, [reader for reader in readers if wanted(space.candidates[reader])]
+    ):
         if _shape(space.candidates[number]) in seen:
             continue
         path: dict[int, tuple[int, ...]] = {}
@@ -39,9 +41,11 @@ def offered_plans(
             path[above] = (*shortest[above][:position], root, *shortest[above][position + 1 :])
             root = above
         selection = Selection({reader: root}, {**shortest, **path})
-        place = {each: index for index, each in enumerate(selection.reached())}
-        if all(place[each] < index for n, index in place.items() for each in selection.inputs[n]):
-            seen.update(_shape(space.candidates[each]) for each in place)
+        place = {number: index for index, number in enumerate(selection.reached())}
+        if all(
+            place[source] < index for n, index in place.items() for source in selection.inputs[n]
+        ):
+            seen.update(_shape(space.candidates[number]) for number in place)
             yield space.plan(selection, replace(space.memo.workload, queries=(queries[reader],)))
 
 
@@ -63,20 +67,20 @@ def _readers(space: Space) -> dict[int, _Reader]:
     reached = list(readers)
     for number in reached:  # The list grows as we go.
         for position, options in enumerate(space.producers[number]):
-            for each in options:
-                if each not in readers:
-                    readers[each] = number, position
-                    reached.append(each)
+            for option in options:
+                if option not in readers:
+                    readers[option] = number, position
+                    reached.append(option)
     return readers
 
 
 def _in_turn(trial: Trial, numbers: list[int]) -> Iterator[int]:
     """One candidate of each kind, and then the next of each. The baseline's own are left out."""
     candidates = trial.space.candidates
-    Random(bytes(each % 256 for each in trial.case.choices)).shuffle(numbers)
+    Random(bytes(choice % 256 for choice in trial.case.choices)).shuffle(numbers)
     kinds: dict[object, list[int]] = defaultdict(list)
     for number in sorted(numbers, key=lambda n: _weight(candidates[n]) % 100 > 1):
         each = candidates[number]
         if each.logical.origin != AS_WRITTEN or each.metric:
             kinds[each.logical.origin, type(each.computation.operator), each.metric].append(number)
-    return (each for each in chain(*zip_longest(*kinds.values())) if each is not None)
+    return (option for option in chain(*zip_longest(*kinds.values())) if option is not None)

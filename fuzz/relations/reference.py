@@ -89,7 +89,10 @@ class Reference:
             key: [point for point in points if after < point[0] <= until]
             for key, points in self.series.items()
             if ("__name__", node.name) in key
-            and all(_passes(each, dict(key).get(each.name, "")) for each in node.matchers.matchers)
+            and all(
+                _passes(matcher, dict(key).get(matcher.name, ""))
+                for matcher in node.matchers.matchers
+            )
         }
 
     def _over_time(
@@ -137,7 +140,7 @@ class Reference:
             return {group: fold(list(members.values())) for group, members in groups.items()}
         best, k = Vector(), int(numbers[0])
         for members in groups.values():
-            ranked = sorted(members.items(), key=lambda each: each[1], reverse=name == "topk")
+            ranked = sorted(members.items(), key=lambda pair: pair[1], reverse=name == "topk")
             if 0 < k < len(ranked):
                 _require_apart(ranked[k - 1][1], ranked[k][1])
             best.update(ranked[: max(0, k)])
@@ -146,8 +149,10 @@ class Reference:
     def _binary(self, node: ast.BinaryExpr, time: int) -> Vector:
         sign = str(node.op)
         left, right = (
-            _number(each) if isinstance(each, ast.NumberLiteral) else self.vector(each, time)
-            for each in (node.lhs, node.rhs)
+            _number(operand)
+            if isinstance(operand, ast.NumberLiteral)
+            else self.vector(operand, time)
+            for operand in (node.lhs, node.rhs)
         )
         if isinstance(left, dict) and isinstance(right, dict):
             others = _nameless(right.items())

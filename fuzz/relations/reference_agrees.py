@@ -26,7 +26,9 @@ from planner.runtime.values import Vector
 
 def _check(trial: Trial) -> Outcome | None:
     texts = {
-        each["id"]: each["promql"] for each in trial.case.workload["queries"] if "promql" in each
+        entry["id"]: entry["promql"]
+        for entry in trial.case.workload["queries"]
+        if "promql" in entry
     }
     if not texts:
         return None
@@ -58,11 +60,11 @@ def _tame(recipe: Recipe) -> Recipe:
     def tame(item: str) -> str:
         return item if item in (GAP, RESET, STALE) or 0.1 <= abs(float(item)) <= 7 else "3"
 
-    return replace(recipe, patterns=tuple(tuple(map(tame, each)) for each in recipe.patterns))
+    return replace(recipe, patterns=tuple(tuple(map(tame, pattern)) for pattern in recipe.patterns))
 
 
 def _series(samples: Samples) -> dict[Labels, list[tuple[int, float | None]]]:
-    columns = (each.tolist() for each in (samples.times, samples.values, samples.stale))
+    columns = (column.tolist() for column in (samples.times, samples.values, samples.stale))
     points = [(time, None if stale else v) for time, v, stale in zip(*columns, strict=True)]
     bounds = pairwise(samples.offsets.tolist())
     return {frozenset(key): points[a:b] for key, (a, b) in zip(samples.labels, bounds, strict=True)}

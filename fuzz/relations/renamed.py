@@ -66,7 +66,7 @@ def _label(name: str) -> str:
 
 
 def _matchers(matchers: tuple[Matcher, ...]) -> tuple[Matcher, ...]:
-    return tuple(replace(each, label=_label(each.label)) for each in matchers)
+    return tuple(replace(matcher, label=_label(matcher.label)) for matcher in matchers)
 
 
 def _grouping(grouping: Grouping) -> Grouping:
@@ -74,7 +74,9 @@ def _grouping(grouping: Grouping) -> Grouping:
 
 
 def _arguments(arguments: tuple[op.Argument, ...]) -> tuple[op.Argument, ...]:
-    return tuple(_label(each) if isinstance(each, str) else each for each in arguments)
+    return tuple(
+        _label(argument) if isinstance(argument, str) else argument for argument in arguments
+    )
 
 
 RENAMED = Relation("renamed", "Names do not change the cost.", _check)

@@ -28,7 +28,7 @@ def reformatted(entry: Document, query: Query, workload: Workload) -> Document:
     if "sql" not in entry:
         text = text_keys(query.expr, UNUSUAL)
     # Only aggregates are promised to be found through subqueries.
-    elif any(each.type is ValueType.MATRIX for each in query.expr.inputs):
+    elif any(operand.type is ValueType.MATRIX for operand in query.expr.inputs):
         text = entry
     else:
         text = layered(entry, workload.facts.tables)

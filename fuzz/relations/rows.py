@@ -69,7 +69,7 @@ def _columns(
     workload: Workload, name: str, recipe: Recipe, times: Sequence[int | None]
 ) -> Iterator[list[object]]:
     table, numbers = workload.facts.tables[name], range(len(times))
-    texts = [each for each, column in table.columns.items() if column.type == "TEXT"]
+    texts = [name for name, column in table.columns.items() if column.type == "TEXT"]
     for place, (title, column) in enumerate(table.columns.items()):
         cells: list[object]
         if column.type.startswith(("TIMESTAMP", "DATE")):
@@ -85,10 +85,10 @@ def _columns(
             yield [n % 3 == 0 if column.type == "BOOLEAN" else None for n in numbers]
             continue
         # Some rows pass whatever else the queries test the column for.
-        if asked := sorted(_asked(workload, name, title) - {str(each) for each in cells}):
+        if asked := sorted(_asked(workload, name, title) - {str(cell) for cell in cells}):
             cells[::2] = [asked[n % len(asked)] for n in numbers[::2]]
         filler = "b" if title in texts else 1
-        yield [filler if each is None and not column.nullable else each for each in cells]
+        yield [filler if cell is None and not column.nullable else cell for cell in cells]
 
 
 def _number(recipe: Recipe, row: int, place: int, column: Column) -> float | None:

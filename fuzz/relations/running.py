@@ -28,8 +28,8 @@ class Rehearsal:
 
     def breach(self, plan: Plan) -> str | None:
         """An account of the first answer that is wrong, or is outside its guarantee."""
-        wrong = (each for each in self.checks(plan) if each.breached)
-        return next((f"query {each.query}: {each.breach}" for each in wrong), None)
+        wrong = (check for check in self.checks(plan) if check.breached)
+        return next((f"query {check.query}: {check.breach}" for check in wrong), None)
 
 
 def _end_of_run(workload: Workload, start: int, evaluations: int) -> int:

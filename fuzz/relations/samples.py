@@ -23,7 +23,7 @@ _BUCKETS = ("0.5", "2", "+Inf")
 _SPREAD = 24
 """About how many samples lie evenly over the whole history."""
 _LAST_MINUTES = 6 * MINUTE
-_SPACINGS = (15 * SECOND, *(MINUTE * each for each in (1, 5, 30, 60, 360, 1440, 14400)))
+_SPACINGS = (15 * SECOND, *(MINUTE * minutes for minutes in (1, 5, 30, 60, 360, 1440, 14400)))
 
 
 def samples_for(workload: Workload, recipe: Recipe, end: int) -> Samples:
@@ -53,10 +53,10 @@ def _levels(items: Sequence[str], number: int, *, counter: bool, signed: bool) -
     """A gauge takes each number, scaled so that series differ. A counter rises by it."""
     numbers = [0.0 if item in (GAP, STALE, RESET) else float(item) * (number + 1) for item in items]
     if not signed:
-        numbers = [-each if each < 0 else each for each in numbers]
+        numbers = [-number if number < 0 else number for number in numbers]
     if not counter:
         return numbers
-    rises = zip(items, (each if isfinite(each) else 0.0 for each in numbers), strict=True)
+    rises = zip(items, (number if isfinite(number) else 0.0 for number in numbers), strict=True)
     totals = accumulate(rises, lambda sum_, r: 0.0 if r[0] == RESET else sum_ + r[1], initial=0.0)
     return [t if isfinite(n) else n for t, n in zip(list(totals)[1:], numbers, strict=True)]
 

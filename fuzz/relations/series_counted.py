@@ -21,7 +21,7 @@ def _check(trial: Trial) -> Outcome | None:
     facts, checked = trial.workload.facts, False
     estimator = Estimator.of(facts)
     results = list(trial.space.memo.groups)
-    vectors = (each for each in results if each.type is ValueType.VECTOR)
+    vectors = (result for result in results if result.type is ValueType.VECTOR)
     for expr in results + [Expr(op.Aggregate("sum", Grouping(LABELS)), (e,)) for e in vectors]:
         for what, estimated, counted in _claims(expr, facts, estimator):
             checked = True

@@ -45,7 +45,7 @@ def _check(trial: Trial) -> Outcome | None:
     exprs = [e for e in walk(*(query.expr for query in trial.workload.queries)) if _is_known(e)]
     if not exprs:
         return None
-    queries = tuple(Query(str(n), each.text, each, Schedule()) for n, each in enumerate(exprs))
+    queries = tuple(Query(str(n), expr.text, expr, Schedule()) for n, expr in enumerate(exprs))
     workload = replace(trial.workload, queries=queries, facts=Facts(default=_SOURCE))
     estimator, now, outcome = Estimator(workload.facts), trial.case.data.start, None
     for answer in run_baseline(workload, _samples(workload, trial), now, now):
@@ -67,11 +67,13 @@ def _is_known(expr: Expr) -> bool:
     """A vector over named metrics, whose size does not depend on their values. That of a top-k
     does in a subquery, where each step may pick other series."""
     selections = selections_in(expr)
-    subqueries = (each for each in walk(expr) if isinstance(each.operator, op.Steps))
+    subqueries = (step for step in walk(expr) if isinstance(step.operator, op.Steps))
     return (
         expr.type is ValueType.VECTOR
-        and all(each.metric and not each.rows for each in selections)
-        and all(_is_on_the_data(matcher) for each in selections for matcher in each.matchers)
+        and all(selection.metric and not selection.rows for selection in selections)
+        and all(
+            _is_on_the_data(matcher) for selection in selections for matcher in selection.matchers
+        )
         and "count_values" not in _names(expr)
         and not any(selects(expr.operator) for expr in walk(*subqueries))
     )
@@ -84,7 +86,7 @@ def _is_on_the_data(matcher: Matcher) -> bool:
 
 
 def _names(*roots: Expr) -> set[str]:
-    return {getattr(each.operator, "name", "") for each in walk(*roots)}
+    return {getattr(expr.operator, "name", "") for expr in walk(*roots)}
 
 
 def _passes_all(expr: Expr) -> bool:
@@ -94,10 +96,10 @@ def _passes_all(expr: Expr) -> bool:
 
 def _samples(workload: Workload, trial: Trial) -> Samples:
     recipe, roots = trial.case.data, (query.expr for query in workload.queries)
-    metrics = sorted({str(each.metric) for each in selections_in(*roots)})
+    metrics = sorted({str(selection.metric) for selection in selections_in(*roots)})
     series = [
-        label_set(dict(zip((NAME_LABEL, *_VALUES), each, strict=True)))
-        for each in product(metrics, *_VALUES.values())
+        label_set(dict(zip((NAME_LABEL, *_VALUES), values, strict=True)))
+        for values in product(metrics, *_VALUES.values())
     ]
     times = np.array(sample_times(workload, recipe, recipe.start))
     rows, columns = np.indices((len(series), len(times))).reshape(2, -1)

@@ -22,10 +22,10 @@ def _check(trial: Trial) -> Outcome | None:
     allowed = (
         FAMILIES.keys() if workload.deployment.families is None else workload.deployment.families
     )
-    families = [each for name, each in FAMILIES.items() if name in allowed]
-    families = [each for each in families if each.name not in trial.disabled_rules]
+    families = [family for name, family in FAMILIES.items() if name in allowed]
+    families = [family for family in families if family.name not in trial.disabled_rules]
     read = _sketches_read(trial.space)
-    for query in (each for each in workload.queries if each.target):
+    for query in (query for query in workload.queries if query.target):
         baseline = baseline_plan(query, workload)
         for plan, estimate, size in _least_sketches(baseline, families):
             if (estimate, size) not in read:
@@ -37,10 +37,10 @@ def _check(trial: Trial) -> Outcome | None:
 
 def _sketches_read(space: Space) -> set[tuple[Computation, Size | None]]:
     return {
-        (each.computation, space.candidates[state].computation.size)
+        (candidate.computation, space.candidates[state].computation.size)
         for number in space.producers
-        for each in [space.candidates[number]]
-        if isinstance(each.computation.operator, op.SummaryEstimate)
+        for candidate in [space.candidates[number]]
+        if isinstance(candidate.computation.operator, op.SummaryEstimate)
         for state in space.below(number)
     }
 
@@ -59,7 +59,7 @@ def _least_sketches(
             estimate = Computation(result, op.SummaryEstimate(result.operator), (state,))
             for size in family.sizes(result.operator):
                 plan = _estimated(baseline, index, estimate, size)
-                if not any(each.problem for each in check_accuracy(plan).values()):
+                if not any(verdict.problem for verdict in check_accuracy(plan).values()):
                     yield plan, estimate, size
                     break
 

@@ -28,8 +28,8 @@ def with_names(entry: Document, tables: Mapping[str, str], columns: Mapping[str,
         table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
         for part, value in (("this", exp.to_identifier(name)), ("db", None), ("catalog", None)):
             table.set(part, value)
-    for each in tree.find_all(exp.Identifier):
-        each.set("this", columns.get(each.name.lower(), each.name))
+    for identifier in tree.find_all(exp.Identifier):
+        identifier.set("this", columns.get(identifier.name.lower(), identifier.name))
     return _written(entry, tree)
 
 
@@ -43,17 +43,17 @@ def layered(entry: Document, tables: Mapping[str, Table]) -> Document:
             continue
         columns = list(tables[name].columns)
         cte = f"renamed_{list(tables).index(name)}"
-        renamings[cte] = _selecting({f"c{n}": each for n, each in enumerate(columns)}).from_(
+        renamings[cte] = _selecting({f"c{n}": column for n, column in enumerate(columns)}).from_(
             exp.table_(table.this.copy(), table.args.get("db"), table.args.get("catalog"))
         )
-        back = _selecting({each: f"c{n}" for n, each in enumerate(columns)}).from_(cte)
+        back = _selecting({column: f"c{n}" for n, column in enumerate(columns)}).from_(cte)
         inner = exp.select("*").from_(back.subquery(table.alias_or_name))
 
-        aliases = {each.alias.lower() for each in select.expressions}
-        tests = [_turned(each) for each in reversed(operands(select.args.get("where")))]
+        aliases = {column.alias.lower() for column in select.expressions}
+        tests = [_turned(term) for term in reversed(operands(select.args.get("where")))]
         select.set("where", None)
         for n, test in enumerate(tests):
-            own = all(each.name.lower() not in aliases for each in test.find_all(exp.Column))
+            own = all(column.name.lower() not in aliases for column in test.find_all(exp.Column))
             (inner if own and n % 2 == 0 else select).where(test, copy=False)
         if group := select.args.get("group"):
             group.set("expressions", group.expressions[::-1])
@@ -71,9 +71,9 @@ def layered(entry: Document, tables: Mapping[str, Table]) -> Document:
 
 
 def _stored(tree: exp.Expr, tables: Mapping[str, Table]) -> list[exp.Table]:
-    ctes = {each.alias.lower() for each in tree.find_all(exp.CTE)}
-    named = (each for each in tree.find_all(exp.Table) if each.name.lower() not in {"", *ctes})
-    return [each for each in named if table_name(each, tables) in tables]
+    ctes = {cte.alias.lower() for cte in tree.find_all(exp.CTE)}
+    named = (table for table in tree.find_all(exp.Table) if table.name.lower() not in {"", *ctes})
+    return [table for table in named if table_name(table, tables) in tables]
 
 
 def _selecting(sources: Mapping[str, str]) -> exp.Select:

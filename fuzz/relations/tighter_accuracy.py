@@ -16,8 +16,10 @@ def _check(trial: Trial) -> Outcome | None:
 
     def asking(target: Target | None) -> Run:
         queries = (
-            query_keys(query.id, each, query.schedule, target) if each["id"] == query.id else each
-            for each in original.document["queries"]
+            query_keys(query.id, entry, query.schedule, target)
+            if entry["id"] == query.id
+            else entry
+            for entry in original.document["queries"]
         )
         return trial.run(with_queries(original.document, queries))
 

@@ -57,15 +57,19 @@ class Run:
     @property
     def rules_fired(self) -> set[str]:
         memos = self.planning.memos
-        return {each.origin for memo in memos for each in memo.candidates()} - {AS_WRITTEN}
+        return {candidate.origin for memo in memos for candidate in memo.candidates()} - {
+            AS_WRITTEN
+        }
 
     @property
     def rules_selected(self) -> set[str]:
         numbers = self.selected.found.selection.reached() if self.selected else []
         logical = [self.space.candidates[number].logical for number in numbers]
         # A fused heap is `fuse`'s candidate, and its family's work too.
-        families = {each.computation.size.family for each in logical if each.computation.size}
-        return ({each.origin for each in logical} | families) - {AS_WRITTEN}
+        families = {
+            candidate.computation.size.family for candidate in logical if candidate.computation.size
+        }
+        return ({candidate.origin for candidate in logical} | families) - {AS_WRITTEN}
 
 
 class Trial:

@@ -24,7 +24,7 @@ MAX_SIZE = 1_500
 
 def _check(trial: Trial) -> Outcome | None:
     operators = [trial.space.candidates[n].computation.operator for n in trial.space.producers]
-    unions = sum(isinstance(each, op.Union) for each in operators)
+    unions = sum(isinstance(operator, op.Union) for operator in operators)
     if not 0 < len(operators) * len(trial.space.roots) * (1 + unions) <= MAX_SIZE:
         return None
     prices = odd_prices(trial.chooser())
@@ -36,7 +36,7 @@ def _check(trial: Trial) -> Outcome | None:
     solution = whole.program.solve(TIME_LIMIT, solvable=False)
     if not (solution.optimal and selected.found.optimal and (plan := whole.plan(solution))):
         return NOT_OPTIMAL
-    for problem in filter(None, (each.problem for each in check_accuracy(plan).values())):
+    for problem in filter(None, (verdict.problem for verdict in check_accuracy(plan).values())):
         return refuted(trial, "the program admits a plan that misses its target", problem, plan)
     if not trial.exceeds(selected.cost, cost := plan_cost(plan)):
         return HOLDS

@@ -56,7 +56,7 @@ def _prepared(witness: Witness, trial: Trial, choose: Chooser) -> Document | Non
     if witness.prepare is None:
         return document
     for query in choose.rotated(trial.original.planning.workload.queries):
-        rest = [each for each in document["queries"] if each["id"] != query.id]
+        rest = [entry for entry in document["queries"] if entry["id"] != query.id]
         for subject in query.expr.inputs if query.expr.type is ValueType.TABLE else [query.expr]:
             with suppress(UnwritableError):
                 if added := [

@@ -29,12 +29,12 @@ A sketch may take any number."""
 
 
 def _check(trial: Trial) -> Outcome | None:
-    for each, what, charged, least, most in _charges(repriced(trial.space, _ALL_ONE)):
-        node = each.computation
+    for candidate, what, charged, least, most in _charges(repriced(trial.space, _ALL_ONE)):
+        node = candidate.computation
         if not _LEAST * least <= charged <= (inf if node.size else _MOST * most):
             detail = (
                 f"With every price at 1, {node.operator.describe()} for {node.result.text} "
-                f"({each.placement.context}) is charged {charged:.4g} for {least:.4g} values."
+                f"({candidate.placement.context}) is charged {charged:.4g} for {least:.4g} values."
             )
             return refuted(trial, f"the {what} of a node is out of proportion", detail)
     return HOLDS if trial.space.producers else None
@@ -53,7 +53,7 @@ def _charges(space: Space) -> Iterator[tuple[PhysicalCandidate, str, float, floa
             sizes = (_series(e, estimator) for e in (result, *each.computation.operands))
             most = runs * shape.bindings * (touched + steps * sum(sizes))
             yield each, "work", charged, runs * touched / (steps if _pinned(each) else 1), most
-    reads = ((reader, *each) for reader, of in prices.retention.items() for each in of.items())
+    reads = ((reader, *kept) for reader, of in prices.retention.items() for kept in of.items())
     for reader, store, charged in reads:
         each, kept = space.candidates[reader], space.candidates[store].computation
         assert kept.layout

@@ -21,7 +21,7 @@ def cases(
     """`seed_queries` are mixed in among the generated ones. Each has the keys that give a query's
     text, and one in SQL also has the `sources` of its tables."""
     language = Language(language or draw(_MIX))
-    seeds = [each for each in seed_queries if Language.of(each) is language]
+    seeds = [seed for seed in seed_queries if Language.of(seed) is language]
     if language is Language.PROMQL:
         return Case(draw(promql_workloads(seeds)), draw(CHOICES), draw(recipes()))
     workload, in_duckdb = draw(sql_workloads(seeds))

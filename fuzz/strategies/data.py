@@ -24,7 +24,7 @@ def recipes(*, earliest: int = 0) -> st.SearchStrategy[Recipe]:
     return st.builds(
         Recipe,
         st.lists(patterns, min_size=1, max_size=3).map(tuple),
-        st.sampled_from([each for each in _STARTS if each >= earliest]),
+        st.sampled_from([start for start in _STARTS if start >= earliest]),
         st.sampled_from(_SHIFTS),
     )
 

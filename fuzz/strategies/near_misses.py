@@ -165,7 +165,7 @@ _KINDS = (
 def near_miss_cases(turn: int, language: Language | None = None) -> st.SearchStrategy[Case]:
     """The kinds take turns, and so do the pairs of sets for each kind's first two parts. Chance
     alone would leave some pair out for hundreds of turns."""
-    kinds = [each for each in _KINDS if language in (None, each.language)]
+    kinds = [kind for kind in _KINDS if language in (None, kind.language)]
     rounds, place = divmod(turn, len(kinds))
     kind = kinds[place]
     return _near_misses(kind, rounds * kinds.count(kind) + kinds[:place].count(kind))
@@ -196,7 +196,7 @@ def _varied(draw: st.DrawFn, variants: Variants, turn: int) -> list[dict[str, ob
     pairs = list(product(*list(variants.values())[:2]))
     sets = dict(zip(variants, pairs[turn % len(pairs)], strict=False))
     sets |= {part: draw(st.sampled_from(variants[part])) for part in variants if part not in sets}
-    usual = {part: draw(st.sampled_from(each)) for part, each in sets.items()}
+    usual = {part: draw(st.sampled_from(alike)) for part, alike in sets.items()}
     varied = draw(st.permutations(list(variants)))[:2]
     values = draw(st.permutations(list(product(*(sets[part] for part in varied)))))
-    return [usual | dict(zip(varied, each, strict=True)) for each in values]
+    return [usual | dict(zip(varied, chosen, strict=True)) for chosen in values]

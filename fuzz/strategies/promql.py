@@ -120,7 +120,7 @@ class Parts:
     @property
     def partition(self) -> list[str]:
         """The query over two halves of its metric, and over all of it."""
-        return [replace(self, matchers=each).text for each in ('job="a"', 'job!="a"', "")]
+        return [replace(self, matchers=matchers).text for matchers in ('job="a"', 'job!="a"', "")]
 
 
 def _above(outer: str, text: str, other: str) -> str:

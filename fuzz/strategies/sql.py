@@ -170,7 +170,7 @@ class Parts:
     def partition(self) -> list[str]:
         """The query over two halves of some rows, and over all of those."""
         halves = ("job = 'a'", "job = 'b'", "job IN ('a', 'b')")
-        return [replace(self, filter=each).text for each in halves]
+        return [replace(self, filter=half).text for half in halves]
 
 
 def _select(shown: list[str], rows: str, keys: list[str]) -> str:
@@ -203,7 +203,7 @@ _OF_FEW_GROUPS = {
 _TOP_OF_MANY = {
     "statistic": st.sampled_from(("count(*)", "sum({v})")),
     "keys": st.just(("client",)),
-    "clauses": st.sampled_from([each for each in _CLAUSES if "LIMIT" in each]),
+    "clauses": st.sampled_from([clause for clause in _CLAUSES if "LIMIT" in clause]),
 }
 sketch_themes = st.sampled_from((_OF_FEW_GROUPS, _OF_FEW_GROUPS, _TOP_OF_MANY)).flatmap(
     lambda own: st.builds(Parts, **(_PARTS | _PLAIN | own))
@@ -220,11 +220,11 @@ def texts(draw: st.DrawFn, theme: Parts) -> str:
     other = draw(variations(theme, _PARTS)) if "{y}" in outer else parts
     x, y = (
         replace(
-            each,
-            keys=("job",) if outer in _OUTER_BY_JOB else each.keys,
-            clauses="" if "ORDER" in each.clauses else each.clauses,
+            theme,
+            keys=("job",) if outer in _OUTER_BY_JOB else theme.keys,
+            clauses="" if "ORDER" in theme.clauses else theme.clauses,
         ).text
-        for each in (parts, other)
+        for theme in (parts, other)
     )
     return outer.format(x=x, y=y, v=parts.value, rows=parts.rows)
 
@@ -249,8 +249,8 @@ def tables(draw: st.DrawFn) -> dict[str, Document]:
     owners = {name: {"type": "text", "distinct": 5} for name in ("job", "owner")}
     rate = draw(st.sampled_from((10_000, 100, 1_000, 1_000_000, 1)))
     tables: dict[str, Document] = {
-        name: {"type": "table", "rows_per_second": each, "rows": rows, "columns": columns}
-        for name, each, rows, columns in (
+        name: {"type": "table", "rows_per_second": per_second, "rows": rows, "columns": columns}
+        for name, per_second, rows, columns in (
             (EVENTS, rate, rate * 10**6, events),
             (OWNERS, 1, 5, owners),
         )

@@ -59,7 +59,7 @@ TARGETS: st.SearchStrategy[Document | None] = st.sampled_from(
         {"max_error": 0.0001},
     )
 )
-_LOOSE_TARGETS = st.sampled_from([{"max_error": each} for each in (0.05, 0.1, 0.02)])
+_LOOSE_TARGETS = st.sampled_from([{"max_error": error} for error in (0.05, 0.1, 0.02)])
 
 
 def _family_subsets() -> st.SearchStrategy[Document]:
@@ -113,8 +113,8 @@ def promql_document(
     for query, expr in zip(queries, exprs, strict=True):
         if expr.type not in (ValueType.VECTOR, ValueType.SCALAR):
             query.pop("range", None)
-    scans = (each.operator for each in walk(*exprs) if isinstance(each.operator, op.Scan))
-    metrics = sorted({each.selection.metric for each in scans if each.selection.metric})
+    scans = (expr.operator for expr in walk(*exprs) if isinstance(expr.operator, op.Scan))
+    metrics = sorted({scan.selection.metric for scan in scans if scan.selection.metric})
     sources = {metric: draw(_sources(metric)) for metric in metrics}
     return _document(sources, queries, draw(deployments))
 
@@ -151,7 +151,7 @@ def sql_workloads(draw: st.DrawFn, seeds: Sequence[Document]) -> tuple[Document,
     texts = st.builds(written, sql.texts(theme), _DIALECTS)
     queries = draw(_queries(theme, target, texts, seeds, _INSTANT_SCHEDULES, written))
     families = draw(_SOME_FAMILIES) if sketched and not draw(one_in(4)) else {}
-    deployments = _DEPLOYMENTS.map(lambda each: {**each, **families})
+    deployments = _DEPLOYMENTS.map(lambda deployment: {**deployment, **families})
     return draw(sql_document(queries, deployments)), in_duckdb
 
 

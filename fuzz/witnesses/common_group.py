@@ -15,7 +15,7 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     if chain is None or chain.selection.rows or site.result.type is not ValueType.VECTOR:
         return None
     given = chain.selection.matchers
-    free = [e for e in LABELS if chain.keeps(e) and all(each.label != e for each in given)]
+    free = [e for e in LABELS if chain.keeps(e) and all(kept.label != e for kept in given)]
     if not free or site.metric(site.index):
         return None
     name, label = choose(list(OF_PARTS)), choose(free)

@@ -13,7 +13,7 @@ from planner.ir.time import Window
 
 
 def _derive(site: Site, choose: Chooser) -> Derived | None:
-    scan = next((each for each in walk(site.result) if isinstance(each.operator, op.Scan)), None)
+    scan = next((expr for expr in walk(site.result) if isinstance(expr.operator, op.Scan)), None)
     if scan is None:
         return None
     step = site.here.demand.grid.step

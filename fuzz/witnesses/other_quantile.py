@@ -15,7 +15,7 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     if (phi := quantile_of(quantile)) is None:
         return None
     assert isinstance(quantile, op.Function | op.Aggregate)
-    phi = choose([each for each in (0.5, 0.99, 0.0, 1.0) if each != phi])
+    phi = choose([level for level in (0.5, 0.99, 0.0, 1.0) if level != phi])
     other = replace(quantile, arguments=(phi, None))
     if site.state is not None:
         return Derived(site.read(Expr(other, site.result.inputs), site.state))

@@ -24,7 +24,7 @@ _OF_SERIES = (("stddev", "stdvar"),)
 _OF_ROWS = (
     ("stdvar_samp", "stddev_samp", "stddev", "stdvar"),
     ("quantile", "quantile_disc"),
-    tuple(each.value for each in Frequency),
+    tuple(statistic.value for statistic in Frequency),
 )
 _VARIANCE_FOR = {
     name + suffix: "stdvar" + suffix

@@ -25,7 +25,7 @@ def _prepare(expr: Expr, choose: Chooser) -> Sequence[Expr]:
 
     if not any(map(ranged, walk(expr))):
         return ()
-    return [rewritten(expr, lambda each: function if ranged(each) else each.operator)]
+    return [rewritten(expr, lambda expr: function if ranged(expr) else expr.operator)]
 
 
 def _derive(site: Site, choose: Chooser) -> Derived | None:

@@ -48,8 +48,8 @@ class Site:
 
     def metric(self, index: int) -> ErrorKind | None:
         """The kind of error that a node's result has, or None if it is exact."""
-        below = postorder([index], lambda each: self.nodes[each].inputs)
-        sizes = (self.nodes[each].computation.size for each in below)
+        below = postorder([index], lambda index: self.nodes[index].inputs)
+        sizes = (self.nodes[index].computation.size for index in below)
         return next((FAMILIES[size.family].metric for size in sizes if size), None)
 
     def neighbours(self, at: Placement | None = None) -> dict[Expr, int]:
@@ -101,7 +101,7 @@ class Site:
         made: dict[Read, int] = {}
         whole = Read(root, at.demand)
         for read in postorder([whole], reads.below):
-            inputs = (made[each] for each in reads.below(read))
+            inputs = (made[source] for source in reads.below(read))
             made[read] = self.apply(
                 read.result.operator, *inputs, at=replace(at, demand=read.demand)
             )
@@ -113,7 +113,7 @@ class Site:
         def below(read: tuple[int, Demand]) -> list[tuple[int, Demand]]:
             node = self.nodes[read[0]]
             needed = node.computation.operator.input_demand(read[1])
-            return [] if node.computation.is_store else [(each, needed) for each in node.inputs]
+            return [] if node.computation.is_store else [(source, needed) for source in node.inputs]
 
         made: dict[tuple[int, Demand], int] = {}
         for read in postorder([(root, schedule.demand)], below):
@@ -121,7 +121,9 @@ class Site:
             made[read] = read[0] if computation.is_store else len(self.nodes)
             if not computation.is_store:
                 at = replace(running_in(schedule), demand=read[1])
-                self.nodes.append(Node(computation, at, tuple(made[each] for each in below(read))))
+                self.nodes.append(
+                    Node(computation, at, tuple(made[source] for source in below(read)))
+                )
         return made[root, schedule.demand]
 
     def store(self, result: Expr, operator: op.Store, source: int, size: Size | None = None) -> int:

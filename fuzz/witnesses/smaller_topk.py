@@ -29,7 +29,9 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     assert isinstance(top, op.Aggregate)
     smaller = replace(top, arguments=(float(choose((k - 1, 1, k // 2))), None))
     if site.state is None and top.grouping != ONE_GROUP:
-        smaller = choose([replace(each, grouping=ONE_GROUP) for each in (top, smaller)] + [smaller])
+        smaller = choose(
+            [replace(operator, grouping=ONE_GROUP) for operator in (top, smaller)] + [smaller]
+        )
     result = Expr(smaller, site.result.inputs)
     if site.state is not None:
         return Derived(site.read(result, site.state))

@@ -22,14 +22,14 @@ def _prepare(expr: Expr, choose: Chooser) -> Sequence[Expr]:
         return ()
     given, rows = chain.selection.matchers, chain.selection.rows
     labels = TEXT_COLUMNS if rows else LABELS
-    free = [label for label in labels if all(each.label != label for each in given)]
+    free = [label for label in labels if all(kept.label != label for kept in given)]
     if rows and chain.selection.metric != EVENTS:
         return ()
     if not free:
         return ()
     first = Matcher(choose(free), MatchOp.EQUAL, "a")
     second, _ = _completed(first, chain.selection)
-    return [with_matchers(expr, (*given, each)) for each in (first, second)]
+    return [with_matchers(expr, (*given, matcher)) for matcher in (first, second)]
 
 
 def _completed(part: Matcher, selection: Selection) -> tuple[Matcher, list[Matcher]]:
@@ -44,7 +44,7 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     if chain is None or site.result.type is not ValueType.VECTOR:
         return None
     for matcher in chain.selection.matchers:
-        rest = [each for each in chain.selection.matchers if each.label != matcher.label]
+        rest = [other for other in chain.selection.matchers if other.label != matcher.label]
         second, both = _completed(matcher, chain.selection)
         alone = matcher.op is MatchOp.EQUAL and len(rest) == len(chain.selection.matchers) - 1
         if alone and (matcher.value == "a" or not both):
@@ -56,7 +56,7 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 def _unite(site: Site, other: Site, label: str, rest: Sequence[Matcher]) -> Derived | None:
     whole, parts = with_matchers(site.result, rest), (site.index, other.index)
-    one_metric = len({site.metric(each) for each in parts} - {None}) <= 1
+    one_metric = len({site.metric(part) for part in parts} - {None}) <= 1
     if _keeps(whole, label):
         return Derived(site.add(whole, op.Union(), *parts)) if one_metric else None
     if not (isinstance(whole.operator, op.Aggregate) and _keeps(whole.inputs[0], label)):
@@ -65,7 +65,7 @@ def _unite(site: Site, other: Site, label: str, rest: Sequence[Matcher]) -> Deri
         return Derived(site.add(whole, op.Union(combine), *parts))
     if site.state is None or other.state is None:
         return None
-    first, second = (site.nodes[each].computation for each in (site.state, other.state))
+    first, second = (site.nodes[state].computation for state in (site.state, other.state))
     state = with_matchers(first.result, rest)
     if first.size != second.size or state != with_matchers(second.result, rest):
         return None

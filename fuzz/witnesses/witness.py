@@ -84,7 +84,7 @@ def _finish(
 ) -> tuple[Document, Plan]:
     expr, context = site.result_of(derived.root), site.nodes[derived.root].placement.context
     schedule = context if isinstance(context, Schedule) else site.query.schedule
-    entry = next(each for each in document["queries"] if each["id"] == site.query.id)
+    entry = next(entry for entry in document["queries"] if entry["id"] == site.query.id)
     text = entry if expr.type is ValueType.TABLE else text_keys(expr)
 
     def extended(target: Target | None) -> tuple[Document, Plan]:

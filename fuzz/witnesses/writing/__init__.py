@@ -74,5 +74,5 @@ def rewritten(root: Expr, change: Callable[[Expr], op.Operator]) -> Expr:
     """The expression with `change`'s operator at each of its nodes."""
     new: dict[Expr, Expr] = {}
     for expr in walk(root):
-        new[expr] = Expr(change(expr), tuple(new[each] for each in expr.inputs))
+        new[expr] = Expr(change(expr), tuple(new[operand] for operand in expr.inputs))
     return new[root]

@@ -154,7 +154,7 @@ def _tests(matchers: Sequence[Matcher]) -> Iterator[str]:
                 raise UnwritableError(f"no test gives {matcher}")
             yield condition if matcher.value == "true" else f"NOT {condition}"
         elif values and "" not in values.listed:
-            listed = ", ".join(_literal(str(cell_text(each))) for each in sorted(values.listed))
+            listed = ", ".join(_literal(str(cell_text(value))) for value in sorted(values.listed))
             yield f"({label}) {'NOT IN' if values.others else 'IN'} ({listed})"
         # That NULL is not unequal to anything goes without saying.
         elif not (values and values.others and sum(m.label == label for m in matchers) > 1):
