@@ -141,7 +141,9 @@ class _Reader:
         assert column.declared
         name = column.declared.type.lower().replace('"', "")
         enum = self._enums.get(full_name(name, self._enums)) or self._enums.get(name.split(".")[-1])
-        return replace(column, declared=replace(column.declared, type=enum)) if enum else column
+        if not enum:
+            return column
+        return replace(column, declared=replace(column.declared, type=enum, enum=name))
 
     def _originals(self, name: str) -> Iterator[str]:
         """The table that this one copies, the one that that copies, and so on."""

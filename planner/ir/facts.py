@@ -49,6 +49,8 @@ class Declaration:
     """As the engine folds it, where case counts."""
     key: bool = False
     """Whether it is part of the primary key."""
+    enum: str = ""
+    """The name that its enum was created with."""
 
 
 @dataclass(frozen=True, slots=True)

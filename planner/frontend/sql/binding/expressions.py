@@ -88,7 +88,9 @@ class Expressions:
             plain, scope.keys = self._bound(node), keys
             del scope.uses[start:]
             if plain.sql in keys:
-                return keys[plain.sql]
+                # It may be the key in another type, which DuckDB holds in the same way.
+                key = replace(plain, note=None)
+                return self._language.absent(key, scope.context.settings, in_join=False)
         value = self._bound(node)
         if value.sql in scope.keys:
             del scope.uses[start:]
@@ -152,7 +154,7 @@ class Expressions:
                 only(node)
                 return Value("*", Type(Kind.STAR))
             case exp.DataType() if "written" in node.meta:
-                return Value("", Type(Kind.TYPE), node.meta["written"], fixed=True)
+                return Value("", Type(Kind.TYPE), self.session.type_text(node), fixed=True)
             case _:
                 return None
 

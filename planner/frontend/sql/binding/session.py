@@ -66,6 +66,14 @@ class Session:
     def has(self, clause: str) -> bool:
         return self.language.constructs.find(clause, Role.CLAUSE) is not None
 
+    def type_text(self, node: Node) -> str:
+        """As it was written, but an enum that some column has is written out."""
+        written: str = node.meta["written"]
+        name = written.lower().replace('"', "").split(".")[-1]
+        columns = (column for table in self.tables.values() for column in table.columns.values())
+        enums = {c.declared.enum.split(".")[-1]: c.declared.type for c in columns if c.declared}
+        return enums.get(name, written)
+
     def derived(self, query: Bound) -> tuple[str, Source]:
         """A query as an item of FROM, which nothing names yet."""
         alias, names = self.alias(), distinct_names(query)

@@ -140,7 +140,13 @@ def once(template: str, *arguments: Value | str, depth: int = 0) -> str:
     repeated = sum(len(sql) * (template.count(f"{{{n}}}") - 1) for n, sql in enumerate(sqls))
     if repeated <= _MOST_REPEATED:
         return fill(template, *arguments)
-    # An aggregate or a subquery cannot stand inside a lambda, so every argument stays outside.
+    return bound(template, *arguments, depth=depth)
+
+
+def bound(template: str, *arguments: Value | str, depth: int = 0) -> str:
+    """As `fill`, but each argument stays outside the template, which may then put it in a lambda.
+    An aggregate or a subquery cannot stand in one."""
+    sqls = [part if isinstance(part, str) else part.sql for part in arguments]
     fields = ", ".join(f"f{n} := {sql}" for n, sql in enumerate(sqls))
     name = f"once{depth}"
     whole, parts = (

@@ -32,7 +32,7 @@ def written_out(
 def frame_of(
     session: Session, spec: Node, order: Sequence[SortKey], bind: Callable[[Node], Value]
 ) -> str:
-    only(spec, "kind", "start", "start_side", "end", "end_side")
+    only(spec, "kind", "start", "start_side", "end", "end_side", "exclude")
     unit = spec.text("kind").upper()
     session.allow(f"{unit} frame", spec)
     ends, places = [], []
@@ -55,4 +55,8 @@ def frame_of(
         places.append(sign * (1 if count is None else count))
     if places[0] > places[1] or places[0] == float("inf") or places[1] == -float("inf"):
         raise refusal(unit, spec, "the frame ends before it starts")
-    return f"{unit} BETWEEN {ends[0]} AND {ends[1]}"
+    if left_out := spec.text("exclude").upper():
+        session.allow("EXCLUDE in a frame", spec)
+    if unit == "GROUPS" and not order:
+        raise refusal(unit, spec, "it needs an ORDER BY")
+    return f"{unit} BETWEEN {ends[0]} AND {ends[1]}" + f" EXCLUDE {left_out}" * bool(left_out)

@@ -1,14 +1,16 @@
 """Aggregates. Over no rows each but a count is NULL."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
+from typing import Any
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.constructs import Role
+from planner.frontend.sql.binding.constructs import Case, Role, Rule
 from planner.frontend.sql.binding.types import DOUBLE, TEXT, UNKNOWN, Finite, Kind, Type
-from planner.frontend.sql.binding.values import Refuse, Value, fill, literal, once
+from planner.frontend.sql.binding.values import Refuse, Value, bound, failing, fill, literal, once
 from planner.frontend.sql.postgres import intervals, numerics
 from planner.frontend.sql.postgres.coercion import as_key, ranked, typed
 from planner.frontend.sql.postgres.comparisons import by_rank
@@ -32,9 +34,30 @@ from planner.frontend.sql.postgres.types import (
 )
 from planner.frontend.sql.statistics import UNPLANNED
 
-aggregate = partial(TABLE.add, Role.AGGREGATE)
+_MAY_FAIL = re.compile(r"//|%|CAST\(|[*+-] ")
 _FINE_SCALE = 5
 """A plan adds in doubles, which leave too few digits before the point of such a decimal."""
+
+
+def aggregate(names: str, rules: Mapping[str, Rule], *cases: Case, **more: Any) -> None:
+    guarded = {signature: partial(_after_filter, rule) for signature, rule in rules.items()}
+    TABLE.add(Role.AGGREGATE, names, guarded, *cases, **more)
+
+
+def _after_filter(rule: Rule, call: Call) -> Value:
+    """DuckDB works out an argument even for a row that FILTER leaves out, and may fail there."""
+
+    def guarded(value: Value) -> Value:
+        if not call.conditions or value.fixed or value.items or not _MAY_FAIL.search(value.sql):
+            return value
+        return Value(fill("CASE WHEN {0} THEN {1} END", call.conditions[0], value), value.type)
+
+    call = _checked(call)
+    return rule(call.on(*map(guarded, call)))
+
+
+def _plain(template: str, type_: Type | None = None) -> Rule:
+    return lambda call: call.gives(type_ or plain(call[0].type), template)
 
 
 def _checked(call: Call) -> Call:
@@ -43,16 +66,15 @@ def _checked(call: Call) -> Call:
     if call.distinct:
         if {key.value.sql for key in call.order} - {value.sql for value in call}:
             raise Refuse("with DISTINCT it can be ordered only by its argument")
-        as_key(call[0])
+        for value in call[0].items if call[0].kind is Kind.TUPLE and call[0].items else call:
+            as_key(value)
     return call
 
 
 def _folded(call: Call, name: str, argument: str = "{0}", *more: str) -> str:
     """Order does not matter to it. The planner takes it only if its values are finite."""
     prefix = UNPLANNED * (call[0].type.finite is Finite.NOT_ALWAYS)
-    return replace(_checked(call), order=()).fill(
-        f"@{prefix}{name}({', '.join([argument, *more])})"
-    )
+    return replace(call, order=()).fill(f"@{prefix}{name}({', '.join([argument, *more])})")
 
 
 def _count(call: Call) -> Value:
@@ -60,8 +82,6 @@ def _count(call: Call) -> Value:
     if value.kind is Kind.STAR and call.distinct:
         raise Refuse("DISTINCT needs a value")
     counts_rows = value.kind is Kind.STAR or (value.constant is not None and not call.distinct)
-    if value.kind is Kind.TUPLE:
-        call = call.on(replace(value, type=TEXT), *(as_key(item) for item in value.items or ()))
     return Value(_folded(call, "count", "*" if counts_rows else "{0}"), BIGINT)
 
 
@@ -98,10 +118,11 @@ def _sum(call: Call) -> Value:
             parts = (intervals.MONTHS, intervals.DAYS, intervals.MICROSECONDS)
             sums = (_folded(call, UNPLANNED + "sum", part) for part in parts)
             return Value(intervals.of_parts(*sums), INTERVAL)
-        case Kind.FLOAT if type_ == REAL and not (call.distinct or call.window):
+        case Kind.FLOAT if type_ == REAL and not call.distinct:
             # PostgreSQL rounds to a real after each row.
             rows = call.only(fill("{0} IS NOT NULL", call[0])).fill("@list({0})")
-            return Value(f"list_reduce({rows}, lambda total, next: total + next)", REAL)
+            added = "list_reduce({0}, lambda total, next: total + next)"
+            return Value(once(f"CASE WHEN len({{0}}) > 0 THEN {added} END", rows), REAL)
         case Kind.FLOAT if type_ == DOUBLE:
             return Value(_folded(call, "sum"), type_)
         case Kind.FLOAT if not is_float(type_):
@@ -126,7 +147,8 @@ def _avg(call: Call) -> Value:
             return intervals.scaled(total, "/", count)
         return numerics.divided(total, numerics.from_integer(count))
     if value.kind is Kind.INT:
-        return Value(_folded(call, "avg"), QUOTIENT)
+        sides = (Value(_folded(call, name), decimal(38, 0)) for name in ("sum", "count"))
+        return Value(_folded(call, "avg"), QUOTIENT, note=numerics.Mean(numerics.Ratio(*sides)))
     return _statistic("avg", call)
 
 
@@ -143,7 +165,10 @@ def _statistic(name: str, call: Call) -> Value:
 
 
 _OF_NUMBERS = "$(delta) / 2, $(bytes) / 7, $(price), $(latency), $(ratio)"
-_OF_SPANS = "$(now() - ts3)::text, $(extract(epoch FROM ts3 - d)), $(price / 4)"
+_OF_SPANS = (
+    "$(100 / delta) FILTER (WHERE delta <> 0), "
+    "$(now() - ts3)::text, $(extract(epoch FROM ts3 - d)), $(price / 4)"
+)
 aggregate(
     "sum",
     {"typed": _sum},
@@ -184,10 +209,10 @@ for _name in ("min", "max"):
         "$(extract(epoch FROM ts3))",
         distinct=True,
     )
-aggregate("bool_and, every", {"bool -> boolean": "@bool_and({0})"}, "$(ok), $(user_id > 1)")
-aggregate("bool_or", {"bool -> boolean": "@bool_or({0})"}, "$(ok), $(user_id > 1)")
+aggregate("bool_and, every", {"bool": _plain("@bool_and({0})")}, "$(ok), $(user_id > 1)")
+aggregate("bool_or", {"bool": _plain("@bool_or({0})")}, "$(ok), $(user_id > 1)")
 for _name in ("bit_and", "bit_or", "bit_xor"):
-    aggregate(_name, {"integral -> $0": f"@{_name}({{0}})"}, "$(delta)")
+    aggregate(_name, {"integral": _plain(f"@{_name}({{0}})")}, "$(delta)")
 
 _X_VARIES, _Y_VARIES = "@regr_sxx({0}, {1}) > 0", "@regr_syy({0}, {1}) > 0"
 for _name, _defined in {
@@ -200,9 +225,9 @@ for _name, _defined in {
     aggregate(
         _name,
         {
-            "double, double -> float8": f"CASE WHEN {_defined} THEN {_call} END"
-            if _defined
-            else _call
+            "double, double": _plain(
+                f"CASE WHEN {_defined} THEN {_call} END" if _defined else _call, DOUBLE
+            )
         },
         "$(latency, user_id), $(status, level)",
         drawn=(f"{_name}(latency, delta)", f"{_name}(bytes, user_id)"),
@@ -211,14 +236,13 @@ for _name, _defined in {
     )
 aggregate(
     "regr_count",
-    {"double, double -> bigint": "CAST(@regr_count({0}, {1}) AS BIGINT)"},
+    {"double, double": _plain("CAST(@regr_count({0}, {1}) AS BIGINT)", BIGINT)},
     "$(id, user_id)",
 )
 
 
 def _gathered(call: Call) -> str:
     """A list of the values. With DISTINCT, PostgreSQL sorts them."""
-    call = _checked(call)
     if not call.distinct:
         return call.fill("@list({0})")
     key = call.order[0] if call.order else None
@@ -269,6 +293,33 @@ for _made in (JSON, JSONB):
         "$(note ORDER BY id), $(DISTINCT status), $(props ORDER BY id)",
         drawn=(f"{_made.name}_agg({{typed}} ORDER BY id)",),
         **_IN_ORDER,
+    )
+
+
+def _object_agg(type_: Type, call: Call) -> Value:
+    """A jsonb keeps the last value of each key."""
+    key = once(failing("{0} IS NULL", "a key is NULL", "{0}"), call[0])
+    value = f"coalesce({as_json(call[1], type_)}, 'null')"
+    keys, values = (call.on(Value(sql, TEXT)).fill("@list({0})") for sql in (key, value))
+    places, (opening, colon, closing) = "range(1, len({0}) + 1)", ("{ ", " : ", " }")
+    if type_ == JSONB:
+        by_size = "list_transform(list_distinct({0}), lambda key_: row(strlen(key_), key_))"
+        last = "len({0}) + 1 - list_position(list_reverse({0}), struct_extract(sized, 2))"
+        places = f"list_transform(list_sort({by_size}), lambda sized: {last})"
+        opening, colon, closing = "{", ": ", "}"
+    pair = f"to_json(list_extract({{0}}, at_)) || '{colon}' || list_extract({{1}}, at_)"
+    pairs = f"array_to_string(list_transform({places}, lambda at_: {pair}), ', ')"
+    sql = bound(f"'{opening}' || {pairs} || '{closing}'", keys, values)
+    return Value(f"CAST({sql} AS JSON)", type_)
+
+
+for _made in (JSON, JSONB):
+    aggregate(
+        f"{_made.name}_object_agg",
+        {"text, typed": partial(_object_agg, _made)},
+        "$(path, user_id ORDER BY id)",
+        ordered=True,
+        repeatable=False,
     )
 
 
@@ -327,17 +378,13 @@ def _discrete(call: Call, level: Decimal) -> Value:
 
 def _mode(call: Call) -> Value:
     """Of several that are as frequent, the first in the order."""
-    if call.window or not call.order or len(call.order) > 1 or call.order[0].value != call[0]:
+    if call.window or not call.order or len(call.order) > 1 or call.levels:
         raise Refuse("it needs WITHIN GROUP, and takes no OVER")
     places = "list_transform({0}, lambda value_: list_position({0}, value_))"
     counts = f"map_entries(list_histogram({places}))"
     pairs = "[-CAST(struct_extract(entry, 'value') AS BIGINT), struct_extract(entry, 'key')]"
     first = f"list_extract(list_min(list_transform({counts}, lambda entry: {pairs})), 2)"
-    template = (
-        f"list_extract(list_transform([{{0}}], lambda all_: list_extract(all_, "
-        f"{first.replace('{0}', 'all_')})), 1)"
-    )
-    return Value(fill(template, _sorted(call)), plain(call[0].type))
+    return Value(bound(f"list_extract({{0}}, {first})", _sorted(call)), plain(call[0].type))
 
 
 _WITHIN = "$({}) WITHIN GROUP (ORDER BY {})"

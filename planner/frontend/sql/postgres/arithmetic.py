@@ -12,6 +12,7 @@ from planner.frontend.sql.binding.types import DATE, DOUBLE, UNKNOWN, Kind, Type
 from planner.frontend.sql.binding.values import Refuse, Value, fill, known, once
 from planner.frontend.sql.postgres import numerics
 from planner.frontend.sql.postgres.buckets import counted_back
+from planner.frontend.sql.postgres.casts import in_network
 from planner.frontend.sql.postgres.coercion import UNTYPED, implicit, operands, typed
 from planner.frontend.sql.postgres.intervals import scaled
 from planner.frontend.sql.postgres.literals import Interval, exact, fixed_length, interval, read
@@ -129,8 +130,8 @@ def _of_times(sign: str, left: Value, right: Value) -> Value | None:
 
 
 def _beside(value: Value, sign: str, other: Value) -> Value:
-    """Quoted text beside a time or an interval."""
-    if value.kind is not Kind.LITERAL:
+    """Quoted text or NULL beside a time or an interval."""
+    if value.kind not in UNTYPED:
         return value
     if sign == "+" and other.kind in (Kind.TIMESTAMP, Kind.INSTANT):
         return typed(value, INTERVAL)
@@ -187,7 +188,9 @@ for _sign, _cases in _CASES.items():
     _drawn = [f"{{number}} {_sign} {{number}}"] * 4
     _drawn += [f"{{moment}} {_sign} {{interval}}", "{moment} - {moment}"] * (_sign in "+-")
     _drawn += [f"{{interval}} {_sign} {{level}}"] * (_sign in "*/")
-    operator(_sign, {"any, any": partial(arithmetic, _sign)}, *_cases, drawn=tuple(_drawn))
+    operator(
+        _sign, {"any, any": partial(arithmetic, _sign)}, *_cases, drawn=tuple(_drawn), strict=False
+    )
 function("mod", {"number, number": partial(arithmetic, "%")}, "$(delta, 5), $(price, 2)")
 
 
@@ -225,5 +228,9 @@ def _shift_right(call: Call) -> Value:
 for _sign, _template in {"&": "{0} & {1}", "|": "{0} | {1}", "#": "xor({0}, {1})"}.items():
     operator(_sign, {"integral, integral": partial(_bitwise, _template)}, f"delta {_sign} status")
 operator("~x", {"integral": partial(_bitwise, "~{0}")}, "~delta")
-operator("<<", {"integral, index": _shift_left}, "delta << 30, status << 8, bytes << 2")
+operator(
+    "<<",
+    {"integral, index": _shift_left, "inet, word": in_network},
+    "delta << 30, status << 8, bytes << 2, ip::inet << '10.0.0.0/8'",
+)
 operator(">>", {"integral, index": _shift_right}, "delta >> 1, bytes >> 10")

@@ -4,7 +4,7 @@ from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import BOOL, TEXT, Kind
-from planner.frontend.sql.binding.values import NOTHING, Refuse, Value, fill, once
+from planner.frontend.sql.binding.values import NOTHING, Refuse, Value, bound, fill, once
 from planner.frontend.sql.postgres.coercion import common, exactly, typed, unified
 from planner.frontend.sql.postgres.documents import part, step_of
 from planner.frontend.sql.postgres.json import contains
@@ -90,7 +90,7 @@ def _with_element(whole: Value, *elements: Value) -> list[Value]:
 
 def _changed(template: str, call: Call) -> Value:
     whole, *elements = _with_element(*call)
-    return Value(once(template, whole, *elements), whole.type)
+    return Value(bound(template, whole, *elements), whole.type)
 
 
 def concatenated(left: Value, right: Value) -> Value:
@@ -177,14 +177,17 @@ operator(
     "nums @> ARRAY[2], tags @> '{a,b}', nums @> ARRAY[user_id]",
     ", ".join(f"props @> '{document}'" for document in _DOCUMENTS),
     drawn=tuple("{jsonb} @> '" + d.replace("{", "{{").replace("}", "}}") + "'" for d in _DOCUMENTS),
+    strict=False,
 )
 operator(
     "<@",
     {"any, array; any, any": lambda call: _contains(call[1], call[0])},
     """nums <@ ARRAY[1, 7], '{"t": true}' <@ props""",
+    strict=False,
 )
 operator(
     "&&",
     {"array, any; any, any": lambda call: _of_both("list_has_any({0}, {1})", *call)},
     "nums && ARRAY[2, user_id], tags && '{a}'",
+    strict=False,
 )

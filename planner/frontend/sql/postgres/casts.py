@@ -3,9 +3,10 @@
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
+from ipaddress import IPv4Network
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.types import DATE, Kind, Type, held
+from planner.frontend.sql.binding.types import BOOL, DATE, Kind, Type, held
 from planner.frontend.sql.binding.values import (
     LIMIT,
     Refuse,
@@ -24,17 +25,21 @@ from planner.frontend.sql.postgres.printing import as_text
 from planner.frontend.sql.postgres.table import function, operator_rule, rule
 from planner.frontend.sql.postgres.types import (
     INET,
+    INSTANT,
     INTEGER,
     JSONB,
     NUMBERS,
     NUMERIC,
     PADDED,
     TIMES,
+    TIMESTAMP,
+    array,
     is_float,
     is_numeric,
     plain,
     read_type,
     type_name,
+    wrong_type,
 )
 
 _DAY = r"\d{4}-\d\d-\d\d"
@@ -91,6 +96,11 @@ def _parsed(text: Value, type_: Type) -> Value:
         case Kind.BOOL:
             pattern = rf"\s*(?i:{literals.TRUE}|{literals.FALSE})\s*"
             result = rf"regexp_full_match({{0}}, '\s*(?i:{literals.TRUE})\s*')"
+        case Kind.ENUM:
+            labels = literal([label for label, _ in type_.labels])
+            return Value(
+                once(failing("NOT list_contains({1}, {0})", cause, "{0}"), text, labels), type_
+            )
         case Kind.JSON:
             return Value(fill("{0:JSON}", text), replace(type_, signed=type_.name != JSONB.name))
         case kind if kind in _SPELLINGS and (kind is not Kind.OTHER or type_ == INET):
@@ -98,8 +108,7 @@ def _parsed(text: Value, type_: Type) -> Value:
             result = "CAST({0:TIMESTAMPTZ} AS TIMESTAMP)" if kind is Kind.INSTANT else result
         case _:
             return text
-    template = failing("NOT regexp_full_match({0}, {1})", cause, result.replace("{0:", "\0"))
-    template = template.replace("\0", "{0:")
+    template = failing("NOT regexp_full_match({0}, {1})", cause, result)
     return Value(once(template, source, literal(pattern)), type_)
 
 
@@ -181,12 +190,16 @@ def to_digits(time: Value, digits: int) -> Value:
     "timestamp '2024-03-10 07:00+02', timestamptz '2024-03-10 07:00+02', date '2024-03-10 23:00'",
     "timestamptz '2024-03-10 02:30 America/New_York', "
     "'2023-11-05 01:30 America/New_York'::timestamptz",
+    "'warn'::severity > severity, severity::text::severity > 'info'",
+    "date 'March 1, 2024', date '03/11/2024', timestamp '1 Mar 2024 5:30 pm', date '11-Mar-2024'",
+    "(price / 7)::text, (bytes / 1024.0)::text, (1 / 3.0 + 0 * id)::float8, (delta / 0.3)::text",
+    "SELECT avg(delta)::text, avg(price)::text, avg(bytes)::text FROM events GROUP BY city",
     "SELECT (props -> 'n')::int, (props -> 'n')::numeric FROM events WHERE id < 3",
     strict=False,
 )
 def _cast(call: Call) -> Value:
     written = call.constant(1)
-    if "serial" in written.lower() or written.lower().startswith("enum"):
+    if "serial" in written.lower() and not written.startswith("ENUM"):
         raise Refuse(f"the type {written:.40} is not listed")
     return cast(call[0], read_type(written))
 
@@ -197,3 +210,39 @@ def _date(call: Call) -> Value:
 
 
 function("host", {"inet -> text": "split_part({0}, '/', 1)"}, "$(ip::inet)")
+
+
+@rule("enum_range", "typed", "$(NULL::severity)::text[]", repeatable=False)
+def _enum_range(call: Call) -> Value:
+    if (type_ := plain(call[0].type)).kind is not Kind.ENUM:
+        raise wrong_type(*call)
+    return literals.listed([known(label, type_) for label, _ in type_.labels], array(type_))
+
+
+for _name, _type in {"current_timestamp": INSTANT, "localtimestamp": TIMESTAMP}.items():
+    function(
+        _name,
+        {
+            "digits": lambda c, t=_type: cast(
+                Value("now()", t), read_type(f"{type_name(t)}({c.constant(0)})")
+            )
+        },
+        "$(0)",
+        repeatable=False,
+    )
+
+
+def in_network(call: Call) -> Value:
+    """Whether an address is in a network that is written out."""
+    try:
+        network = IPv4Network(call.constant(1), strict=False)
+    except ValueError:
+        raise Refuse("it is listed for an IPv4 network that is written out") from None
+    bytes_ = (
+        f"CAST(split_part({{0}}, '.', {n + 1}) AS BIGINT) * {256 ** (3 - n)}" for n in range(4)
+    )
+    first, last = int(network.network_address), int(network.broadcast_address)
+    test = f"{' + '.join(bytes_)} BETWEEN {first} AND {last} AND {network.prefixlen < 32}"
+    cause = f"{LIMIT}an inet that is no plain IPv4 address"
+    template = failing("NOT regexp_full_match({0}, {1})", cause, test)
+    return Value(once(template, call[0], literal(literals.ADDRESS)), BOOL)

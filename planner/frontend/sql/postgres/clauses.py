@@ -18,7 +18,10 @@ _CLAUSES = {
     ],
     "GROUP BY a primary key": ["SELECT id, name, count(*) FROM users GROUP BY id"],
     "key by position": ["SELECT city, count(*) FROM events GROUP BY 1 ORDER BY 2 DESC, 1"],
-    "ROLLUP": [f"{_PAIRS} ROLLUP (city, severity, user_id)"],
+    "ROLLUP": [
+        f"{_PAIRS} ROLLUP (city, severity, user_id)",
+        "SELECT status::numeric / 3, count(*) FROM events GROUP BY ROLLUP (status)",
+    ],
     "CUBE": [f"{_PAIRS} CUBE (city, severity, user_id)"],
     "GROUPING SETS": [f"{_PAIRS} GROUPING SETS ((city, severity), (user_id), ())"],
     "HAVING": ["SELECT city FROM events GROUP BY city HAVING avg(price) > 12.5"],
@@ -33,6 +36,10 @@ _CLAUSES = {
         _FRAMED.format("user_id DESC RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING"),
     ],
     "GROUPS frame": [_FRAMED.format("severity GROUPS 1 PRECEDING")],
+    "EXCLUDE in a frame": [
+        _FRAMED.format(f"status RANGE 104 PRECEDING EXCLUDE {rows}")
+        for rows in ("CURRENT ROW", "GROUP", "TIES", "NO OTHERS")
+    ],
     "ORDER BY": [
         "SELECT id FROM events ORDER BY severity DESC, user_id DESC, note NULLS FIRST, id",
         'SELECT id FROM events ORDER BY city COLLATE "C", -id',

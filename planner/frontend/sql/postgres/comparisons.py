@@ -5,7 +5,8 @@ from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import BOOL, DATE, UNKNOWN, Kind, Type
-from planner.frontend.sql.binding.values import Refuse, Value, fill, literal, operand
+from planner.frontend.sql.binding.values import Refuse, Value, bound, fill, literal, once, operand
+from planner.frontend.sql.postgres.arithmetic import shifted
 from planner.frontend.sql.postgres.coercion import (
     UNTYPED,
     common,
@@ -193,21 +194,6 @@ operator(
 )
 
 
-def with_each(listed: Value, other: Value, body: Callable[[Value, Value], str], over: str) -> str:
-    """`over` is SQL of `results`: the body for each element, and the other value.
-
-    A lambda cannot hold an aggregate or a subquery, so both values are handed in."""
-    element = Value("element_", listed.type.parts[0] if listed.type.parts else UNKNOWN)
-    stays = other.kind in UNTYPED or other.constant is not None
-    inner = other if stays else Value("struct_extract(pair_, 'other')", other.type)
-    results = (
-        f"list_transform(struct_extract(pair_, 'listed'), lambda element_: {body(element, inner)})"
-    )
-    pair = f"struct_pack(listed := {listed.sql}, other := {other.sql})"
-    each = f"list_transform([{pair}], lambda pair_: {results})"
-    return f"list_extract(list_transform({each}, lambda results: {over}), 1)"
-
-
 def over_array(test: Callable[[Value, Value], str], word: str, call: Call) -> Value:
     """`test` takes the subject and an element."""
     subject, listed = call
@@ -219,10 +205,16 @@ def over_array(test: Callable[[Value, Value], str], word: str, call: Call) -> Va
         return Value(joined("OR" if word == "ANY" else "AND", tests), BOOL)
     found, otherwise = ("TRUE", "FALSE") if word == "ANY" else ("FALSE", "TRUE")
     over = (
-        f"CASE WHEN list_contains(results, {found}) THEN {found} "
-        f"WHEN list_count(results) = len(results) THEN {otherwise} END"
+        f"CASE WHEN list_contains({{0}}, {found}) THEN {found} "
+        f"WHEN list_count({{0}}) = len({{0}}) THEN {otherwise} END"
     )
-    return Value(with_each(listed, subject, lambda item, left: test(left, item), over), BOOL)
+    element = Value("element_", listed.type.parts[0] if listed.type.parts else UNKNOWN)
+    if subject.kind in UNTYPED or subject.constant is not None:
+        results = f"list_transform({listed.sql}, lambda element_: {test(subject, element)})"
+    else:
+        body = test(Value("{1}", subject.type), element)
+        results = bound(f"list_transform({{0}}, lambda element_: {body})", listed, subject)
+    return Value(once(over, results), BOOL)
 
 
 def _quantified(sign: str, word: str, call: Call) -> Value:
@@ -378,3 +370,32 @@ for _name, _test_of in {"num_nulls": "IS NULL", "num_nonnulls": "IS NOT NULL"}.i
 
 def _counted(call: Call, test: str) -> Value:
     return Value(" + ".join(fill(f"CAST({{0}} {test} AS INTEGER)", v) for v in call), INTEGER)
+
+
+@operator_rule(
+    "OVERLAPS",
+    "row, row",
+    "(ts, ts3) OVERLAPS (timestamp '2024-03-10 07:30', interval '20 hours'), (d, "
+    "ts) OVERLAPS (tz, d)",
+    "(CASE WHEN ok THEN d END, ts) OVERLAPS (date '2023-11-05', CASE WHEN id > 5 THEN now() END)",
+    repeatable=False,
+)
+def _overlaps(call: Call) -> Value:
+    """A period holds its start and not its end. An end that is NULL may be any time."""
+    ends = []
+    for period in call:
+        if len(period.items or ()) != 2 or not period.items or period.items[0].kind not in TIMES:
+            raise wrong_type(*call)
+        start, end = period.items
+        start, end = unified(
+            [start, shifted(start, "+", end) if end.kind is Kind.INTERVAL else end]
+        )
+        ends += [fill("least({0}, {1})", start, end)]
+        ends += [fill("CASE WHEN {0} > {1} THEN {0} WHEN {0} <= {1} THEN {1} END", start, end)]
+    later = (
+        "WHEN {{{0}}} > {{{1}}} THEN CASE WHEN {{{0}}} < {{{2}}} THEN TRUE "
+        "WHEN {{{2}}} IS NOT NULL AND {{{3}}} IS NOT NULL THEN FALSE END"
+    )
+    same = "WHEN {0} = {2} AND {1} IS NOT NULL AND {3} IS NOT NULL THEN TRUE"
+    template = f"CASE {later.format(0, 2, 3, 1)} {later.format(2, 0, 1, 3)} {same} END"
+    return Value(once(template, *ends), BOOL)

@@ -26,6 +26,8 @@ class Step:
 
     root: Value
     path: tuple[str | int, ...] = ()
+    last: Value | None = None
+    """A last key that is not written out."""
 
     def spelled(self, mark: str = "") -> str:
         def one(key: str | int) -> str:
@@ -33,6 +35,9 @@ class Step:
                 return f"[{key}]"
             return '."' + key.replace("\\", "\\\\").replace('"', '\\"') + mark + '"'
 
+        if self.last:
+            key = replaced(self.last.sql, (r'["\\]', r"\\\0"))
+            return f"""{replace(self, last=None).spelled(mark)} || '."' || {key} || '{mark}"'"""
         return literal("$" + "".join(map(one, self.path)))
 
     def call(self, name: str) -> str:
@@ -50,8 +55,8 @@ class Step:
 
 
 def step_of(document: Value) -> Step:
-    is_part = isinstance(document.note, Step) and document.kind is Kind.JSON
-    return document.note if is_part and isinstance(document.note, Step) else Step(document)
+    step = document.note if document.kind is Kind.JSON else None
+    return step if isinstance(step, Step) and not step.last else Step(document)
 
 
 def marked(document: Value) -> str:

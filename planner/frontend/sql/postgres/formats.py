@@ -10,9 +10,16 @@ from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, f
 from planner.frontend.sql.postgres.coercion import implicit
 from planner.frontend.sql.postgres.numerics import rounded
 from planner.frontend.sql.postgres.printing import printed, replaced
-from planner.frontend.sql.postgres.table import function
+from planner.frontend.sql.postgres.table import function, rule
 from planner.frontend.sql.postgres.times import from_epoch
-from planner.frontend.sql.postgres.types import INSTANT, NUMERIC, is_float
+from planner.frontend.sql.postgres.types import (
+    BIGINT,
+    INSTANT,
+    NUMERIC,
+    is_float,
+    plain,
+    wrong_type,
+)
 
 _OF_CLOCK = {
     "HH24": ("hour({0})", 2),
@@ -200,3 +207,23 @@ function(
     drawn=("to_timestamp({double})", "to_timestamp(epoch + {double})"),
     repeatable=False,
 )
+
+
+@rule(
+    "pg_size_pretty",
+    "number",
+    "$(bytes * delta), $(bytes * 20), $(bytes::numeric * 1e9)",
+    repeatable=False,
+)
+def _size(call: Call) -> Value:
+    """It moves to the next unit from 10,240 of one on."""
+    if plain(call[0].type) != BIGINT and (
+        call[0].kind is not Kind.DECIMAL or call[0].type.scale or call[0].type.name
+    ):
+        raise wrong_type(*call)
+    whens = ["WHEN abs({0}) < 10240 THEN {0} || ' bytes'"]
+    for power, unit in enumerate(("kB", "MB", "GB", "TB", "PB"), 1):
+        halves = f"({{0}} // {1024**power // 2})"
+        test = f"WHEN abs({halves}) < 20479 THEN" if unit != "PB" else "ELSE"
+        whens.append(f"{test} (({halves} + sign({halves})) // 2) || ' {unit}'")
+    return Value(once(f"CASE {' '.join(whens)} END", fill("{0:HUGEINT}", call[0])), TEXT)

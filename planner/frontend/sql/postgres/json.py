@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -44,6 +45,11 @@ def _key(value: Value) -> str | int:
 
 
 def _arrow(call: Call, *, as_text: bool) -> Value:
+    if call[1].kind is Kind.TEXT and call[1].constant is None:
+        cause = f"{LIMIT}a key that is empty or *"
+        key = Value(once(failing("{0} IN ('', '*')", cause, "{0}"), call[1]), TEXT)
+        step = replace(step_of(call[0]), last=key)
+        return text_of(step) if as_text else part(step, of_scalars=False)
     step = step_of(call[0]).to(_key(call[1]))
     found = part(step)
     return text_of(step_of(found)) if as_text else found
@@ -72,6 +78,7 @@ for _arrow_sign, _path_sign, _as_text in (("->", "#>", False), ("->>", "#>>", Tr
         _arrow_sign,
         {"document, key": partial(_arrow, as_text=_as_text)},
         ", ".join(f"props {_arrow_sign} {key}" for key in ("'os'", "'n'", "'a'", "'b'", "-1")),
+        f"props {_arrow_sign} (CASE WHEN ok THEN 'os' ELSE 'a' END)",
         f"props -> 'b' {_arrow_sign} 'x', props -> 'n' {_arrow_sign} 0",
         f"""'{{"aa": [1.50, "#1, 2"], "b": 1e2}}'::jsonb {_arrow_sign} 'aa'""",
     )

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 
 from sqlglot import exp
 
 from planner.frontend.sql.binding.language import Aliases, Language
 from planner.frontend.sql.binding.types import BOOL, Kind, Type, held, stored_type
-from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal, operand
+from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal, once, operand
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.postgres import (  # noqa: F401 (each adds to the table)
     aggregates,
@@ -38,6 +39,7 @@ from planner.frontend.sql.postgres.types import (
     JSONB_PART,
     LITERAL,
     NUMBERS,
+    NUMERIC,
     PADDED,
     REAL,
     TIMES,
@@ -48,7 +50,7 @@ from planner.frontend.sql.postgres.types import (
     type_name,
     wrong_type,
 )
-from planner.ir.facts import Column
+from planner.ir.facts import Column, Declaration
 
 _OWN_NAMES = {
     "smallint": "int2",
@@ -125,18 +127,8 @@ class Postgres(Language):
                 return _FORMS.get(type(node), "")
 
     def stored(self, sql: str, column: Column) -> Value:
-        type_ = _nearest(stored_type(column.type))
-        if column.declared and column.declared.dialect == self.dialect:
-            try:
-                type_ = read_type(column.declared.type)
-            except Refuse:
-                is_number = type_.kind in NUMBERS and "numeric" in column.declared.type.lower()
-                type_ = (
-                    read_type("numeric") if is_number else Type(Kind.OTHER, column.declared.type)
-                )
-        if type_.name == PADDED and sql:
-            sql = fill("rtrim({0}, ' ')", sql)
-        return Value(sql, type_.or_null(column.nullable))
+        type_ = _of_column(column.type, column.declared).or_null(column.nullable)
+        return Value(fill("rtrim({0}, ' ')", sql) if type_.name == PADDED and sql else sql, type_)
 
     def folded(self, name: str, *, quoted: bool) -> str:
         return name if quoted else name.translate(_ASCII_LOWER)
@@ -146,6 +138,9 @@ class Postgres(Language):
 
     def check(self, select: exp.Expr) -> None:
         series.check_sets(select)
+        for listed in select.find_all(exp.Array):
+            if not listed.expressions and not isinstance(listed.parent, exp.Cast):
+                raise Refuse("an empty ARRAY needs a cast")
 
     def key(self, value: Value) -> Value:
         return as_key(value)
@@ -178,6 +173,9 @@ class Postgres(Language):
             return replace(value, sql=fill("CAST({0:TEXT} AS DOUBLE)", value))
         if type_.parts == (REAL,):
             return replace(value, sql=fill("CAST({0:TEXT[]} AS DOUBLE[])", value))
+        if type_ == INTERVAL:
+            # An answer holds only a length. PostgreSQL's drivers take a year for 365 days.
+            return replace(value, sql=once("{0} + to_days(CAST(year({0}) * 5 AS INTEGER))", value))
         if type_.name == PADDED or type_.kind is Kind.JSON:
             return replace(value, sql=printed(value))
         return value
@@ -186,11 +184,25 @@ class Postgres(Language):
 def _name_of_form(node: exp.Expr) -> str:
     if isinstance(node, exp.Cast):
         written = node.to.meta["written"]
+        if node.to.this is exp.DType.USERDEFINED:
+            return str(written).lower().strip('"')
         if "var" in written.lower():
             return "varchar"
         name = type_name(read_type(written)).removesuffix("[]")
         return _OWN_NAMES.get(name, name)
     return node.key if isinstance(node, exp.Case | exp.Interval) else "?column?"
+
+
+@lru_cache(maxsize=1024)
+def _of_column(held_as: str, declared: Declaration | None) -> Type:
+    type_ = _nearest(stored_type(held_as))
+    if declared and declared.dialect == Dialect.POSTGRES:
+        try:
+            type_ = read_type(declared.type)
+        except Refuse:
+            is_wide = type_.kind in NUMBERS and declared.type.lower().startswith(("num", "dec"))
+            type_ = NUMERIC if is_wide else Type(Kind.OTHER, declared.type)
+    return type_
 
 
 def _nearest(type_: Type) -> Type:

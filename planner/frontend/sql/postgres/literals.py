@@ -65,6 +65,10 @@ LENGTHS = {
     "week": 7 * DAY,
 }
 _MONTHS = {"month": 1, "year": 12, "decade": 120, "century": 1200, "millennium": 12_000}
+_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
+    *("october", "november", "december"),
+)
 _CLOCK = r"(\d\d?):(\d\d)(?::(\d\d)(\.\d{1,6})?)?"
 _MOMENT = re.compile(
     rf"(\d{{4}})(?:[-/](\d\d?)[-/](\d\d?)|(\d\d)(\d\d))(?:(?: +|T){_CLOCK})?"
@@ -190,11 +194,33 @@ def _clock(hour: str | None, minute: str | None, second: str | None, part: str |
     return time(int(hour or 0), int(minute or 0), int(second or 0), microsecond)
 
 
+def _in_iso(text: str) -> str:
+    """
+    >>> _in_iso("March 1, 2024 5:30 pm"), _in_iso("03/11/2024")
+    ('2024-3-1 17:30', '2024-03-11')
+    """
+
+    def from_words(found: re.Match[str]) -> str:
+        name = (found[1] or found[4]).lower()
+        months = (n for n, month in enumerate(_MONTH_NAMES, 1) if name in (month, month[:3]))
+        return f"{found[5]}-{next(months, 0)}-{found[2] or found[3]}"
+
+    def from_half_day(found: re.Match[str]) -> str:
+        return f" {int(found[1]) % 12 + 12 * (found[3].lower() == 'p')}{found[2]}"
+
+    text = re.sub(
+        r"(?i)^(?:([a-z]+) (\d\d?),? |(\d\d?)[ -]([a-z]+)[ -])(\d{4})\b", from_words, text
+    )
+    text = re.sub(r"^(\d\d?)/(\d\d?)/(\d{4})\b", r"\3-\1-\2", text)
+    text = re.sub(r"(?i) (0?[1-9]|1[0-2])(:[\d:.]+) ?([ap])m\b", from_half_day, text)
+    return "1970-01-01" if text == "epoch" else text
+
+
 def _moment(text: str, type_: Type) -> Value | None:
     """Only a timestamptz heeds an offset."""
     if text.lower() in ("now", "today", "yesterday", "tomorrow"):
         raise Refuse(f"{text!r} is read when a query is parsed; write now() or current_date")
-    if not (found := _MOMENT.fullmatch("1970-01-01" if text == "epoch" else text)):
+    if not (found := _MOMENT.fullmatch(_in_iso(text))):
         return None
     year, month, day = map(int, filter(None, found.groups()[:5]))
     at = datetime.combine(datetime(year, month, day), _clock(*found.groups()[5:9]))

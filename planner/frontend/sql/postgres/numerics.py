@@ -30,6 +30,13 @@ class Ratio:
 
 
 @dataclass(frozen=True, slots=True)
+class Mean:
+    """Notes what an average of integers is the quotient of. Only printing needs it."""
+
+    ratio: Ratio
+
+
+@dataclass(frozen=True, slots=True)
 class Epoch:
     """Notes that a number is the seconds of a time, or of an interval."""
 

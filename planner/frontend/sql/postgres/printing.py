@@ -2,7 +2,7 @@
 
 from planner.frontend.sql.binding.types import TEXT, Kind
 from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal, once
-from planner.frontend.sql.postgres.numerics import widened
+from planner.frontend.sql.postgres.numerics import Mean, Ratio, widened
 from planner.frontend.sql.postgres.types import INET, PADDED, is_numeric, plain, wrong_type
 
 
@@ -27,6 +27,10 @@ def printed(value: Value) -> str:
             return f"left({text}, 1)"
         case Kind.DECIMAL if not type_.name:
             return fill("{0:TEXT}", widened(value))
+        case Kind.FLOAT if isinstance(value.note, Mean):
+            return _quotient(value.note.ratio)
+        case Kind.FLOAT if type_.name and isinstance(value.note, Ratio):
+            return _quotient(value.note)
         case _ if is_numeric(type_):
             raise Refuse("how many digits such a numeric prints is not known; round it first")
         case Kind.FLOAT:
@@ -57,6 +61,35 @@ def as_text(value: Value) -> Value:
         mask = "CASE WHEN contains({0}, '/') THEN '' WHEN contains({0}, ':') THEN '/128' "
         return Value(once("{0} || " + mask + "ELSE '/32' END", value), TEXT)
     return Value(fill("{0:TEXT}", value) if value.kind is Kind.BOOL else printed(value), TEXT)
+
+
+def _quotient(ratio: Ratio) -> str:
+    """Its scale gives at least 16 digits, as PostgreSQL guesses from the first four of each
+    side."""
+    sides = ratio.dividend, ratio.divisor
+    if any(side.type.name for side in sides):
+        raise Refuse("how many digits such a numeric prints is not known; round it first")
+    scales = [side.type.scale for side in sides]
+    weights, firsts = [], []
+    for place, scale in enumerate(scales):
+        digits = f"CAST(abs({{{place}}}) AS TEXT) || '{'0' * (-scale % 4)}'"
+        weight = f"(length({digits}) - 1) // 4 - {(scale + 3) // 4}"
+        weights.append(f"CASE WHEN {{{place}}} = 0 THEN 0 ELSE {weight} END")
+        firsts.append(f"CAST(left({digits}, (length({digits}) - 1) % 4 + 1) AS INTEGER)")
+    weight = f"({weights[0]} - {weights[1]} - CAST({firsts[0]} <= {firsts[1]} AS INTEGER))"
+    places = f"greatest(16 - 4 * {weight}, {max(scales)})"
+    zeros = f"repeat('0', {{2}} + {scales[1] - scales[0]})"
+    whole = (
+        f"(CAST(CAST(abs({{0}}) AS TEXT) || {zeros} AS HUGEINT) * 2 + abs({{1}})) // (2 * "
+        f"abs({{1}}))"
+    )
+    text = f"CAST({whole} AS TEXT)"
+    text = f"repeat('0', {{2}} + 1 - length({text})) || {text}"
+    minus = "CASE WHEN sign({0}) * sign({1}) < 0 THEN '-' ELSE '' END"
+    pointed = f"left({text}, -{{2}}) || '.' || right({text}, {{2}})"
+    template = f"{minus} || CASE WHEN {{2}} = 0 THEN {text} ELSE {pointed} END"
+    wholes = (f"CAST({widened(side)} * {10**side.type.scale} AS HUGEINT)" for side in sides)
+    return once(once(template, "{0}", "{1}", places), *wholes, depth=1)
 
 
 def _float(text: str, digits: int) -> str:

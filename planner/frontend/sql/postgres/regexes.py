@@ -188,9 +188,13 @@ def _firsts(atoms: list[_Atom]) -> list[_Atom]:
 
 
 def _overlap(left: _Atom, right: _Atom, any_case: bool) -> bool:
-    """Two classes are taken to."""
+    """Two classes are taken to, unless one is a few characters that the other lacks."""
     import re2
 
+    for few, other in ((left, right), (right, left)):
+        if listed := re.fullmatch(r"\[((?:0-9|\\\W|[^-^\\])+)\]", few.text):
+            characters = listed[1].replace("0-9", "0123456789")
+            return any(_overlap(_Atom(_escaped(c), c), other, any_case) for c in characters)
     single, other = (left, right) if left.character else (right, left)
     flags = "(?is)" if any_case else "(?s)"
     return not single.character or bool(re2.fullmatch(flags + other.text, single.character))
@@ -215,13 +219,24 @@ def _is_decided(atoms: list[_Atom], after: list[_Atom], any_case: bool) -> bool:
         rest = atoms[place + 1 :]
         following = _firsts(rest) + after * all(map(_can_be_empty, rest))
         own = _firsts([atom])
-        if atom.lazy or (atom.varies and not apart(own, following)):
+        rivals = following
+        if (
+            atom.count == "?"
+            and rest
+            and rest[-1].count in ("*", "+")
+            and not (after or rest[-1].branches)
+        ):
+            # A last run ends no earlier for starting later.
+            rivals = [first for first in following if first is not rest[-1]]
+        if atom.lazy or (atom.varies and not apart(own, rivals)):
             return False
         if atom.count not in ("", "?") and re.search(r"(?<!\\)\((?!\?)", atom.text[1:]):
             return False  # The engines keep different repetitions of an inner group.
-        if any(all(map(_can_be_empty, branch)) for branch in atom.branches):
+        # At the end of the text no other branch can match.
+        branches = [branch for branch in atom.branches if _spelled([branch]) != "$"]
+        if any(all(map(_can_be_empty, branch)) for branch in branches):
             return False
-        for left, right in combinations(atom.branches, 2):
+        for left, right in combinations(branches, 2):
             pairs = zip(left, right, strict=False)
             for a, b in pairs:
                 if a.count or b.count or a.branches or b.branches:

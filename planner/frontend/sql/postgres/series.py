@@ -1,7 +1,8 @@
 """Functions that return a set of rows, in FROM or among a SELECT's columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from sqlglot import exp
 
@@ -20,21 +21,26 @@ _MOST_ROWS = 10_000_000
 """DuckDB makes a series as one value, and cannot be stopped while it does."""
 
 
-def _rows(columns: Mapping[str, Value]) -> Value:
-    sql = f"SELECT {', '.join(f'unnest({listed.sql})' for listed in columns.values())}"
-    parts = tuple(listed.type.parts[0] for listed in columns.values())
-    return Value(sql, Type(Kind.TUPLE, parts=parts, names=tuple(columns)))
+_ONLY_ONE: dict[str, Any] = {"repeatable": False, "remark": "one such function in a SELECT"}
+
+
+def _rows(columns: Sequence[tuple[str, Value]]) -> Value:
+    names, lists = zip(*columns, strict=True)
+    sql = f"SELECT {', '.join(f'unnest({listed.sql})' for listed in lists)}"
+    parts = tuple(listed.type.parts[0] for listed in lists)
+    return Value(sql, Type(Kind.TUPLE, parts=parts, names=names))
+
+
+def _in_select(rule: Rule, call: Call) -> Value:
+    listed = rule(call)
+    return Value(call.expand(listed.sql), listed.type.parts[0])
 
 
 def _set(name: str, rules: Mapping[str, Rule], arguments: str, column: str = "") -> None:
     """Each rule gives a list of the values. Without `column`, they take the function's alias."""
 
     def in_from(rule: Rule, call: Call) -> Value:
-        return _rows({column: rule(call)})
-
-    def in_select(rule: Rule, call: Call) -> Value:
-        listed = rule(call)
-        return Value(call.expand(listed.sql), listed.type.parts[0])
+        return _rows([(column, rule(call))])
 
     calls = [f"{name}({given})" for given in arguments.split("; ")]
     TABLE.add(
@@ -45,10 +51,9 @@ def _set(name: str, rules: Mapping[str, Rule], arguments: str, column: str = "")
     )
     function(
         name,
-        {signature: partial(in_select, rule) for signature, rule in rules.items()},
+        {signature: partial(_in_select, rule) for signature, rule in rules.items()},
         calls[0],
-        repeatable=False,
-        remark="one such function in a SELECT",
+        **_ONLY_ONE,
     )
 
 
@@ -95,7 +100,14 @@ _set(
     },
     "1, delta; 5, delta, -3; 0.5, 2, 0.25; d, d + 70, '1 month'; now(), ts, interval '-400 days'",
 )
-_set("unnest", {"array": lambda call: call[0]}, "tags; ARRAY[user_id, 2]")
+TABLE.add(
+    Role.TABLE,
+    "unnest",
+    {"array...": lambda call: _rows([("unnest" * (len(call) > 1), listed) for listed in call])},
+    "SELECT id, s, s.* FROM events, unnest(tags) AS s",
+    "SELECT id, a, b FROM events, unnest(tags, nums) AS s(a, b)",
+)
+function("unnest", {"array": partial(_in_select, lambda call: call[0])}, "$(tags)", **_ONLY_ONE)
 _set("string_to_table", {"text, word": arrays.split}, "path, '/'")
 _set("regexp_split_to_table", {"text, regex, flags?": patterns.split}, "path, '/+'")
 _set(
@@ -115,7 +127,7 @@ def _elements(call: Call, *, as_text: bool) -> Value:
 
 def _pairs(call: Call, *, as_text: bool) -> Value:
     values = json.members(call[0], "OBJECT", as_text=as_text)
-    return _rows({"key": json.keys_of(call[0]), "value": values})
+    return _rows([("key", json.keys_of(call[0])), ("value", values)])
 
 
 _set("jsonb_object_keys", {"jsonb": lambda call: json.keys_of(call[0])}, "props -> 'b'")

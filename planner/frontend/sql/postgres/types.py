@@ -6,6 +6,7 @@ a quotient, is held as a DOUBLE, and has 15 significant digits.
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from planner.frontend.refusal import Refusal
 from planner.frontend.sql.binding.types import BOOL, DATE, DOUBLE, TEXT, Kind, Type, split_type
@@ -92,6 +93,7 @@ def is_float(type_: Type) -> bool:
     return type_.kind is Kind.FLOAT and not type_.name
 
 
+@lru_cache(maxsize=256)
 def read_type(written: str) -> Type:
     """
     >>> [type_name(read_type(text)) for text in ("INT8", "float(24)", "varchar(4)[]")]
