@@ -21,8 +21,12 @@ class Field:
     """Its name as the dialect folds it. With None, case does not count."""
     hidden: bool = False
     """Whether it needs its table's name, as after USING."""
+    other_key: str | None = None
+    """The alias of the function that gives only this column, which stands for it too."""
 
     def is_named(self, key: str) -> bool:
+        if key == self.other_key:
+            return True
         return self.name.lower() == key.lower() if self.key is None else self.key == key
 
 

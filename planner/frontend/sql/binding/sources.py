@@ -16,7 +16,7 @@ from planner.frontend.sql.binding.session import naming, only, refusal
 from planner.frontend.sql.binding.types import UNKNOWN, Kind
 from planner.frontend.sql.binding.values import Value, failing, fill
 from planner.frontend.sql.parsing import parse, table_name
-from planner.frontend.sql.syntax import Node
+from planner.frontend.sql.syntax import Node, clauses
 from planner.ir.facts import Column, Declaration, Table
 from planner.ir.tables import column_label
 
@@ -42,7 +42,12 @@ class Sources:
         joins = [*(first.args.get("joins") or ()), *joins]
         sql, source = self._item(first)
         self._scope.sources.append(source)
+        has_comma = False
         for join in joins:
+            if has_comma and join.side in ("RIGHT", "FULL"):
+                cause = "a comma before it joins last; write CROSS JOIN, or put the comma after it"
+                raise refusal(f"{join.side} JOIN", join, cause)
+            has_comma |= not (join.kind or join.method or {"on", "using"} & clauses(join))
             if join.kind == "ARRAY":
                 sql += self._array_join(join)
                 continue
@@ -137,6 +142,9 @@ class Sources:
             for n, (own, type_) in enumerate(zip(rows.type.names, rows.type.parts, strict=True))
             for value in [Value(f"{alias}.c{n}", type_)]
         ]
+        if len(fields) == 1 and self._session.has("function's alias as its column"):
+            self._session.allow("function's alias as its column", node)
+            fields = [replace(fields[0], other_key=self._session.folded(lent))]
         sql, ordinal = rows.sql, node.args.get("ordinality") or node.args.get("offset")
         if ordinal:
             self._session.allow("WITH ORDINALITY", node)

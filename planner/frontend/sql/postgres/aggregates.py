@@ -20,12 +20,12 @@ from planner.frontend.sql.postgres.table import TABLE, function
 from planner.frontend.sql.postgres.types import (
     BIGINT,
     INTERVAL,
+    IRRATIONAL,
     JSON,
     JSONB,
     NUMERIC,
     QUOTIENT,
     REAL,
-    RECOMBINED,
     array,
     decimal,
     is_float,
@@ -134,7 +134,7 @@ def _sum(call: Call) -> Value:
 
 
 def _added(type_: Type) -> Type:
-    return NUMERIC if type_ == NUMERIC else RECOMBINED
+    return NUMERIC if type_ == NUMERIC else numerics.recombined(type_)
 
 
 def _avg(call: Call) -> Value:
@@ -159,9 +159,11 @@ def _statistic(name: str, call: Call) -> Value:
     sql = _folded(call if plain_number else call.on(numerics.double(value)), name)
     if is_float(value.type) or value.kind is Kind.UNKNOWN:
         return Value(sql, DOUBLE)
-    return Value(
-        numerics.snapped(sql), QUOTIENT if numerics.grade(value) == NUMERIC else RECOMBINED
+    own = numerics.grade(value)
+    type_ = (
+        IRRATIONAL if "stddev" in name else QUOTIENT if own == NUMERIC else numerics.recombined(own)
     )
+    return Value(numerics.snapped(sql), type_)
 
 
 _OF_NUMBERS = "$(delta) / 2, $(bytes) / 7, $(price), $(latency), $(ratio)"

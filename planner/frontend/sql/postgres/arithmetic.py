@@ -81,7 +81,7 @@ def of_numbers(sign: str, left: Value, right: Value) -> Value:
         return numerics.combined(sign, left, right)
     if left.kind is right.kind is Kind.DECIMAL:
         scale = max(left.type.scale, right.type.scale)
-        type_ = decimal(38, scale, left.type.name or right.type.name)
+        type_ = decimal(38, scale, numerics.name_of_both(left.type, right.type))
         return Value(fill(f"{{0:{held(type_)}}} % {{1:{held(type_)}}}", left, right), type_)
     times = numerics.rounded(numerics.divided(left, right), "trunc")
     return numerics.combined("-", left, numerics.combined("*", times, right))
@@ -227,7 +227,7 @@ def _shift_right(call: Call) -> Value:
 
 for _sign, _template in {"&": "{0} & {1}", "|": "{0} | {1}", "#": "xor({0}, {1})"}.items():
     operator(_sign, {"integral, integral": partial(_bitwise, _template)}, f"delta {_sign} status")
-operator("~x", {"integral": partial(_bitwise, "~{0}")}, "~delta")
+operator("~x", {"integral": partial(_bitwise, "~{0}")}, "~delta, ~delta + 1")
 operator(
     "<<",
     {"integral, index": _shift_left, "inet, word": in_network},

@@ -20,7 +20,7 @@ from planner.frontend.sql.binding.values import (
 from planner.frontend.sql.postgres import literals
 from planner.frontend.sql.postgres.coercion import UNTYPED, as_real, as_time, implicit, typed
 from planner.frontend.sql.postgres.documents import Step, as_jsonb, scalar_of
-from planner.frontend.sql.postgres.numerics import rounded, snapped
+from planner.frontend.sql.postgres.numerics import all_known, rounded, snapped
 from planner.frontend.sql.postgres.printing import as_text
 from planner.frontend.sql.postgres.table import function, operator_rule, rule
 from planner.frontend.sql.postgres.types import (
@@ -120,7 +120,8 @@ def _converted(value: Value, type_: Type) -> Value | None:
             if isinstance(number, int | Decimal) and number == int(number):
                 return literals.read(str(int(number)), type_)
             whole = rounded(value, "round") if is_numeric(own) else value
-            return Value(f"CAST({whole.sql} AS {held(type_)})", type_)
+            sql = all_known(whole) if type_.bits == 64 else whole.sql
+            return Value(f"CAST({sql} AS {held(type_)})", type_)
         case Kind.INT if own.kind is Kind.BOOL and type_ == INTEGER:
             return plain_cast
         case Kind.BOOL if plain(own) == INTEGER:
@@ -130,8 +131,9 @@ def _converted(value: Value, type_: Type) -> Value | None:
             number = implicit(value, NUMERIC) or Value(snapped(value.sql, digits), NUMERIC)
             if type_.kind is not Kind.DECIMAL:
                 return number
-            sql = rounded(number, "round", type_.scale).sql
-            return Value(f"CAST({sql} AS {held(type_)})", type_)
+            number = rounded(number, "round", type_.scale)
+            name = number.type.name * (type_.precision > 15)
+            return Value(f"CAST({number.sql} AS {held(type_)})", replace(type_, name=name))
         case Kind.FLOAT if own.kind in NUMBERS and type_.bits == 32:
             return as_real(value)
         case Kind.DATE if own.kind in TIMES:

@@ -66,6 +66,9 @@ _CLAUSES = {
         "(SELECT id FROM events WHERE user_id = u.id ORDER BY ts DESC LIMIT 1) x ON true"
     ],
     "WITH ORDINALITY": ["SELECT id, t, n FROM events, unnest(tags) WITH ORDINALITY AS u(t, n)"],
+    "function's alias as its column": [
+        """SELECT e ->> 'x', value FROM jsonb_array_elements('[{"x": 1.10}]') e"""
+    ],
     "JOIN": [_USERS.format("JOIN")],
     "LEFT JOIN": [_USERS.format("LEFT JOIN")],
     "RIGHT JOIN": [_USERS.format("RIGHT JOIN")],

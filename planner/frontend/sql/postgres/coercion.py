@@ -4,11 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
+from functools import reduce
 
 from planner.frontend.sql.binding.types import DOUBLE, TEXT, UNKNOWN, Kind, Type, held
 from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal
 from planner.frontend.sql.postgres.literals import floating, listed, read
-from planner.frontend.sql.postgres.numerics import as_double, double, from_integer, grade
+from planner.frontend.sql.postgres.numerics import (
+    as_double,
+    double,
+    from_integer,
+    grade,
+    name_of_both,
+)
 from planner.frontend.sql.postgres.types import (
     INSTANT,
     NUMBERS,
@@ -144,9 +151,14 @@ def _numeric(values: Sequence[Value]) -> Type:
         return grade(*values)
     types = [value.type for value in values]
     scale = max(type_.scale for type_ in types)
-    is_ragged = any(type_.name or type_.scale != scale for type_ in types)
+    is_ragged = any(type_.scale != scale for type_ in types)
+    name = (
+        RAGGED
+        if is_ragged
+        else reduce(lambda a, b: replace(a, name=name_of_both(a, b)), types).name
+    )
     whole = max(type_.precision - type_.scale for type_ in types)
-    return decimal(whole + scale, scale, RAGGED * is_ragged)
+    return decimal(whole + scale, scale, name)
 
 
 def unified(values: Sequence[Value]) -> list[Value]:

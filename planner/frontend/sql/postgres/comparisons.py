@@ -1,11 +1,22 @@
 """Comparisons, logic, subqueries, and the expressions that choose among values."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import BOOL, DATE, UNKNOWN, Kind, Type
-from planner.frontend.sql.binding.values import Refuse, Value, bound, fill, literal, once, operand
+from planner.frontend.sql.binding.values import (
+    LIMIT,
+    Refuse,
+    Value,
+    bound,
+    failing,
+    fill,
+    literal,
+    once,
+    operand,
+)
 from planner.frontend.sql.postgres.arithmetic import shifted
 from planner.frontend.sql.postgres.coercion import (
     UNTYPED,
@@ -25,6 +36,7 @@ from planner.frontend.sql.postgres.types import (
     NUMBERS,
     PADDED,
     REAL,
+    RECOMBINED,
     TIMES,
     array,
     plain,
@@ -32,6 +44,8 @@ from planner.frontend.sql.postgres.types import (
     wrong_type,
 )
 
+_COLUMN = re.compile(r'\bt\d+\.(?:\w+|"[^"]*")')
+_MAY_FAIL = re.compile(r"(//|%) (?!\d)|'true' END AS BOOLEAN")
 _EQUALITIES = ("=", "<>", "IS DISTINCT FROM", "IS NOT DISTINCT FROM")
 
 
@@ -52,6 +66,10 @@ def comparable(sign: str, left: Value, right: Value) -> tuple[str, str]:
     given = left, right
     left, right = operands(left, right)
     left, right = _beside(left, right), _beside(right, left)
+    is_unsure = RECOMBINED in (plain(left.type), plain(right.type)) and left.kind is right.kind
+    if is_unsure and "0.0e0" not in (left.sql, right.sql):
+        cause = f"{LIMIT}two numerics that differ at most in a quotient's last digit are compared"
+        return once(failing("{0} = {1} AND {0} <> 0", cause, "{0}"), left, right), right.sql
     kinds, same = {left.kind, right.kind}, plain(left.type) == plain(right.type)
     if (
         kinds == {Kind.TEXT}
@@ -273,11 +291,25 @@ def _row(items: tuple[Value, ...]) -> Value:
     return Value(fill("row({*})", *items), type_, items=items)
 
 
-for _word in ("AND", "OR"):
+def _in_turn(word: str, tests: Sequence[str]) -> str:
+    """PostgreSQL stops at the first test that decides, so `x <> 0 AND 1 / x > 2` never fails."""
+    guarded = list(tests)
+    for place, test in enumerate(tests):
+        read = set(_COLUMN.findall(test)) if _MAY_FAIL.search(test) else set()
+        before = [t for t in tests[:place] if read & set(_COLUMN.findall(t)) and "now()" not in t]
+        if before:
+            undecided = "IS NOT FALSE" if word == "AND" else "IS NOT TRUE"
+            guarded[place] = fill(
+                f"CASE WHEN {{0}} {undecided} THEN {{1}} END", joined(word, before), test
+            )
+    return joined(word, guarded)
+
+
+for _word, _guard in {"AND": "<>", "OR": "="}.items():
     operator(
         _word,
-        {"bool, bool...": lambda call: Value(joined(call.name, [v.sql for v in call]), BOOL)},
-        f"ok {_word} user_id > 1 {_word} id > 2",
+        {"bool, bool...": lambda call: Value(_in_turn(call.name, [v.sql for v in call]), BOOL)},
+        f"ok {_word} user_id > 1 {_word} id > 2, delta {_guard} 0 {_word} 10 / delta > 1",
         strict=False,
     )
 operator("NOT", {"bool -> boolean": "NOT {0}"}, "NOT user_id > 1")

@@ -2,8 +2,9 @@
 
 from typing import Any, ClassVar
 
-from sqlglot import TokenType, exp
+from sqlglot import Token, TokenType, exp
 from sqlglot.parser import Parser
+from sqlglot.parsers.postgres import PostgresParser
 
 from planner.frontend.sql.syntax import Node
 
@@ -18,6 +19,23 @@ _AS_TIGHT = (exp.RegexpLike, exp.RegexpILike, exp.ArrayContainsAll, exp.ArrayCon
 
 class Corrections(Parser):
     LAMBDAS: ClassVar[dict[Any, Any]] = {TokenType.FARROW: Parser.LAMBDAS[TokenType.FARROW]}
+    UNARY_PARSERS: ClassVar[dict[Any, Any]] = {
+        **PostgresParser.UNARY_PARSERS,
+        # `~a + b` is `~(a + b)`.
+        TokenType.RLIKE: lambda self: self.expression(exp.BitwiseNot(this=self._parse_term())),
+    }
+
+    def parse(self, raw_tokens: list[Token], sql: str) -> list[Node | None]:
+        """Other dialects' spellings are errors."""
+        self.sql, texts = sql, [token.text.upper() for token in raw_tokens]
+        kinds = [token.token_type for token in raw_tokens]
+        for at, token in enumerate(raw_tokens):
+            is_double = kinds[at] is TokenType.EQ and texts[at] == "=="
+            is_spare = kinds[at : at + 2] == [TokenType.COMMA, TokenType.FROM]
+            is_limit = kinds[at : at + 2] == [TokenType.LIMIT, TokenType.NUMBER]
+            if is_double or is_spare or (is_limit and texts[at + 2 : at + 3] in ([","], ["WITH"])):
+                self.raise_error("Expected PostgreSQL's spelling", token)
+        return super().parse(raw_tokens, sql)
 
     def _parse_factor_operand(self) -> Node | None:
         """AT TIME ZONE binds more tightly than `^`, and on both sides of `*`."""

@@ -50,6 +50,7 @@ from planner.frontend.sql.postgres.types import (
     type_name,
     wrong_type,
 )
+from planner.frontend.sql.syntax import operands
 from planner.ir.facts import Column, Declaration
 
 _OWN_NAMES = {
@@ -141,6 +142,15 @@ class Postgres(Language):
         for listed in select.find_all(exp.Array):
             if not listed.expressions and not isinstance(listed.parent, exp.Cast):
                 raise Refuse("an empty ARRAY needs a cast")
+        for clause in filter(None, map(select.args.get, ("group", "order"))):
+            for term in clause.expressions:
+                key = term.this if isinstance(term, exp.Ordered) else term
+                if isinstance(key, exp.Literal | exp.Null | exp.Boolean) and not key.is_int:
+                    raise Refuse("a constant that is no column's position cannot be a key")
+        for join in select.args.get("joins") or ():
+            tests = operands(join.args.get("on")) if join.side == "FULL" else []
+            if any(test.find(exp.Column) for test in tests) and exp.EQ not in map(type, tests):
+                raise Refuse("a FULL JOIN needs an equality in its ON")
 
     def key(self, value: Value) -> Value:
         return as_key(value)

@@ -14,8 +14,8 @@ from planner.frontend.sql.postgres.coercion import exactly, implicit, unified
 from planner.frontend.sql.postgres.table import function, operator, rule
 from planner.frontend.sql.postgres.types import (
     INTEGER,
+    IRRATIONAL,
     NUMERIC,
-    QUOTIENT,
     decimal,
     is_float,
     is_numeric,
@@ -64,7 +64,7 @@ def _inexact(template: str, invalid: str = "", *, numeric: bool = True) -> Calla
         sql = once(whole if invalid else template, *map(numerics.as_double, call))
         types = [value.type for value in call]
         if numeric and any(map(is_numeric, types)) and not any(map(is_float, types)):
-            return Value(numerics.snapped(sql), numerics.grade(*call, Value("", QUOTIENT)))
+            return Value(numerics.snapped(sql), IRRATIONAL)
         return Value(sql, DOUBLE)
 
     return applied

@@ -5,20 +5,23 @@ from dataclasses import dataclass, replace
 from decimal import Decimal, localcontext
 
 from planner.frontend.sql.binding.types import DOUBLE, Kind, Type, held
-from planner.frontend.sql.binding.values import Refuse, Value, fill, literal, once
+from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, fill, literal, once
 from planner.frontend.sql.postgres.literals import MOST_SCALE, exact
 from planner.frontend.sql.postgres.types import (
+    IRRATIONAL,
     MOST_DIGITS,
     NUMERIC,
     QUOTIENT,
+    RAGGED,
     RECOMBINED,
+    ROUNDED,
     decimal,
     plain,
 )
 
 _DIGITS = {16: 5, 32: 10, 64: 19}
 _FOLDS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
-_GRADES = (NUMERIC, QUOTIENT, RECOMBINED)
+_GRADES = (NUMERIC, QUOTIENT, RECOMBINED, IRRATIONAL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +92,14 @@ def grade(*values: Value) -> Type:
     return max((type_ for type_ in types if type_ in _GRADES), key=_GRADES.index, default=NUMERIC)
 
 
+def recombined(type_: Type) -> Type:
+    return type_ if type_ == IRRATIONAL else RECOMBINED
+
+
+def name_of_both(left: Type, right: Type) -> str:
+    return RAGGED if RAGGED in (left.name, right.name) else left.name or right.name
+
+
 def _is_smooth(value: Value) -> bool:
     """Whether it is a constant that neither makes nor cancels an endless fraction."""
     if not isinstance(value.constant, Decimal) or not value.constant:
@@ -108,16 +119,16 @@ def combined(sign: str, left: Value, right: Value) -> Value:
         precision = a.precision + b.precision if sign == "*" else whole + scale
         sides = (widened(side) for side in (left, right))
         return Value(
-            fill(f"{{0}} {sign} {{1}}", *sides), decimal(precision, scale, a.name or b.name)
+            fill(f"{{0}} {sign} {{1}}", *sides), decimal(precision, scale, name_of_both(a, b))
         )
     type_, doubles = grade(left, right), (as_double(left), as_double(right))
     if sign == "*":
         keeps = type_ == NUMERIC or _is_smooth(left) or _is_smooth(right)
-        return Value(snapped(fill("{0} * {1}", *doubles)), type_ if keeps else RECOMBINED)
+        return Value(snapped(fill("{0} * {1}", *doubles)), type_ if keeps else recombined(type_))
     # A difference has no more digits after its point than its operands had.
     places = "14 - CAST(floor(log10(greatest(abs({0}), abs({1}), 1e-200))) AS INTEGER)"
     sql = snapped(once(f"round({{0}} {sign} {{1}}, {places})", *doubles))
-    return Value(sql, type_ if NUMERIC in (grade(left), grade(right)) else RECOMBINED)
+    return Value(sql, type_ if NUMERIC in (grade(left), grade(right)) else recombined(type_))
 
 
 def divided(left: Value, right: Value) -> Value:
@@ -126,7 +137,7 @@ def divided(left: Value, right: Value) -> Value:
     if left.kind is right.kind is Kind.DECIMAL:
         return Value(_ratio(left, right, 0), type_, note=Ratio(left, right))
     sql = snapped(fill("{0} // {1}", as_double(left), as_double(right)))
-    return Value(sql, type_ if grade(right) == NUMERIC else RECOMBINED)
+    return Value(sql, type_ if grade(right) == NUMERIC else recombined(type_))
 
 
 def _ratio(dividend: Value, divisor: Value, places: int) -> str:
@@ -139,24 +150,34 @@ def rounded(value: Value, how: str, places: int = 0) -> Value:
     """`how` is DuckDB's `round`, `trunc`, `floor` or `ceil`. The last two take no `places`."""
     type_, scale = value.type, max(places, 0)
     if type_.kind is Kind.DECIMAL:
-        type_ = decimal(type_.precision - type_.scale + 1 + scale, scale)
+        type_ = decimal(
+            type_.precision - type_.scale + 1 + scale, scale, ROUNDED * (type_.name == ROUNDED)
+        )
         if places >= value.type.scale:
             return Value(fill(f"{{0:{held(type_)}}}", value), type_)
         return Value(fill(f"{how}({{0}}{f', {places}' * bool(places)})", widened(value)), type_)
-    if how != "round":
-        settled(value)
+    settled(value)
     if isinstance(value.note, Ratio):
         scaled = _ratio(value.note.dividend, value.note.divisor, places)
     else:
         scaled = snapped(fill("{0} * {1}", value, literal(10.0**places)) if places else value.sql)
-    return unscaled(f"{how}({scaled})", places)
+    return Value(unscaled(f"{how}({scaled})", places).sql, decimal(MOST_DIGITS, scale, ROUNDED))
+
+
+def all_known(value: Value) -> str:
+    """The SQL of an exact numeric, for a use in which each digit counts."""
+    if value.type.name != ROUNDED:
+        return value.sql
+    most = literal(10.0 ** (15 - value.type.scale))
+    cause = f"{LIMIT}a numeric of over 15 digits that was rounded from a quotient or a float"
+    return once(failing(f"abs({{0}}) >= {most}", cause, "{0}"), value)
 
 
 def settled(value: Value) -> Value:
     if plain(value.type) == RECOMBINED:
         raise Refuse(
             "its answer hangs on a quotient's last digit, as in floor(1 / 3.0 * 3); "
-            "divide last, or round first"
+            "divide once and last, or cast to double precision"
         )
     return value
 

@@ -2,8 +2,8 @@
 
 from planner.frontend.sql.binding.types import TEXT, Kind
 from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal, once
-from planner.frontend.sql.postgres.numerics import Mean, Ratio, widened
-from planner.frontend.sql.postgres.types import INET, PADDED, is_numeric, plain, wrong_type
+from planner.frontend.sql.postgres.numerics import Mean, Ratio, all_known, widened
+from planner.frontend.sql.postgres.types import INET, PADDED, RAGGED, is_numeric, plain, wrong_type
 
 
 def replaced(sql: str, *changes: tuple[str, str]) -> str:
@@ -25,8 +25,8 @@ def printed(value: Value) -> str:
             return value.sql
         case Kind.BOOL:
             return f"left({text}, 1)"
-        case Kind.DECIMAL if not type_.name:
-            return fill("{0:TEXT}", widened(value))
+        case Kind.DECIMAL if type_.name != RAGGED:
+            return fill("{0:TEXT}", widened(Value(all_known(value), type_)))
         case Kind.FLOAT if isinstance(value.note, Mean):
             return _quotient(value.note.ratio)
         case Kind.FLOAT if type_.name and isinstance(value.note, Ratio):

@@ -19,6 +19,10 @@ QUOTIENT = Type(Kind.FLOAT, "quotient", bits=64)
 """A numeric whose digits may go on without end."""
 RECOMBINED = Type(Kind.FLOAT, "recombined", bits=64)
 """A numeric such as `1 / 3.0 * 3`, which may lie just beside a round number."""
+IRRATIONAL = Type(Kind.FLOAT, "irrational", bits=64)
+"""A numeric that is made from a root or a logarithm, whose last digits nothing cancels."""
+ROUNDED = "rounded"
+"""Names a DECIMAL that was rounded from a double, so that only its first 15 digits are known."""
 RAGGED = "ragged"
 """Names a DECIMAL whose scale PostgreSQL would vary from row to row."""
 LITERAL = Type(Kind.LITERAL)
@@ -49,7 +53,7 @@ _NAMED = {
         (BIGINT, "bigint, int8, bigserial"),
         (REAL, "real, float4"),
         (DOUBLE, "double precision, float8, float"),
-        (NUMERIC, "numeric, decimal"),
+        (NUMERIC, "numeric, decimal, dec"),
         (BOOL, "boolean, bool"),
         (TEXT, "text, varchar, character varying"),
         (Type(Kind.TEXT, PADDED, precision=1), "character, char"),
