@@ -101,6 +101,21 @@ def _of_table(resolved: Node) -> Node:
     )
 
 
+def _unguarded(node: Node) -> Node | None:
+    """What a translation keeps to 15 digits, or fails for where it is not defined."""
+    if called(node) == "printf" and node.expressions[0].name == "%.15g":
+        return node.expressions[1]  # type: ignore[no-any-return]
+    match node.args if isinstance(node, exp.Case) else {}:
+        case {"ifs": [exp.If(this=exp.Cast(this=exp.Case() as test)) as only]}:
+            fails = test.args.get("default") == exp.Literal.string("true")
+            return only.args["true"] if fails and all(map(_is_cause, test.args["ifs"])) else None
+    return None
+
+
+def _is_cause(when: Node) -> bool:
+    return bool(when.args["true"].is_string) and " " in when.args["true"].name
+
+
 class _Recogniser:
     def __init__(self, counts: Counts, keys: list[Node], value: Node) -> None:
         self._counts, self._keys, self._value = counts, keys, value
@@ -183,6 +198,11 @@ class _Recogniser:
         if isinstance(node, exp.Cast) and node.to.this in _WIDE_INTEGERS:
             whole = self._work_out(node.this, counts)
             return whole if whole.dtype.kind == "i" else np.array(np.nan)
+        if isinstance(node, exp.Cast) and node.to.this is exp.DType.DECIMAL:
+            exact = self._work_out(node.this, counts).astype(float)
+            return exact if (exact % 1 == 0).all() else np.array(np.nan)
+        if inner := _unguarded(node):
+            return self._work_out(inner, counts)
         if (name := called(node)) in _CALLS:
             return np.array(_CALLS[name](*(self._work_out(n, counts) for n in node.expressions)))
         if type(node) not in _ARITHMETIC:

@@ -23,6 +23,7 @@ from planner.frontend.sql.postgres.types import (
     IRRATIONAL,
     JSON,
     JSONB,
+    NUMBERS,
     NUMERIC,
     QUOTIENT,
     REAL,
@@ -309,7 +310,8 @@ def _object_agg(type_: Type, call: Call) -> Value:
         last = "len({0}) + 1 - list_position(list_reverse({0}), struct_extract(sized, 2))"
         places = f"list_transform(list_sort({by_size}), lambda sized: {last})"
         opening, colon, closing = "{", ": ", "}"
-    pair = f"to_json(list_extract({{0}}, at_)) || '{colon}' || list_extract({{1}}, at_)"
+    name = as_json(Value("list_extract({0}, at_)", TEXT), type_)
+    pair = f"{name} || '{colon}' || list_extract({{1}}, at_)"
     pairs = f"array_to_string(list_transform({places}, lambda at_: {pair}), ', ')"
     sql = bound(f"'{opening}' || {pairs} || '{closing}'", keys, values)
     return Value(f"CAST({sql} AS JSON)", type_)
@@ -369,7 +371,7 @@ def _continuous(call: Call, level: Decimal) -> Value:
 def _discrete(call: Call, level: Decimal) -> Value:
     """The first value whose place is at least that fraction of the count."""
     value = call[0]
-    is_plain = value.kind in (Kind.INT, Kind.UNKNOWN) or plain(value.type) == DOUBLE
+    is_plain = value.kind in (*NUMBERS, Kind.UNKNOWN) and value.type.scale < _FINE_SCALE
     if is_plain and not call.order[0].descending:
         return Value(
             _folded(call, "quantile_disc", "{0}", literal(float(level))), plain(value.type)

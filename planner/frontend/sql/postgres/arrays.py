@@ -5,7 +5,7 @@ from functools import partial
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import BOOL, TEXT, Kind
 from planner.frontend.sql.binding.values import NOTHING, Refuse, Value, bound, fill, once
-from planner.frontend.sql.postgres.coercion import common, exactly, typed, unified
+from planner.frontend.sql.postgres.coercion import UNTYPED, common, exactly, typed, unified
 from planner.frontend.sql.postgres.documents import part, step_of
 from planner.frontend.sql.postgres.json import contains
 from planner.frontend.sql.postgres.literals import listed
@@ -154,6 +154,8 @@ def _of_both(template: str, left: Value, right: Value) -> Value:
 
 def _contains(whole: Value, other: Value) -> Value:
     """A NULL element is contained in nothing."""
+    if whole.kind in UNTYPED and other.kind in UNTYPED:
+        raise wrong_type(whole, other)
     is_text = isinstance(other.constant, str) and whole.kind is Kind.UNKNOWN
     if whole.kind is Kind.JSON or is_text:
         return contains(Value(whole.sql, JSONB) if is_text else whole, other)

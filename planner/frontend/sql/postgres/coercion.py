@@ -8,7 +8,7 @@ from functools import reduce
 
 from planner.frontend.sql.binding.types import DOUBLE, TEXT, UNKNOWN, Kind, Type, held
 from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal
-from planner.frontend.sql.postgres.literals import floating, listed, read
+from planner.frontend.sql.postgres.literals import Interval, fixed_length, floating, listed, read
 from planner.frontend.sql.postgres.numerics import (
     as_double,
     double,
@@ -190,7 +190,9 @@ def ranked(value: Value) -> str:
         raise wrong_type(value)
     if type_.kind in (Kind.JSON, Kind.OTHER, Kind.TUPLE, Kind.MAP):
         raise Refuse(f"the order of {type_.name or type_.kind} is not listed")
-    return fill("epoch_us({0})", value) if type_.kind is Kind.INTERVAL else value.sql
+    if isinstance(span := value.constant, Interval) and not span.months:
+        return fixed_length(span.length)
+    return value.sql
 
 
 def instant_or_timestamp(value: Value) -> Value | None:

@@ -63,10 +63,17 @@ def marked(document: Value) -> str:
     return replaced(document.sql, _MARK)
 
 
+def in_lower_hex(sql: str) -> str:
+    """DuckDB escapes a control character with capitals."""
+    pieces = fill("regexp_extract_all({0}, {1})", sql, literal(r"\\u00..|\\.|[^\\]+"))
+    lowered = r"CASE WHEN starts_with(piece, '\u') THEN lower(piece) ELSE piece END"
+    return f"array_to_string(list_transform({pieces}, lambda piece: {lowered}), '')"
+
+
 def unmarked(sql: str) -> str:
     # With a comma at the end, no search starts again inside a string.
     spaced = replaced(f"{replaced(sql, _UNMARK)} || ','", _SPACE)
-    return f"left({spaced}, -2)"
+    return in_lower_hex(f"left({spaced}, -2)")
 
 
 def _printed(step: Step) -> str:

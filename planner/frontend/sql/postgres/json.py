@@ -23,6 +23,7 @@ from planner.frontend.sql.postgres.comparisons import joined
 from planner.frontend.sql.postgres.documents import (
     NUMBER_TYPES,
     Step,
+    in_lower_hex,
     is_scalar,
     marked,
     part,
@@ -216,7 +217,7 @@ def as_json(value: Value, type_: Type) -> str:
         case Kind.JSON:
             raise wrong_type(value)
         case _:
-            return f"CAST(to_json({printed(value)}) AS TEXT)"
+            return in_lower_hex(f"CAST(to_json({printed(value)}) AS TEXT)")
 
 
 def _member(value: Value, type_: Type) -> str:
@@ -256,5 +257,5 @@ for _made in (JSON, JSONB):
     function(
         f"to_{_made.name}",
         {"typed": lambda c, t=_made: Value(f"CAST({as_json(c[0], t)} AS JSON)", t)},
-        "$(note), $(latency), $(ts3), $(tags), $(d)",
+        "$(note), $(latency), $(ts3), $(tags), $(d), $(chr(27))",
     )
