@@ -88,12 +88,14 @@ def test_the_engine_rejects_the_one_kind_and_answers_the_other(real_engine):
         ("note::int", "no integer"),
         ("ln(delta)", "out of its range"),
         ("delta / 3.0 * 3 = delta", "past a limit"),
-        ("(bytes::numeric * bytes / 3)::bigint", "past a limit"),
+        ("(epoch::numeric * epoch / 3)::bigint", "past a limit"),
+        ("lpad('x', 2000000000)", "past a limit"),
+        ("generate_series(1, 2000000000)", "past a limit"),
         ("repeat('x', 2000000000)", "past a limit"),
     ],
 )
 def test_a_row_that_has_no_sure_value_fails_the_evaluation(shown, cause):
-    assert cause in answer(f"SELECT {shown} FROM events, (VALUES (1)) AS v")
+    assert cause in answer(f"SELECT {shown} FROM events")
 
 
 NAMES = {

@@ -47,7 +47,7 @@ def _subscript(call: Call) -> Value:
 
 operator(
     "x[i]",
-    {"array, int": _element, "jsonb, word": _subscript},
+    {"array, int": _element, "typed_jsonb, word": _subscript},
     "nums[1], tags[level], nums[-1], props['os']",
     drawn=("({array})[{int}]",),
     repeatable=False,

@@ -138,14 +138,14 @@ def _has_keys(word: str, document: Value, keys: Sequence[Value]) -> Value:
 
 operator(
     "?",
-    {"jsonb, word": lambda c: _has_keys("OR", c[0], [c[1]])},
+    {"typed_jsonb, word": lambda c: _has_keys("OR", c[0], [c[1]])},
     "props ? 'os', props -> 'a' ? 'x'",
 )
 function("jsonb_exists", {"jsonb, word": lambda c: _has_keys("OR", c[0], [c[1]])}, "$(props, 'n')")
 for _sign, _word in {"?|": "OR", "?&": "AND"}.items():
     operator(
         _sign,
-        {"jsonb, path": lambda call, word=_word: _has_keys(word, call[0], _written(call[1]))},
+        {"typed_jsonb, path": lambda call, word=_word: _has_keys(word, call[0], _written(call[1]))},
         f"props {_sign} ARRAY['os', 'a']",
     )
 

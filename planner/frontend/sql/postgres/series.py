@@ -60,8 +60,8 @@ def _set(name: str, rules: Mapping[str, Rule], arguments: str, column: str = "")
 def _series(start: Value, end: Value, step: Value, count: str) -> str:
     """`count` is a template for about how many values there are."""
     cause = f"{LIMIT}a series of over {_MOST_ROWS:,} values"
-    template = failing(f"{count} > {_MOST_ROWS}", cause, "generate_series({0}, {1}, {2})")
-    return once(template, start, end, step)
+    last = failing(f"{count} > {_MOST_ROWS}", cause, "{1}")
+    return once(f"generate_series({{0}}, {last}, {{2}})", start, end, step)
 
 
 def _of_numbers(call: Call) -> Value:

@@ -202,25 +202,27 @@ def _split_part(call: Call) -> Value:
     return _once(template, call)
 
 
-def _bounded(size: str, template: str) -> str:
-    return failing(f"{size} > {_LONGEST}", f"{LIMIT}text of over {_LONGEST:,} characters", template)
+def _bounded(size: str) -> str:
+    """The count, or a failure. Around the call that would be too late for a constant."""
+    return failing(f"{size} > {_LONGEST}", f"{LIMIT}text of over {_LONGEST:,} characters", "{1}")
 
 
 function(
     "repeat",
-    {"text, int": partial(_once, _bounded("length({0}) * {1}", "repeat({0}, {1})"))},
+    {"text, int": partial(_once, "repeat({0}, " + _bounded("length({0}) * {1}") + ")")},
     "$(city, delta)",
 )
 
 
 def _padded(call: Call) -> Value:
     call = call if len(call) == 3 else call.on(*call, known(" "))
+    count = _bounded("{1}")
     cut = "left({0}, CASE WHEN {1} < 0 THEN 0 ELSE {1} END)"
     template = (
-        f"CASE WHEN {{2}} = '' THEN {cut} ELSE {call.name}({{0}}, CAST({{1}} AS INTEGER), "
+        f"CASE WHEN {{2}} = '' THEN {cut} ELSE {call.name}({{0}}, CAST({count} AS INTEGER), "
         f"{{2}}) END"
     )
-    return _once(_bounded("{1}", template), call)
+    return _once(template, call)
 
 
 function(

@@ -104,6 +104,7 @@ _PARAMETERS = {
     "stride": _as(INTERVAL, *(f"'{span}'" for span in _SPANS.split(", "))),
     "json": _as(JSON),
     "jsonb": _as(JSONB),
+    "typed_jsonb": _as(JSONB, quoted=False),
     "document": Parameter(of_kind(Kind.JSON), JSONB),
     "inet": _as(INET, "ip::inet"),
     "array": Parameter(of_kind(Kind.ARRAY), array(UNKNOWN)),
