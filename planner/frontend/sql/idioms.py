@@ -109,7 +109,8 @@ def _unguarded(node: Node) -> Node | None:
         case {"ifs": [exp.If(this=exp.Cast(this=exp.Case() as test)) as only]}:
             fails = test.args.get("default") == exp.Literal.string("true")
             return only.args["true"] if fails and all(map(_is_cause, test.args["ifs"])) else None
-    return None
+        case _:
+            return None
 
 
 def _is_cause(when: Node) -> bool:
