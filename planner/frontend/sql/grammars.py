@@ -184,6 +184,11 @@ class _Postgres(Postgres):
 class _DuckDB(DuckDB):
     class Parser(_Written, DuckDBParser):
         JSON_OPERATORS: ClassVar[dict[Any, Any]] = _arrows(DuckDBParser.JSON_OPERATORS)
+        UNARY_PARSERS: ClassVar[dict[Any, Any]] = {
+            **DuckDBParser.UNARY_PARSERS,
+            # `~a + b` is `~(a + b)`.
+            TokenType.TILDE: lambda self: self.expression(exp.BitwiseNot(this=self._parse_term())),
+        }
 
 
 class Translated(DuckDB):

@@ -190,7 +190,7 @@ def operand(sql: str) -> str:
         depth += (mark in "([{") - (mark in ")]}")
         if mark == " " and not depth:
             return f"({sql})"
-    return f"({sql})" if sql.startswith("-") else sql
+    return f"({sql})" if sql.startswith(("-", "~")) else sql
 
 
 def failing(when: str, cause: str, otherwise: str) -> str:
