@@ -152,6 +152,8 @@ class _Block:
             return self._subquery(node)
         if isinstance(node, exp.Star) and called(node.parent or node) != "count":
             raise OtherShape
+        if called(node) == "grouping":
+            raise OtherShape
         if type(node) in self._key_kinds and (key := self._key(node)):
             return key
         if isinstance(node, exp.Column):

@@ -55,6 +55,14 @@ class _Verbatim(Parser):
     NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {
         name: Parser.NO_PAREN_FUNCTION_PARSERS[name] for name in ("CASE", "ANY")
     }
+    ARRAY_CONSTRUCTORS: ClassVar[dict[str, Any]] = {"ARRAY": exp.Array}
+
+    def _parse_bracket(self, this: Node | None = None) -> Node | None:
+        """`array(a, b)[1]` is an element, and not `ARRAY[1]`."""
+        opens = self._curr is not None and self._curr.token_type is TokenType.L_BRACKET
+        if opens and isinstance(this, exp.Anonymous) and this.name.upper() == "ARRAY":
+            this = exp.Paren(this=this)
+        return super()._parse_bracket(this)
 
 
 class _Written(_Verbatim):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from sqlglot import ErrorLevel, exp
+from sqlglot.dialects.duckdb import DuckDB
+from sqlglot.generators.duckdb import DuckDBGenerator
 
 from planner.frontend.refusal import QueryError, Refusal
 from planner.frontend.sql.catalog import function_kinds
@@ -20,9 +22,16 @@ STAND_IN = re.compile(r"quantile_exact|sum_u?int64|unplanned_\w+")
 _CALL_WRAPPERS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
 
 
+class _Spelling(DuckDB):
+    class Generator(DuckDBGenerator):
+        def ignorenulls_sql(self, expression: exp.IgnoreNulls) -> str:
+            """sqlglot would drop it, since no call has a class of its own here."""
+            return f"{self.sql(expression, 'this')} IGNORE NULLS"
+
+
 def sql(node: Node) -> str:
     return node.sql(
-        "duckdb", normalize_functions="lower", comments=False, unsupported_level=ErrorLevel.RAISE
+        _Spelling, normalize_functions="lower", comments=False, unsupported_level=ErrorLevel.RAISE
     )
 
 

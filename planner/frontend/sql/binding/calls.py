@@ -55,6 +55,7 @@ class Call:
     window: Window | None = None
     has_rows: bool = False
     """Whether an aggregate is sure to be given a row, before its conditions."""
+    ignores_nulls: bool = False
 
     def __getitem__(self, place: int) -> Value:
         return self.arguments[place]
@@ -86,6 +87,7 @@ class Call:
         over = f" FILTER (WHERE {tests})" * bool(tests)
         over += "" if self.window is None else f" OVER ({self.window})"
         order = "" if self.levels else f" {order_by(self.order)}".rstrip()
+        order += " IGNORE NULLS" * self.ignores_nulls
         distinct = "DISTINCT " * self.distinct
         return fill(_marked(template), *self, **named, distinct=distinct, order=order, over=over)
 

@@ -117,9 +117,12 @@ class Expressions:
                 return self._rows(node)
             case exp.Lambda():
                 return self._lambda(node)
+            case exp.Struct() if self._language.constructs.find("struct_pack", Role.FUNCTION):
+                fields = [field.copy() for field in node.expressions]
+                return self._call(exp.Anonymous(this="struct_pack", expressions=fields))
             case exp.Kwarg() | exp.PropertyEQ():
                 self.session.allow("named argument", node)
-                return replace(self.value(node.expression), keyword=node.this.name.lower())
+                return replace(self.value(node.expression), keyword=node.this.name)
             case exp.Dot(expression=exp.Anonymous()) if node.this.name.lower() == "pg_catalog":
                 self.session.allow("pg_catalog", node)
                 return self._argument(node.expression)
@@ -287,6 +290,11 @@ class Expressions:
         if distinct and not construct.distinct:
             raise refusal(node.name, node, "it takes no DISTINCT")
         nodes = [*nodes[0].expressions, *nodes[1:]] if distinct else nodes
+        if skips := bool(nodes) and isinstance(nodes[-1], exp.IgnoreNulls):
+            self.session.allow("IGNORE NULLS", node)
+            if construct.role is not Role.WINDOW:
+                raise refusal(node.name, node, "it takes no IGNORE NULLS")
+            nodes[-1] = nodes[-1].this
         if parts.keys() & {exp.IgnoreNulls, exp.RespectNulls}:
             raise refusal(node.name, node, "IGNORE NULLS and RESPECT NULLS are not listed")
         if within := parts.get(exp.WithinGroup):
@@ -299,6 +307,7 @@ class Expressions:
             levels=tuple(map(self.value, levels)),
             distinct=distinct,
             order=order,
+            ignores_nulls=skips,
         )
         if test := parts.get(exp.Filter):
             if construct.role is not Role.AGGREGATE:

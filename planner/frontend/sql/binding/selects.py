@@ -110,11 +110,11 @@ class Select:
         scope.aliases |= own
         scope.windows = {folded(window.this): window for window in node.args.get("windows") or ()}
 
-    def _listed(self, star: Node) -> list[Field]:
+    def _listed(self, star: Node) -> Sequence[Node | Field]:
         """The columns that a `*` stands for."""
         session, scope = self._session, self._scope
         inner = star.this if isinstance(star, exp.Column) else star
-        only(inner, "except_")
+        only(inner, "except_", "replace")
         sources = (
             list(sources_named(session, scope, star))
             if isinstance(star, exp.Column)
@@ -145,7 +145,18 @@ class Select:
                 )
                 whole = f"{source.alias}.*" + f" EXCLUDE ({names})" * bool(names)
                 self._stars.append((len(self._shown) + len(found), whole))
-        return found
+        return self._replaced(found, inner) if inner.args.get("replace") else found
+
+    def _replaced(self, fields: list[Field], star: Node) -> list[Node | Field]:
+        self._session.allow("* REPLACE", star)
+        shown: list[Node | Field] = list(fields)
+        for alias in star.args["replace"]:
+            key = self._session.folded(alias.args["alias"]) if alias.alias else ""
+            places = [n for n, field in enumerate(fields) if field.is_named(key)]
+            if self._stars or len(places) != 1 or shown[places[0]] is not fields[places[0]]:
+                raise refusal("REPLACE", alias, "it must name one declared column, once")
+            shown[places[0]] = alias
+        return shown
 
     def _over(self, source: str) -> Bound:
         node, scope, expressions = self._node, self._scope, self._expressions

@@ -98,7 +98,7 @@ def _at(call: Call) -> Value:
 
 
 _INDEXED = {"array, index; array, int; map, word; map, scalar": _at}
-operator("x[i]", _INDEXED, "tags[1], nums[-1], nums[level + 1], attrs['os']")
+operator("x[i]", _INDEXED, "tags[1], nums[-1], nums[level + 1], attrs['os'], array(5, 6)[2]")
 function("arrayElement", _INDEXED, "$(tags, 2)")
 function(
     "mapKeys",

@@ -185,6 +185,21 @@ same(
 )
 same("mode", "scalar", "$(status ORDER BY id)", ordered=True, repeatable=False)
 
+
+def _grouping(call: Call) -> Value:
+    if call.conditions or call.window:
+        raise Refuse("it takes no FILTER or OVER")
+    return call.gives(_COUNT, "grouping({*})")
+
+
+aggregate(
+    "grouping, grouping_id",
+    {"any...": _grouping},
+    "SELECT city, severity, $(city), $(city, severity) FROM events GROUP BY CUBE (city, severity)",
+    "SELECT city, $(city), count(*) FROM events GROUP BY city",
+    repeatable=False,
+)
+
 window = partial(TABLE.add, Role.WINDOW)
 _OVER = " OVER (PARTITION BY city ORDER BY id)"
 

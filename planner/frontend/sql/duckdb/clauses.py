@@ -19,6 +19,7 @@ _CLAUSES = {
     "DISTINCT ON": ["SELECT DISTINCT ON (city) city, id FROM events ORDER BY city, id DESC"],
     "DISTINCT ON in any order": ["SELECT DISTINCT ON (city) city, id FROM events ORDER BY id"],
     "* EXCEPT": ["SELECT * EXCLUDE (name) FROM users"],
+    "* REPLACE": ["SELECT * REPLACE (upper(name) AS name, id + 1 AS id) FROM users WHERE id > 1"],
     "WHERE": [
         "SELECT id FROM events WHERE level",
         "SELECT id, latency / 1000 AS latency, delta * 2 AS n FROM events WHERE latency > n",
@@ -44,6 +45,11 @@ _CLAUSES = {
     "WITHIN GROUP": ["SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY severity) FROM events"],
     "named argument": ["SELECT struct_pack(a := 1)"],
     "OVER": ["SELECT id, sum(delta) OVER (PARTITION BY city ORDER BY id) FROM events"],
+    "IGNORE NULLS": [
+        "SELECT id, last_value(user_id IGNORE NULLS) OVER (ORDER BY id), "
+        "first_value(note IGNORE NULLS) "
+        "OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM events"
+    ],
     "WINDOW": ["SELECT id, rank() OVER w FROM events WINDOW w AS (ORDER BY severity)"],
     **{
         f"{unit} frame": [f"SELECT id, sum(id) OVER (ORDER BY {frame}) FROM events"]
@@ -83,6 +89,12 @@ _CLAUSES = {
     **{
         join: [f"SELECT e.id FROM events e {join} users u ON e.user_id = u.id"]
         for join in ("SEMI JOIN", "ANTI JOIN")
+    },
+    **{
+        join: [
+            f"SELECT a.id, b.id FROM events a {join} events b ON a.city = b.city AND a.id > b.id"
+        ]
+        for join in ("ASOF JOIN", "ASOF LEFT JOIN")
     },
     "CROSS JOIN": ["SELECT a.id, b.id FROM users a, users b WHERE a.id < b.id"],
     "NATURAL JOIN": ["SELECT id, name, city FROM events NATURAL JOIN users"],

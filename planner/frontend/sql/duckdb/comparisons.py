@@ -87,6 +87,7 @@ def _against_list(test: str, call: Call) -> Value:
     """Of a list that is written out, `= ANY` is IN."""
     value, listed = call
     if listed.items and test in ("= ANY", "<> ALL"):
+        type_of(call, "{0} = ANY ({1})")
         found = _compared("{0} IN ({1*})", replace(call.on(value, *listed.items), name="IN"))
         return found if test == "= ANY" else Value(fill("NOT {0}", found), BOOL)
     element = Value("element", listed.type.parts[0] if listed.type.parts else UNKNOWN)

@@ -48,6 +48,7 @@ operator(
         "struct, word": spelled("struct_extract({*})"),
     },
     "nums[1], tags[-1], city[2], attrs['os'], struct_pack(a := id)['a']",
+    "SELECT list(id ORDER BY id)[2] FROM users",
 )
 
 
@@ -120,7 +121,7 @@ same("map_contains, map_extract, element_at, map_extract_value", "map, text", "$
 same("map", "list, list", "$(['a', 'b'], [id, delta])", repeatable=False)
 
 
-@rule("struct_pack", "any...", "$(a := id, b := tz)", repeatable=False)
+@rule("struct_pack", "any...", "$(a := id, b := tz), {'A': id, b: tz}", repeatable=False)
 def _packed(call: Call) -> Value:
     if not all(value.keyword for value in call):
         raise Refuse("each field needs a name, as in `a := 1`")

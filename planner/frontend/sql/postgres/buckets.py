@@ -194,7 +194,7 @@ def _options(call: Call) -> dict[str, Value]:
     for value in call.arguments[2:]:
         is_zone = value.kind in (Kind.LITERAL, Kind.TEXT) and "timezone" not in found
         by_type = "offset" if value.kind is Kind.INTERVAL else "timezone" if is_zone else "origin"
-        found[value.keyword or by_type] = value
+        found[value.keyword.lower() or by_type] = value
     fits = "timezone" in found or len(found) < 2
     if "timezone" in found and call[1].kind is not Kind.INSTANT:
         raise Refuse("only a timestamptz takes a zone; give an origin or an offset its type")

@@ -93,7 +93,7 @@ def _interval(call: Call) -> Value:
     repeatable=False,
 )
 def _make_interval(call: Call) -> Value:
-    names = [value.keyword or name for value, name in zip(call, _FIELDS, strict=False)]
+    names = [value.keyword.lower() or name for value, name in zip(call, _FIELDS, strict=False)]
     if len(set(names) & _FIELDS.keys()) != len(call):
         raise Refuse(f"its arguments are {', '.join(_FIELDS)}")
     terms = []
