@@ -54,7 +54,8 @@ def agreed(call: Call, values: Sequence[Value]) -> list[Value]:
 def _compared(template: str, call: Call) -> Value:
     call = call.on(*agreed(call, call.arguments))
     type_of(call, template)
-    if call.name == "BETWEEN" and any(type_name(value.type) == "REAL" for value in call):
+    types = {type_name(value.type) for value in call}
+    if call.name == "BETWEEN" and ("REAL" in types or ("BOOLEAN" in types and len(types) > 1)):
         # The planner takes its two halves apart, and each would find a common type of its own.
         call = call.on(*in_common(call.arguments))
     # In UTC a time compares as its instant does, and two labels are equal if their enums are.
