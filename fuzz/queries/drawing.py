@@ -27,7 +27,9 @@ from planner.frontend.sql.parsing import parse
 from planner.ir.facts import Table
 
 _HOLE = re.compile(r"\{\{|\}\}|\{([a-z_]+|\*)(\d?)(!word)?\}")
-_MAY_FAIL = re.compile(rf"SELECT|THEN '(?!{LIMIT})[^']*' ELSE 'true'| (//|%) (?![-\d]|nullif)")
+_MAY_FAIL = re.compile(
+    rf"SELECT|THEN '(?!{LIMIT}a time before)[^']*' ELSE 'true'| (//|%) (?![-\d]|nullif)"
+)
 """Engines differ in what they skip, so what may fail for a row is drawn only where it is shown."""
 _KEPT = 400
 _LONGEST = 120

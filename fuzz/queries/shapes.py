@@ -39,8 +39,8 @@ FRAMES = (
 
 _GROUPS = "SELECT {key} AS k, {aggregate} AS v FROM events"
 _JOINED = (
-    "SELECT e.id, e.x, u.n, u.y FROM (SELECT id, user_id, {new} AS x FROM events "
-    "WHERE {condition}) AS e @ (SELECT id AS n, {new} AS y FROM events "
+    "SELECT e.id, e.x, u.n, u.y FROM (SELECT id, user_id, {key} AS x FROM events "
+    "WHERE {condition}) AS e @ (SELECT id AS n, {key} AS y FROM events "
     "WHERE id < 6) AS u ON e.user_id = u.n"
 )
 _SIDES = (

@@ -56,3 +56,8 @@ def test_a_stored_plan_is_made_again_for_the_data(planner, tmp_path):
     rows, warnings = run(planner, tmp_path, plan)
     assert rows == [[None]]
     assert "made again" in warnings
+
+
+def test_a_call_whose_types_cannot_be_assumed_waits_for_the_data(planner, tmp_path):
+    text = "SELECT max(addDays(ts, n * 2)), arrayReduce('min', groupArray(n)) FROM t"
+    assert run(planner, tmp_path, written(tmp_path, text))[0] == [["2024-01-11T00:00:00Z", -7]]

@@ -4,6 +4,9 @@ from sqlglot import exp
 
 from planner.frontend.sql.syntax import Node, called, clauses, has_aggregate
 
+SHOWN = "shown"
+"""Starts the parameter of a lambda that only changes how a value is held."""
+
 _KEEP_VALUES = (exp.Alias, exp.Paren, exp.Array, exp.Ordered, exp.Order)
 _PLAIN = {"expressions", "from_", "joins", "where", "order", "limit", "offset"}
 
@@ -60,6 +63,10 @@ def _passes_on(node: Node | None) -> bool:
             and _passes_on(node.parent)
             and isinstance(node.parent, exp.Cast)
         )
+    if node and called(node) == "list_transform":
+        return bool(node.expressions[1].expressions[0].name.startswith(SHOWN))
+    if node and called(node) == "list_extract":
+        return bool(node.expressions[1].is_int)
     fills_in = isinstance(node, exp.Coalesce) or (node is not None and called(node) == "coalesce")
     return fills_in and not node.expressions[-1].find(exp.Column, exp.Query)  # type: ignore[union-attr]
 

@@ -18,7 +18,7 @@ from planner.frontend.sql.binding.names import meaning, unknown
 from planner.frontend.sql.binding.scopes import Read, Scope, Use
 from planner.frontend.sql.binding.session import Session, naming, only, refusal
 from planner.frontend.sql.binding.types import UNKNOWN, Finite, Kind, Type
-from planner.frontend.sql.binding.values import BARE_WORD, NOTHING, Refuse, Value, known
+from planner.frontend.sql.binding.values import BARE_WORD, NOTHING, Refuse, Value, known, literal
 from planner.frontend.sql.binding.windows import frame_of, written_out
 from planner.frontend.sql.syntax import Node, bare
 
@@ -327,26 +327,44 @@ class Expressions:
         return Window(f"PARTITION BY {', '.join(keys)}" * bool(keys), order, frame)
 
     def _applied(self, construct: Construct, call: Call, node: Node) -> Value:
+        with naming(call.name, node):
+            try:
+                return self._fitted(construct, call)
+            except Refuse as refused:
+                values = [argument for argument in call if argument.kind not in _NO_VALUES]
+                is_guess = self.session.assumes_types and not all(v.fixed for v in values)
+                if (
+                    refused.code is not Refusal.WRONG_TYPE
+                    or not is_guess
+                    or construct.role is Role.TABLE
+                ):
+                    raise
+        # The types that were assumed may be what is wrong. This plans, and cannot run.
+        listed = "row({*})" if construct.role in _SCALARS else "@list(row({*}))"
+        return call.on(*values).gives(
+            UNKNOWN, f"declare_columns_for({{name}}, {listed})", name=literal(call.name)
+        )
+
+    def _fitted(self, construct: Construct, call: Call) -> Value:
         constructs, is_scalar = self._language.constructs, construct.role in _SCALARS
         strict = construct.strict and is_scalar
-        with naming(call.name, node):
-            for signature, rule in construct.overloads:
-                levels = constructs.taken(signature, call.levels, strict=False, levels=True)
-                taken = constructs.taken(signature, call.arguments, strict=strict)
-                if levels is None or taken is None:
-                    continue
-                if strict and any(argument.kind is Kind.NULL for argument in taken):
-                    return NOTHING
-                value = rule(replace(call, arguments=taken, levels=levels))
-                return _settled(value, taken, strict=strict, is_scalar=is_scalar)
-            given = ", ".join(
-                str(v.constant if v.kind is Kind.TYPE else v.kind)
-                if v.kind in _NO_VALUES
-                else self._language.type_name(v.type)
-                for v in call.arguments
-            )
-            listed = " or ".join(str(signature) for signature, _ in construct.overloads)
-            raise Refuse(f"it is given ({given}), and takes {listed}", Refusal.WRONG_TYPE)
+        for signature, rule in construct.overloads:
+            levels = constructs.taken(signature, call.levels, strict=False, levels=True)
+            taken = constructs.taken(signature, call.arguments, strict=strict)
+            if levels is None or taken is None:
+                continue
+            if strict and any(argument.kind is Kind.NULL for argument in taken):
+                return NOTHING
+            value = rule(replace(call, arguments=taken, levels=levels))
+            return _settled(value, taken, strict=strict, is_scalar=is_scalar)
+        given = ", ".join(
+            str(v.constant if v.kind is Kind.TYPE else v.kind)
+            if v.kind in _NO_VALUES
+            else self._language.type_name(v.type)
+            for v in call.arguments
+        )
+        listed = " or ".join(str(signature) for signature, _ in construct.overloads)
+        raise Refuse(f"it is given ({given}), and takes {listed}", Refusal.WRONG_TYPE)
 
 
 def _settled(value: Value, arguments: Sequence[Value], *, strict: bool, is_scalar: bool) -> Value:

@@ -122,7 +122,10 @@ class Select:
         )
         if not sources:
             raise refusal("*", star, "no item of FROM gives its columns", Refusal.UNKNOWN_NAME)
-        left_out = [session.folded(name.this) for name in inner.args.get("except_") or ()]
+        listed = inner.args.get("except_") or ()
+        if not all(isinstance(name, exp.Column) and not name.table for name in listed):
+            raise refusal("* EXCEPT", star, "it lists only plain names")
+        left_out = [session.folded(name.this) for name in listed]
         if left_out:
             session.allow("* EXCEPT", star)
         if any(source.names == ("",) and not source.alias for source in sources):

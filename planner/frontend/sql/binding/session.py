@@ -34,6 +34,11 @@ class Session:
     _terms: int = 0
     _aliases: int = 0
 
+    @property
+    def assumes_types(self) -> bool:
+        """Whether a table that has been read so far is not declared."""
+        return not all(self.tables.get(name, Table()).columns for name in self.read)
+
     def count(self) -> None:
         self._terms = within_size(self._terms + 1)
 

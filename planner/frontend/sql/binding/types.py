@@ -86,6 +86,7 @@ DOUBLE = Type(Kind.FLOAT, bits=64)
 _INTEGERS = {8: "TINYINT", 16: "SMALLINT", 32: "INTEGER", 64: "BIGINT", 128: "HUGEINT"}
 _HELD = {
     Kind.NULL: "INTEGER",
+    Kind.UNKNOWN: "DOUBLE",
     Kind.BOOL: "BOOLEAN",
     Kind.DATE: "DATE",
     Kind.TIME: "TIME",
@@ -98,7 +99,11 @@ _HELD = {
 _STORED = {
     **{name: Type(Kind.INT, bits=bits) for bits, name in _INTEGERS.items()},
     **{f"U{name}": Type(Kind.INT, bits=bits, signed=False) for bits, name in _INTEGERS.items()},
-    **{name: Type(kind) for kind, name in _HELD.items() if name not in ("TEXT", "INTEGER")},
+    **{
+        name: Type(kind)
+        for kind, name in _HELD.items()
+        if name not in ("TEXT", "INTEGER", "DOUBLE")
+    },
     **dict.fromkeys(("REAL", "FLOAT"), Type(Kind.FLOAT, bits=32, finite=Finite.IF_STORED_SO)),
     **dict.fromkeys(("TEXT", "VARCHAR"), TEXT),
     "INT": Type(Kind.INT, bits=32),

@@ -11,8 +11,9 @@ from typing import Any
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Case, Construct, Role, Rule, Signature
-from planner.frontend.sql.binding.types import BOOL, DOUBLE, TEXT, Finite, Kind, Type
+from planner.frontend.sql.binding.types import DOUBLE, TEXT, Finite, Kind, Type
 from planner.frontend.sql.binding.values import Refuse, Value, failing, fill, literal, once
+from planner.frontend.sql.clickhouse.arithmetic import Movable, of_default
 from planner.frontend.sql.clickhouse.coercion import as_float, wrong_type
 from planner.frontend.sql.clickhouse.comparisons import may_be_nan, ranked
 from planner.frontend.sql.clickhouse.formats import as_text
@@ -44,8 +45,9 @@ def aggregate(names: str, rules: dict[str, Rule], *cases: Case, **more: Any) -> 
 
 
 def folded(call: Call, name: str, *more: str) -> str:
-    """DuckDB's aggregate of the first argument. The planner takes it only if that is finite."""
-    prefix = UNPLANNED * (call[0].type.finite is Finite.NOT_ALWAYS)
+    """DuckDB's aggregate of the first argument. The planner takes it only if a double holds it."""
+    is_fine = call[0].kind is Kind.DECIMAL and call[0].type.scale > 4
+    prefix = UNPLANNED * (is_fine or call[0].type.finite is Finite.NOT_ALWAYS)
     return call.fill(f"@{prefix}{name}({', '.join(['{0}', *more])})")
 
 
@@ -189,7 +191,16 @@ def _extreme(name: str, call: Call) -> Value:
         sql = "-" + folded(call.on(replace(value, sql=fill("-{0}", value))), "min")
     else:
         sql = folded(call, name)
-    return finished(call, sql, value.type)
+    is_moved = (
+        isinstance(value.note, Movable)
+        and not call.name.endswith(("OrNull", "OrDefault"))
+        and not call.conditions
+        and not call.window
+        and not call.distinct
+    )
+    if not is_moved or call.has_rows or value.type.nullable:
+        return finished(call, sql, value.type)
+    return finished(call, sql, replace(value.type, bounds=None), of_default(value).sql)
 
 
 def _at_extreme(name: str, call: Call) -> Value:
@@ -201,9 +212,10 @@ def _at_extreme(name: str, call: Call) -> Value:
 
 for _name in ("min", "max"):
     aggregate(
-        _name,
+        f"{_name}, {'bool_and' if _name == 'min' else 'bool_or'}",
         {"any": partial(_extreme, _name)},
         "$(delta), $(note), $(severity), $(tz), $(d), $(delta / level), $(ok), $(price)",
+        "$((delta + 1) * 2), $(latency - 2), $(ts + 1), $(price + 1), $(delta + id)",
         distinct=True,
     )
     aggregate(
@@ -460,8 +472,8 @@ def _or_null(how: Rule, call: Call) -> Value:
 
 
 def _or_default(how: Rule, call: Call) -> Value:
-    if "OrNull" in call.name:
-        raise Refuse("it has both -OrNull and -OrDefault")
+    if "OrNull" in call.name or "Timing" in call.name:
+        raise Refuse("-OrDefault is not listed for it")
     value = _or_null(how, call)
     if any(argument.type.nullable for argument in call):
         raise Refuse("-OrDefault is not listed for a Nullable argument")
@@ -572,16 +584,3 @@ aggregate(
     drawn=("sumMap([{key}], [delta])",),
     repeatable=False,
 )
-
-
-for _name in ("bool_and", "bool_or"):
-    aggregate(
-        _name,
-        {
-            "test": partial(
-                lambda own, call: finished(call, call.fill(f"@{own}({{0}})"), BOOL),
-                _name,
-            )
-        },
-        "$(ok), $(user_id > 1)",
-    )

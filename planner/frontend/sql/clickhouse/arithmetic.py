@@ -1,7 +1,7 @@
 """Arithmetic, in ClickHouse's result types. Integers wrap around, and decimals are truncated."""
 
 import operator as python
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 
@@ -12,7 +12,7 @@ from planner.frontend.sql.binding.values import Refuse, Value, fill, known, lite
 from planner.frontend.sql.clickhouse import times
 from planner.frontend.sql.clickhouse.coercion import as_float, wrapped, wrong_type
 from planner.frontend.sql.clickhouse.table import function, operator, rule
-from planner.frontend.sql.clickhouse.types import WILD, bounds_of, decimal, integer
+from planner.frontend.sql.clickhouse.types import WILD, bounds_of, decimal, default, integer
 
 _EXACT = {"+": python.add, "-": python.sub, "*": python.mul}
 
@@ -25,14 +25,9 @@ def _floats(sign: str, left: Value, right: Value, type_: Type = DOUBLE) -> Value
         and type_.finite == Finite.ALWAYS
     ):
         return known(_EXACT.get(sign, python.truediv)(a.constant, b.constant), type_)
-    # One double is enough, and the other side then stays as it was written.
-    if (
-        sign == "/"
-        and Kind.INT in (left.kind, right.kind)
-        and {left.type.bits, right.type.bits} - {32}
-        and all(v.kind is Kind.INT or v is f for v, f in ((left, a), (right, b)))
-    ):
-        a, b = left, right
+    if sign == "/":
+        # DuckDB's own division makes doubles of integers.
+        a, b = (own if own.kind is Kind.INT else real for own, real in ((left, a), (right, b)))
     return Value(fill(f"{{0}} {sign} {{1}}", a, b), type_)
 
 
@@ -62,17 +57,9 @@ def combined(sign: str, call: Call) -> Value:
     held = "BIGINT" if largest < 2**63 else "HUGEINT"
     cast, plain = f"{{0:{held}}} {sign} {{1}}", f"{{0}} {sign} {{1:{held}}}"
     sql = call.fill(cast if left.constant is None else plain)
-    if largest >= 2**127 - 2**64:
-        sql = (
-            call.fill(
-                f"CAST(({{0:UHUGEINT}} * {{1:UHUGEINT}}) & CAST({2**64 - 1} AS UHUGEINT) AS "
-                "HUGEINT)"
-            )
-            if not signed
-            else sql
-        )
-    if sign == "*" and left.constant is None and right.constant is None and largest >= 2**96:
-        type_ = replace(type_, finite=max(type_.finite, Finite.IF_STORED_SO))
+    if largest >= 2**127 and not signed:
+        product = call.fill(f"({{0:UHUGEINT}} * {{1:UHUGEINT}}) & CAST({2**64 - 1} AS UHUGEINT)")
+        sql = f"CAST({product} AS HUGEINT)"
     return replace(wrapped(sql, type_, (min(ends), max(ends))), note=_scaled(sign, left, right))
 
 
@@ -232,8 +219,36 @@ def _abs(call: Call) -> Value:
     return call.gives(replace(type_, signed=False, bounds=bounds), "abs({0:HUGEINT})")
 
 
+@dataclass(frozen=True, slots=True)
+class Movable:
+    """Notes arithmetic with a constant. ClickHouse moves it out of `min` and `max`, so over no rows
+    it applies to their default."""
+
+    how: Rule
+    call: Call
+
+
+def of_default(value: Value) -> Value:
+    if not isinstance(moved := value.note, Movable):
+        return Value(default(value.type), value.type)
+    return moved.how(moved.call.on(*(v if v.fixed else of_default(v) for v in moved.call)))
+
+
+def _noted(sign: str, how: Rule, call: Call) -> Value:
+    found, (left, right) = how(call), call
+    by_constant = right.constant is not None and not left.fixed
+    by_constant |= left.constant is not None and not right.fixed and sign != "/"
+    return (
+        replace(found, note=Movable(how, call))
+        if by_constant and found.kind is not Kind.DECIMAL
+        else found
+    )
+
+
 def _listed(sign: str, name: str, rules: dict[str, Rule], *pairs: str) -> None:
     """An operator, and the function that it stands for."""
+    if sign in "+-*/":
+        rules = {signature: partial(_noted, sign, how) for signature, how in rules.items()}
     operator(sign, rules, ", ".join(pair.replace(",", f" {sign}", 1) for pair in pairs))
     function(name, rules, ", ".join(f"$({pair})" for pair in pairs))
 

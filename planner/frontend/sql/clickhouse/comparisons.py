@@ -258,6 +258,12 @@ def _member(subject: Value, listed: Value) -> tuple[Value, Value]:
         {Kind.INT, Kind.TIMESTAMP},
     ) or (listed.kind is Kind.ENUM and subject.kind is not Kind.ENUM):
         raise wrong_type(subject, listed)
+    if (
+        subject.kind is Kind.ENUM
+        and listed.kind is Kind.INT
+        and listed.constant not in dict(subject.type.labels).values()
+    ):
+        raise Refuse(f"the enum has no {listed.sql:.60}")
     return comparable(subject, listed, ordered=False)
 
 

@@ -15,7 +15,7 @@ from planner.frontend.sql.clickhouse.coercion import (
 )
 from planner.frontend.sql.clickhouse.comparisons import compared, may_be_nan, ranked
 from planner.frontend.sql.clickhouse.table import function, operator, operator_rule, rule
-from planner.frontend.sql.clickhouse.types import NUMBERS, TEST
+from planner.frontend.sql.clickhouse.types import TEST
 
 
 def _chosen(call: Call) -> Value:
@@ -130,7 +130,7 @@ def _extreme(name: str, call: Call) -> Value:
     """NULL is passed over, and so is NaN."""
     given = [value for value in call if value.kind is not Kind.NULL] or [call[0]]
     kinds = {value.kind for value in given}
-    if kinds <= set(NUMBERS) and kinds >= {Kind.DECIMAL, Kind.FLOAT}:
+    if len(given) == 2 and kinds == {Kind.DECIMAL, Kind.FLOAT}:
         given = [as_float(value) or value for value in given]
     if (
         len(given) == 2

@@ -271,7 +271,8 @@ def converted(value: Value, to: Type) -> Value:
     if to.kind is Kind.TEXT and not to.precision:
         return replace(as_text(value), type=to)
     if value.kind is Kind.TEXT:
-        return _from_text(value, to)
+        # Text that is Nullable gives NULL for what it cannot read.
+        return _from_text(value, to.or_null() if value.type.nullable else to)
     match to.kind:
         case _ if value.type.or_null(to.nullable) == to:
             return replace(value, type=value.type.or_null(to.nullable))
@@ -355,7 +356,7 @@ for _name in (
     function(
         f"to{_name}",
         {"scalar": partial(_to, _type)},
-        "$(delta), $(latency), $(ts), $(d), $(ok), $(severity), $(toString(level))",
+        "$(delta), $(latency), $(ts), $(d), $(ok), $(severity), $(toString(level)), $(note)",
     )
     function(
         f"to{_name}OrNull",

@@ -10,6 +10,7 @@ from planner.frontend.sql.clickhouse.coercion import as_number, wrong_type
 from planner.frontend.sql.clickhouse.table import function, rule
 from planner.frontend.sql.clickhouse.times import from_count, on_clocks, unit_named, zone_of
 from planner.frontend.sql.clickhouse.types import DATETIME, IPV4
+from planner.frontend.sql.verbatim import SHOWN
 
 _DIGITS = "regexp_replace({0}, '^-|[.]|e.*', '', 'g')"
 _SIGN = "regexp_extract({0}, '^-')"
@@ -50,6 +51,13 @@ _COMPUTED = {
 }
 
 
+def shortest(real: str) -> str:
+    """A REAL as the double that has its fewest digits, which is how ClickHouse prints it."""
+    tries = (f"CAST(printf('%.{digits}e', {SHOWN}) AS DOUBLE)" for digits in (5, 6, 7, 8))
+    whens = " ".join(f"WHEN TRY_CAST({sql} AS REAL) = {SHOWN} THEN {sql}" for sql in tries)
+    return f"list_extract(list_transform([{real}], lambda {SHOWN}: CASE {whens} END), 1)"
+
+
 def as_text(value: Value, zone: str = "") -> Value:
     type_ = value.type
     match type_.kind:
@@ -60,7 +68,8 @@ def as_text(value: Value, zone: str = "") -> Value:
         case Kind.BOOL | Kind.INT | Kind.DATE | Kind.UUID | Kind.UNKNOWN:
             sql = fill("{0:TEXT}", value)
         case Kind.FLOAT:
-            sql = once(" ".join(_FLOAT.split()), fill("{0:TEXT}", value))
+            digits = shortest(value.sql) if type_.bits == 32 else value.sql
+            sql = once(" ".join(_FLOAT.split()), f"CAST({digits} AS TEXT)")
         case Kind.DECIMAL:
             sql = fill(r"regexp_replace({0:TEXT}, '[.]0*$|([.]\d*?)0+$', '\1')", value)
         case Kind.TIMESTAMP:
@@ -86,7 +95,8 @@ function(
     {"any; time, zone": lambda call: as_text(call[0], call.constant(1, ""))},
     "$(delta), $(latency), $(ratio), $(price), $(ok), $(ok = 1), $(d), $(tz), $(ts3), "
     "$(severity), $(nums)",
-    "$(delta / level), $(latency * 1e17), $(latency / 1e8), $(latency * 1e30), $(ts, 'Asia/Tokyo')",
+    "$(delta / level), $(latency * 1e17), $(latency / 1e8), $(latency * 1e30), "
+    "$(toFloat32(epoch)), $(ts, 'Asia/Tokyo')",
 )
 
 

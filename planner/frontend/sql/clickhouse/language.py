@@ -51,6 +51,7 @@ from planner.frontend.sql.clickhouse.types import (
 )
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.grammars import as_written
+from planner.frontend.sql.verbatim import SHOWN
 from planner.ir.facts import Column
 
 _ANY_CASE = frozenset(
@@ -179,12 +180,12 @@ class ClickHouse(Language):
             case Kind.BOOL if value.type.name:
                 return as_number(value) or value
             case Kind.FLOAT if value.type.bits == 32:
-                return replace(value, sql=fill("CAST({0:TEXT} AS DOUBLE)", value))
+                return replace(value, sql=formats.shortest(value.sql))
             case Kind.TUPLE:
                 parts = (self.shown(arrays.part(value, n)) for n in range(len(value.type.parts)))
                 return replace(value, sql=fill("row({*})", *parts))
             case Kind.ARRAY:
-                element = Value(name := f"shown_{_depth(value.type)}", value.type.parts[0])
+                element = Value(name := f"{SHOWN}_{_depth(value.type)}", value.type.parts[0])
                 if (body := self.shown(element).sql) == name:
                     return value
                 return replace(value, sql=f"list_transform({value.sql}, lambda {name}: {body})")

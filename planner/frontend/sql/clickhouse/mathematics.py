@@ -125,10 +125,10 @@ for _name, _own in (("isNaN", "isnan"), ("isFinite", "isfinite"), ("isInfinite",
     function(_name, {"native -> test": f"{_own}({{0}})"}, "$(delta / level)")
 
 
-@rule("ifNotFinite", "number, number", "$(delta / level, 0)")
+@rule("ifNotFinite", "number, number", "$(delta / level, 0), $(user_id, 7)")
 def _if_not_finite(call: Call) -> Value:
     values, type_ = unified(call.arguments)
-    sql = fill("CASE WHEN NOT isfinite({0:DOUBLE}) THEN {1} ELSE {0} END", *values)
+    sql = fill("CASE WHEN isfinite({0:DOUBLE}) THEN {0} ELSE {1} END", *values)
     return Value(sql, type_)
 
 

@@ -26,6 +26,7 @@ from planner.frontend.sql.clickhouse.types import (
     FOREIGN_TIME,
     INT64,
     UINT32,
+    bounds_of,
     datetime64,
     decimal,
     integer,
@@ -248,6 +249,12 @@ def _kept_in_range(sql: str, type_: Type, *, wraps: bool) -> str:
 def _by_number(sign: int, time: Value, count: Value) -> Value:
     if count.kind is not Kind.INT:
         raise wrong_type(time, count)
+    if (
+        count.constant is None
+        and not time.type.name
+        and max(map(abs, bounds_of(count.type))) > 2**32
+    ):
+        count = replace(count, sql=fill(f"{{0}} % {2**32}", count))  # The sum wraps around anyway.
     return shifted(time, interval(count, "day" if time.kind is Kind.DATE else "second"), sign)
 
 
@@ -465,7 +472,10 @@ def _ordinal(unit: str, time: Value, zone: str) -> str:
     words=True,
 )
 def _date_diff(call: Call) -> Value:
-    unit = unit_named(call.constant(0))
+    unit, ends = unit_named(call.constant(0)), call.arguments[1:3]
+    has_zone = any(offsets(call.constant(3) or end.type.zone) != {0} for end in ends)
+    if has_zone and any(end.kind is Kind.DATE for end in ends) and LENGTHS.get(unit, DAY) < DAY:
+        raise Refuse("between a date and a time in a zone it is listed for days or longer")
     first, last = (_ordinal(unit, v, call.constant(3) or v.type.zone) for v in (call[1], call[2]))
     return Value(fill("{0} - {1}", last, first), replace(INT64, bounds=(-(2**44), 2**44)))
 
@@ -507,6 +517,8 @@ def _age(call: Call) -> Value:
 )
 def _unix_timestamp(call: Call) -> Value:
     time, type_ = call[0], replace(DATETIME, zone=zone_of(call))
+    if time.kind is Kind.DATE and len(call) > 1:
+        raise wrong_type(*call)
     if time.kind is Kind.TEXT:
         time = constant_time(read_time(call.constant(0), type_.zone), type_)
     return seconds(widened(narrowed(time), type_) if time.kind is Kind.DATE else narrowed(time))
