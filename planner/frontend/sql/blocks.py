@@ -238,7 +238,7 @@ def _top(select: exp.Select, cells: list[Cell], marker: Cell | None) -> Expr | N
     )
     if others or key != own_column("v0") or select.find(exp.Window) or not k or not 1 <= k < 2**53:
         return None
-    if options and clauses(options) - {"rows"}:
+    if (options and clauses(options) - {"rows"}) or "unnest" in map(called, select.walk()):
         return None
     # The marker may bring back a group that the top-k left out. It must then come last.
     descending = bool(first.args.get("desc"))

@@ -362,7 +362,8 @@ class Select:
         """The columns that stand outside any aggregate, and that a key must therefore decide."""
         found = []
         for use in self._scope.uses:
-            if isinstance(use, Read):
+            # A subquery reads a key by itself, where nothing has accounted for it.
+            if isinstance(use, Read) and use.sql not in self._scope.keys:
                 decided = (
                     use.source
                     and use.source.primary_key

@@ -395,7 +395,10 @@ _WITHIN = "$({}) WITHIN GROUP (ORDER BY {})"
 aggregate(
     "percentile_cont",
     {"level | number; level | interval": partial(_percentiles, _continuous)},
-    *(_WITHIN.format(*pair) for pair in ((0.9, "bytes"), (0.25, "price DESC"), (0.3, "ts3 - d"))),
+    *(
+        _WITHIN.format(*pair)
+        for pair in ((0.9, "bytes"), (0.25, "price DESC"), (0.3, "ts3 - d"), ("95 / 100.0", "id"))
+    ),
     _WITHIN.format("ARRAY[0.5, 0.99]", "latency"),
 )
 aggregate(

@@ -175,7 +175,7 @@ _DOCUMENTS = (
 )
 operator(
     "@>",
-    {"array, any; jsonb, any; any, any": lambda call: _contains(*call)},
+    {"array, any; typed_jsonb, any; any, any": lambda call: _contains(*call)},
     "nums @> ARRAY[2], tags @> '{a,b}', nums @> ARRAY[user_id]",
     ", ".join(f"props @> '{document}'" for document in _DOCUMENTS),
     drawn=tuple("{jsonb} @> '" + d.replace("{", "{{").replace("}", "}}") + "'" for d in _DOCUMENTS),

@@ -59,7 +59,8 @@ _CLAUSES = {
     "VALUES": ["SELECT column1 / 2, column2 FROM (VALUES (1, 'a'), (2.5, NULL)) AS v"],
     "subquery in FROM": ["SELECT max(n) FROM (SELECT count(*) AS n FROM events GROUP BY city) t"],
     "correlated subquery": [
-        "SELECT (SELECT count(*) FROM events WHERE user_id = u.id) FROM users u"
+        "SELECT (SELECT count(*) FROM events WHERE user_id = u.id) FROM users u",
+        "SELECT city, (SELECT max(id) FROM events WHERE city = e.city) FROM events e GROUP BY 1",
     ],
     "LATERAL": [
         "SELECT u.id, x.id FROM users u LEFT JOIN LATERAL "

@@ -35,10 +35,15 @@ from planner.frontend.sql.postgres.types import (
 )
 
 UNTYPED = (Kind.LITERAL, Kind.NULL)
+UNTYPED_TIME = "a time that is written as quoted text"
+"""The note of an instant that takes the type of any other time beside it."""
 
 
 def typed(value: Value, type_: Type) -> Value:
     """Quoted text or NULL as a value of the type. Anything else stays as it is."""
+    if value.note == UNTYPED_TIME and type_.kind in TIMES:
+        sql = fill("{0:DATE}", value) if type_.kind is Kind.DATE else value.sql
+        return Value(sql, plain(type_), fixed=value.fixed)
     if value.kind not in UNTYPED:
         return value
     if value.kind is Kind.NULL:
@@ -121,6 +126,7 @@ def exactly(value: Value, type_: Type) -> Value:
 def common(values: Sequence[Value]) -> Type:
     """The type of a CASE, a UNION or a list. Of only quoted text it is `text`."""
     given = [value for value in values if value.kind not in UNTYPED]
+    given = [value for value in given if value.note != UNTYPED_TIME] or given
     types = [plain(value.type) for value in given]
     kinds = {type_.kind for type_ in types}
     if Kind.UNKNOWN in kinds:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.types import BOOL, DATE, UNKNOWN, Kind, Type
+from planner.frontend.sql.binding.types import BOOL, UNKNOWN, Kind, Type
 from planner.frontend.sql.binding.values import (
     LIMIT,
     Refuse,
@@ -30,7 +30,6 @@ from planner.frontend.sql.postgres.coercion import (
 from planner.frontend.sql.postgres.documents import equal_to
 from planner.frontend.sql.postgres.numerics import as_double
 from planner.frontend.sql.postgres.table import function, operator, operator_rule, rule
-from planner.frontend.sql.postgres.times import UNTYPED_TIME
 from planner.frontend.sql.postgres.types import (
     INTEGER,
     NUMBERS,
@@ -50,8 +49,6 @@ _EQUALITIES = ("=", "<>", "IS DISTINCT FROM", "IS NOT DISTINCT FROM")
 
 
 def _beside(value: Value, other: Value) -> Value:
-    if value.note == UNTYPED_TIME and other.kind is Kind.DATE:
-        return Value(fill("{0:DATE}", value), DATE)
     if value.kind is Kind.DATE and other.kind in TIMES[1:] and value.constant:
         return exactly(value, plain(other.type))
     if value.kind is Kind.DECIMAL and other.kind is Kind.FLOAT:
@@ -125,7 +122,11 @@ for _sign in (*_EQUALITIES, "<", "<=", ">", ">="):
         _sign,
         {"row, row": partial(_test, _sign)},
         *(case.replace("@", _sign) for case in _PAIRS),
-        *[f"props -> 'n' {_sign} '1.0', props -> 'os' {_sign} '\"ios\"'"] * (_sign in ("=", "<>")),
+        *[
+            f"props {_sign} '{{}}', props {_sign} '[4, 5.0]', "
+            f"props -> 'n' {_sign} '1.0', props -> 'os' {_sign} '\"ios\"'"
+        ]
+        * (_sign in ("=", "<>")),
         drawn=tuple(shape.replace("@", _sign) for shape in _DRAWN),
         strict=False,
     )

@@ -142,11 +142,29 @@ def is_scalar(step: Step, scalar: object) -> str:
             )
             return f"({kind} IN {NUMBER_TYPES} AND {digits} = '{wanted}')"
         case _:
-            raise Refuse("a jsonb is compared only with a scalar that is written out")
+            raise TypeError(scalar)
 
 
 def equal_to(document: Value, other: Value) -> str:
     if document.type.name != JSONB.name or other.kind is not Kind.JSON:
         raise wrong_type(document, other)
-    scalar = parse_json(other.constant) if isinstance(other.constant, str) else {}
-    return is_scalar(step_of(document), scalar)
+    if not isinstance(other.constant, str):
+        raise Refuse("a jsonb is compared only with one that is written out")
+    step = step_of(document)
+    return unless_null(step, _equals(step, parse_json(other.constant)))
+
+
+def unless_null(step: Step, test: str) -> str:
+    return f"CASE WHEN {step.call('json_type')} IS NOT NULL THEN ({test}) IS TRUE END"
+
+
+def _equals(step: Step, wanted: object) -> str:
+    members: list[tuple[str | int, object]]
+    if isinstance(wanted, dict):
+        kind, size, members = "OBJECT", f"len({step.call('json_keys')})", list(wanted.items())
+    elif isinstance(wanted, list):
+        kind, size, members = "ARRAY", step.call("json_array_length"), list(enumerate(wanted))
+    else:
+        return is_scalar(step, wanted)
+    tests = [f"{step.call('json_type')} = '{kind}'", f"{size} = {len(members)}"]
+    return " AND ".join([*tests, *(_equals(step.to(key), inner) for key, inner in members)])

@@ -15,6 +15,7 @@ from planner.frontend.sql.postgres.times import from_epoch
 from planner.frontend.sql.postgres.types import (
     BIGINT,
     INSTANT,
+    INTERVAL,
     NUMERIC,
     is_float,
     plain,
@@ -67,9 +68,20 @@ _WORDS = sorted(
 _TOKEN = re.compile(
     rf'(?s)(FM|fm)?({"|".join(map(re.escape, _WORDS))})(TH|th)?|"([^"\\]*)"|FM|fm|(.)'
 )
-_PARSED = {"YYYY": "%Y", "MM": "%m", "DD": "%d", "HH24": "%H", "MI": "%M", "SS": "%S", "MON": "%b"}
+_PARSED = {
+    "YYYY": "%Y",
+    "MM": "%m",
+    "DD": "%d",
+    "HH24": "%H",
+    "MI": "%M",
+    "SS": "%S",
+    "MON": "%b",
+    "HH12": "%I",
+    "AM": "%p",
+    "PM": "%p",
+}
 _PICTURE = re.compile(
-    r'(?i)(FM)?(\$?)((?:[90]+[,G])*[90]+)(?:[.D]([90]+))?((?:[ %]|"[^"\\]*")*)', re.ASCII
+    r'(?i)(FM)?(\$?|S)((?:[90]+[,G])*[90]+)(?:[.D]([90]+))?((?:[ %]|"[^"\\]*")*)', re.ASCII
 )
 
 
@@ -107,6 +119,8 @@ def _field(word: str, suffix: str, kind: Kind, *, is_short: bool) -> str:
 
 
 def _of_time(call: Call) -> Value:
+    if call[0].kind is Kind.TIME:
+        call = call.on(Value(fill("to_microseconds(epoch_us({0}))", call[0]), INTERVAL), call[1])
     pieces, texts, kind = [], [], call[0].kind
     for short, word, suffix, text in _tokens(call.constant(1)):
         if word:
@@ -128,6 +142,7 @@ def _of_number(call: Call) -> Value:
         raise Refuse("its template is listed with 9, 0, commas, a point and FM, and not for a real")
     short, prefix, whole, fraction, suffix = (part or "" for part in found.groups())
     whole = re.sub("[Gg]", ",", whole)
+    plus, prefix = ("+", "") if prefix.upper() == "S" else ("" if short else " ", prefix)
     places = whole.replace(",", "")
     if is_float(value.type):
         if len(places + fraction) > 15:
@@ -150,7 +165,7 @@ def _of_number(call: Call) -> Value:
     )
     grouped = f"ltrim({replaced(padded, groups)}, ' ,')"
     point = f" || '.' || {after}" * bool(fraction)
-    sign = f"CASE WHEN starts_with({{0}}, '-') THEN '-' ELSE '{'' if short else ' '}' END"
+    sign = f"CASE WHEN starts_with({{0}}, '-') THEN '-' ELSE '{plus}' END"
     overflow = literal(re.sub("[90]", "#", whole + ("." + fraction) * bool(fraction)))
     body = f"{sign} || {grouped}"
     body = body if short else f"lpad({body}, {len(whole) + 1}, ' ')"
@@ -164,10 +179,11 @@ def _of_number(call: Call) -> Value:
 
 function(
     "to_char",
-    {"timestamp, format; interval, format": _of_time, "number, picture": _of_number},
+    {"timestamp, format; interval, format; time, format": _of_time, "number, picture": _of_number},
     "$(ts3, 'YYYY-MM-DD\"T\"HH24:MI:SS.MS'), $(tz, 'yyyy-mm-dd hh:mi am TZ OF'), $(d, "
     "'Mon DD, YY')",
     "$(ts, 'Day|FMDay|DY|dy|Month|FMMONTH|mon'), $(ts, 'IYYY-IW-ID D DDD W WW Q CC FMDDth FMMM')",
+    "$(ts::time, 'HH24:MI'), $(delta, 'S999'), $(price, 'FMS990.0')",
     "$(ts3, 'US FF2 SSSS FMHH12 Y IY'), $(now() - ts3, 'DD HH24:MI:SS.MS')",
     "$(price, '990.99'), $(bytes, '9,999'), $(latency, 'FM999.99'), $(delta, '0000'), "
     "$(price, '9.9')",
@@ -183,6 +199,8 @@ def _parsed(type_: Type, call: Call) -> Value:
             raise Refuse(f"its template is listed with {', '.join(_PARSED)}")
         words += [word.upper()] * bool(word)
         pieces.append(_PARSED[word.upper()] if word else text.replace("%", "%%"))
+    if ("HH12" in words) != bool({"AM", "PM"} & set(words)) or {"HH12", "HH24"} <= set(words):
+        raise Refuse("its template must have both HH12 and AM, or neither")
     if "YYYY" not in words or len(set(words)) < len(words):
         raise Refuse("its template must have YYYY, and no field twice")
     cause = f"{LIMIT}text that does not fit its template exactly"
@@ -204,6 +222,7 @@ function(
     {"double": from_epoch, "text, word": partial(_parsed, INSTANT)},
     "$(epoch), $(epoch + latency / 1000), $(1700000000), $(epoch / 300 * 300)",
     "$(floor(extract(epoch FROM ts3) / 1800) * 1800), $(ts::text, 'YYYY-MM-DD HH24:MI:SS')",
+    "$(to_char(ts, 'DD/MM/YYYY HH12:MI AM'), 'DD/MM/YYYY HH12:MI AM')",
     drawn=("to_timestamp({double})", "to_timestamp(epoch + {double})"),
     repeatable=False,
 )

@@ -30,6 +30,7 @@ from planner.frontend.sql.postgres.documents import (
     part_type,
     step_of,
     text_of,
+    unless_null,
     unmarked,
 )
 from planner.frontend.sql.postgres.literals import jsonb_text, key_order, parse_json
@@ -113,10 +114,6 @@ def _contains(step: Step, wanted: Any, depth: int = 0) -> str:
     return joined("AND", [f"{step.call('json_type')} = '{kind}'", *tests])
 
 
-def _unless_null(step: Step, test: str) -> Value:
-    return Value(f"CASE WHEN {step.call('json_type')} IS NOT NULL THEN ({test}) IS TRUE END", BOOL)
-
-
 def contains(document: Value, other: Value) -> Value:
     """At the top, an array also contains each of its scalars."""
     other, step = typed(other, JSONB), step_of(document)
@@ -125,7 +122,7 @@ def contains(document: Value, other: Value) -> Value:
     wanted = parse_json(str(other.constant))
     tests = [_contains(step, wanted)]
     tests += [] if isinstance(wanted, dict | list) else [_has_element(step, wanted, 0)]
-    return _unless_null(step, joined("OR", tests))
+    return Value(unless_null(step, joined("OR", tests)), BOOL)
 
 
 def _has_keys(word: str, document: Value, keys: Sequence[Value]) -> Value:
@@ -133,7 +130,7 @@ def _has_keys(word: str, document: Value, keys: Sequence[Value]) -> Value:
     for key in map(_key, keys):
         ways = [step.to(key).call("json_exists"), is_scalar(step, key), _has_element(step, key, 0)]
         tests.append(f"({joined('OR', ways)}) IS TRUE")
-    return _unless_null(step, joined(word, tests or [str(word == "AND")]))
+    return Value(unless_null(step, joined(word, tests or [str(word == "AND")])), BOOL)
 
 
 operator(

@@ -7,7 +7,7 @@ from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import DOUBLE, Type
-from planner.frontend.sql.binding.values import Refuse, Value, failing, fill, once
+from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, fill, once
 from planner.frontend.sql.postgres import numerics
 from planner.frontend.sql.postgres.buckets import counted
 from planner.frontend.sql.postgres.coercion import exactly, implicit, unified
@@ -60,10 +60,13 @@ def _inexact(template: str, invalid: str = "", *, numeric: bool = True) -> Calla
     """`invalid` says for which arguments PostgreSQL fails."""
 
     def applied(call: Call) -> Value:
-        whole = failing(invalid, f"{call.name} is given a number out of its range", template)
-        sql = once(whole if invalid else template, *map(numerics.as_double, call))
         types = [value.type for value in call]
-        if numeric and any(map(is_numeric, types)) and not any(map(is_float, types)):
+        of_numerics = numeric and any(map(is_numeric, types)) and not any(map(is_float, types))
+        # A numeric goes on where a double ends.
+        cause = LIMIT * (of_numerics and template.startswith(("pow", "exp")))
+        whole = failing(invalid, f"{cause}{call.name} is given a number out of its range", template)
+        sql = once(whole if invalid else template, *map(numerics.as_double, call))
+        if of_numerics:
             return Value(numerics.snapped(sql), IRRATIONAL)
         return Value(sql, DOUBLE)
 

@@ -135,7 +135,11 @@ def divided(left: Value, right: Value) -> Value:
     """`//` fails for a divisor of zero, and does not round a double."""
     type_ = grade(left) if _is_smooth(right) else grade(left, Value("", QUOTIENT))
     if left.kind is right.kind is Kind.DECIMAL:
-        return Value(_ratio(left, right, 0), type_, note=Ratio(left, right))
+        is_known = isinstance(left.constant, Decimal) and _is_smooth(right)
+        constant = (
+            float(Decimal(str(left.constant)) / Decimal(str(right.constant))) if is_known else None
+        )
+        return Value(_ratio(left, right, 0), type_, constant, note=Ratio(left, right))
     sql = snapped(fill("{0} // {1}", as_double(left), as_double(right)))
     return Value(sql, type_ if grade(right) == NUMERIC else recombined(type_))
 

@@ -71,7 +71,7 @@ _TESTS = {
     "LIKE": (partial(_like, "LIKE"), "like; string, text", "%\\_list"),
     "ILIKE": (partial(_like, "ILIKE"), "like; string, text", "/API/%"),
     "~": (partial(_matches, any_case=False), "regex", r"^/\w+/v\d"),
-    "~*": (partial(_matches, any_case=True), "regex", "API|b"),
+    "~*": (partial(_matches, any_case=True), "regex", "[-N-P]I/V|b"),
 }
 for _sign, (_test, _takes, _sample) in _TESTS.items():
     _negated = f"NOT {_sign}" if _sign.isalpha() else f"!{_sign}"
@@ -149,7 +149,7 @@ def _match(call: Call) -> Value:
     return Value(f"list_extract({every_match(call).sql}, 1)", array(TEXT))
 
 
-@rule("regexp_like", "text, regex, flags?", "$(path, 'API'), $(path, 'API', 'i')")
+@rule("regexp_like", "text, regex, flags?", "$(path, 'API'), $(path, 'API', 'i'), $('ς', 'σ', 'i')")
 def _regexp_like(call: Call) -> Value:
     return call.gives(BOOL, "regexp_matches({0}, {regex})", regex=literal(_flagged(call, 2).text))
 

@@ -63,11 +63,11 @@ def translated(pattern: str, *, any_case: bool = False) -> Regex:
     ('(?s)^v([0-9]+)', False)
     """
     any_case |= pattern.startswith("(?i)")
-    reader = _Reader(pattern.removeprefix("(?i)"))
+    reader = _Reader(pattern.removeprefix("(?i)"), any_case)
     whole = _Atom("", branches=reader.branches())
     if reader.place < len(reader.pattern):
         raise Refuse("its pattern has a ) too many")
-    text = ("(?is)" if any_case else "(?s)") + _spelled(whole.branches)
+    text = "(?s)" + _spelled(whole.branches)
     _check(text)
     atoms = _flat(whole)
     return Regex(
@@ -96,8 +96,8 @@ def _escaped(character: str) -> str:
 
 
 class _Reader:
-    def __init__(self, pattern: str) -> None:
-        self.pattern, self.place, self.groups = pattern, 0, 0
+    def __init__(self, pattern: str, any_case: bool) -> None:
+        self.pattern, self.any_case, self.place, self.groups = pattern, any_case, 0, 0
 
     def branches(self) -> list[list[_Atom]]:
         found: list[list[_Atom]] = [[]]
@@ -120,14 +120,15 @@ class _Reader:
         if token in ("^", "$", ".", r"\A", r"\Z"):
             return _Atom({r"\A": "^", r"\Z": "$"}.get(token, token))
         if len(token) > 1 and token[0] == "[":
-            return _Atom(_bracket(token))
+            return _Atom(_bracket(token, self.any_case))
         if len(token) == 2 and token[1].lower() in _SHORT:
             return _Atom(f"[{'^' * token[1].isupper()}{_CLASSES[_SHORT[token[1].lower()]]}]")
         is_count = token == "{" and self.pattern[self.place : self.place + 1].isdigit()
         if token in ("*", "+", "?", "[", "\\") or is_count:
             raise Refuse(f"the {token} in its pattern is not listed there")
         character = _unescaped(token[1]) if len(token) == 2 else token
-        return _Atom(_escaped(character), character)
+        others = _other_cases(character) * self.any_case
+        return _Atom(f"[{character}{others}]" if others else _escaped(character), character)
 
     def _counted(self, atom: _Atom) -> _Atom:
         if found := _COUNT.match(self.pattern, self.place):
@@ -145,7 +146,13 @@ def _unescaped(character: str) -> str:
     return _CONTROLS.get(character, character)
 
 
-def _bracket(token: str) -> str:
+def _other_cases(characters: str) -> str:
+    """RE2's own flag would take more for the same letter, such as ς for σ."""
+    cases = {case for c in characters for case in (c.lower(), c.upper()) if len(case) == 1}
+    return "".join(sorted(cases - set(characters)))
+
+
+def _bracket(token: str, any_case: bool) -> str:
     negated = token.startswith("[^")
     inside, members = token[1 + negated : -1], []
     if not inside or re.search(r"\[[.=]|(:\]|\\[dws])-.|-(\[:|\\[dws])|.-.-.", inside):
@@ -153,10 +160,21 @@ def _bracket(token: str) -> str:
     for name, escaped, character in _MEMBER.findall(inside):
         if name and name not in _CLASSES:
             raise Refuse(f"the class {name:.20} in its pattern is not listed")
-        if name or escaped in _SHORT:
+        if any_case and name in ("upper", "lower"):
+            members.append(_CLASSES["alpha"])
+        elif name or escaped in _SHORT:
             members.append(_CLASSES[name or _SHORT[escaped]])
         else:
             members.append("-" if character == "-" else _escaped(character or _unescaped(escaped)))
+    if any_case:
+        ranges = (
+            (a[-1], b[-1])
+            for a, dash, b in zip(members, members[1:], members[2:], strict=False)
+            if dash == "-"
+        )
+        listed = "".join(chr(code) for a, b in ranges for code in range(ord(a), ord(b) + 1))
+        others = _other_cases(listed + "".join(member for member in members if len(member) == 1))
+        members.insert(members[0] == "-", others)
     return f"[{'^' * negated}{''.join(members)}]"
 
 

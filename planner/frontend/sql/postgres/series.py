@@ -10,12 +10,13 @@ from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Role, Rule
 from planner.frontend.sql.binding.types import TEXT, Kind, Type
 from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, fill, once
+from planner.frontend.sql.parsing import parse_translated
 from planner.frontend.sql.postgres import arrays, json, numerics, patterns
 from planner.frontend.sql.postgres.coercion import common, exactly, unified
 from planner.frontend.sql.postgres.literals import Interval, whole
 from planner.frontend.sql.postgres.table import TABLE, function
 from planner.frontend.sql.postgres.types import INSTANT, SMALLINT, array, plain, wrong_type
-from planner.frontend.sql.syntax import Node, in_scope
+from planner.frontend.sql.syntax import Node, has_aggregate, in_scope
 
 _MOST_ROWS = 10_000_000
 """DuckDB makes a series as one value, and cannot be stopped while it does."""
@@ -33,7 +34,9 @@ def _rows(columns: Sequence[tuple[str, Value]]) -> Value:
 
 def _in_select(rule: Rule, call: Call) -> Value:
     listed = rule(call)
-    return Value(call.expand(listed.sql), listed.type.parts[0])
+    is_of_groups = has_aggregate(*parse_translated(f"SELECT {listed.sql}").expressions)
+    sql = f"unnest({listed.sql})" if is_of_groups else call.expand(listed.sql)
+    return Value(sql, listed.type.parts[0])
 
 
 def _set(name: str, rules: Mapping[str, Rule], arguments: str, column: str = "") -> None:
@@ -96,7 +99,8 @@ _set(
     "generate_series",
     {
         "number, number, number?": _of_numbers,
-        "moment, moment, stride; moment, string, stride; string, moment, stride": _of_times,
+        "moment, moment, stride; moment, string, stride; string, moment, stride; string, "
+        "string, interval": _of_times,
     },
     "1, delta; 5, delta, -3; 0.5, 2, 0.25; d, d + 70, '1 month'; now(), ts, interval '-400 days'",
 )
@@ -107,7 +111,13 @@ TABLE.add(
     "SELECT id, s, s.* FROM events, unnest(tags) AS s",
     "SELECT id, a, b FROM events, unnest(tags, nums) AS s(a, b)",
 )
-function("unnest", {"array": partial(_in_select, lambda call: call[0])}, "$(tags)", **_ONLY_ONE)
+function(
+    "unnest",
+    {"array": partial(_in_select, lambda call: call[0])},
+    "$(tags)",
+    "SELECT city, unnest(ARRAY[min(id), max(delta)]) FROM events GROUP BY 1 ORDER BY 2, 1",
+    **_ONLY_ONE,
+)
 _set("string_to_table", {"text, word": arrays.split}, "path, '/'")
 _set("regexp_split_to_table", {"text, regex, flags?": patterns.split}, "path, '/+'")
 _set(

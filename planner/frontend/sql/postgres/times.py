@@ -7,7 +7,7 @@ from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import DATE, Kind
 from planner.frontend.sql.binding.values import Refuse, Value, fill, known, once
 from planner.frontend.sql.postgres.buckets import instant, local, zone_of
-from planner.frontend.sql.postgres.coercion import as_time, common, exactly
+from planner.frontend.sql.postgres.coercion import UNTYPED_TIME, as_time, common, exactly
 from planner.frontend.sql.postgres.literals import DAY, SECOND, UNITS, Interval, exact
 from planner.frontend.sql.postgres.numerics import Epoch, double, unscaled
 from planner.frontend.sql.postgres.table import function, operator
@@ -19,9 +19,6 @@ from planner.frontend.sql.postgres.types import (
     decimal,
 )
 from planner.frontend.sql.postgres.zones import ABBREVIATIONS
-
-UNTYPED_TIME = "a time that is written as quoted text"
-"""The note of a time that is a date, where it is compared with one."""
 
 _OF_CLOCK = {"hour": "hour({0})", "minute": "minute({0})"}
 _OF_SECONDS = {"second": 6, "millisecond": 3, "microsecond": 0}
@@ -64,8 +61,15 @@ function(
     "untyped",
     {"timestamptz": lambda call: Value(call[0].sql, INSTANT, note=UNTYPED_TIME)},
     ("d >= $(now()), ts >= $(now())", "d >= '2024-03-11T12:00:00Z', ts >= '2024-03-11T12:00:00Z'"),
+    (
+        "date_bin('7 min', ts, $(now())) AT TIME ZONE 'Japan', d - $(now())",
+        "date_bin('7 min', ts, '2024-03-11T12:00Z') AT TIME ZONE 'Japan', d - '2024-03-11T12:00Z'",
+    ),
     repeatable=False,
-    remark="our extension, for Grafana's macros: a time that is compared as quoted text would be",
+    remark=(
+        "our extension, for Grafana's macros: a time that takes its type from its place, "
+        "as quoted text does"
+    ),
 )
 
 

@@ -37,8 +37,8 @@ window("ntile", {"k": partial(_of_partition, "integer")}, "$(3)" + _OVER)
 @TABLE.rule(
     Role.WINDOW,
     "lag, lead",
-    "typed, index?; typed, index, any",
-    f"$(bytes){_OVER}, $(note, 2){_OVER}, $(delta, -1, 0.5){_OVER}",
+    "typed, index?; typed, index, any; typed, int",
+    f"$(bytes){_OVER}, $(note, user_id){_OVER}, $(delta, -1, 0.5){_OVER}",
 )
 def _neighbor(call: Call) -> Value:
     value, *default = unified([call[0], *call.arguments[2:]])
