@@ -61,3 +61,11 @@ def test_a_stored_plan_is_made_again_for_the_data(planner, tmp_path):
 def test_a_call_whose_types_cannot_be_assumed_waits_for_the_data(planner, tmp_path):
     text = "SELECT max(addDays(ts, n * 2)), arrayReduce('min', groupArray(n)) FROM t"
     assert run(planner, tmp_path, written(tmp_path, text))[0] == [["2024-01-11T00:00:00Z", -7]]
+
+
+@pytest.mark.parametrize("source", ["t", "t JOIN t AS u USING n"])
+def test_a_stored_nan_fails_where_clickhouse_would_pass_it_over(planner, tmp_path, source):
+    (tmp_path / "t.csv").write_text("ts,n,v\n2024-01-01,1,1.5\n2024-01-01,2,nan\n", "utf-8")
+    query = written(tmp_path, f"SELECT max(t.v) FROM {source} WHERE t.ts <= now()")
+    printed = planner("run", query, "--data", tmp_path / "t.csv", "--dialect", "clickhouse")
+    assert "a stored NaN" in json.loads(printed.out)["error"]

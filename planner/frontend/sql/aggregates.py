@@ -9,7 +9,7 @@ from planner.analysis.statistics import QUANTILES
 from planner.frontend.sql.filters import Filter, matchers_of, not_null
 from planner.frontend.sql.inputs import Setting
 from planner.frontend.sql.rows import OtherShape, TableRows
-from planner.frontend.sql.statistics import STATISTICS
+from planner.frontend.sql.statistics import FINITE, STATISTICS
 from planner.frontend.sql.syntax import Node, called, numeric, operands, sql, varies
 from planner.functions.frequency import Frequency
 from planner.ir.expr import Expr
@@ -74,6 +74,7 @@ class Groups:
             raise OtherShape
         name = "sum" if STATISTICS.get(name) == "sum" else name
         argument, *levels = node.expressions
+        argument = argument.expressions[0] if called(argument) == FINITE else argument
         if isinstance(argument, exp.Star) and name == "count":
             return replace(self.count(), empty=None) if over_counts else self.count()
         if isinstance(argument, exp.Distinct):

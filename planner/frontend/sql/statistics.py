@@ -8,6 +8,7 @@ import re
 
 from sqlglot import exp
 
+from planner.frontend.sql.binding.values import LIMIT
 from planner.frontend.sql.syntax import STAND_IN, Node, call, called, number
 
 STATISTICS = {
@@ -32,6 +33,9 @@ as ClickHouse does, and the two sums wrap around at 64 bits."""
 UNPLANNED = "unplanned_"
 """Before a name, it leaves the aggregate to DuckDB. A plan's aggregates take only finite
 doubles."""
+FINITE = "only_finite"
+"""Around an aggregate's argument, it fails for a stored NaN or infinity. What reads the aggregate
+then need not allow for one."""
 _STOOD_FOR = {"quantile_exact": "quantile_disc", "sum_int64": "sum", "sum_uint64": "sum"}
 
 
@@ -40,12 +44,17 @@ def typed_as(sql: str) -> str:
     return re.sub(
         rf"\b(?:{STAND_IN.pattern})(?=\()",
         lambda name: _STOOD_FOR.get(plain := name[0].removeprefix(UNPLANNED), plain),
-        sql,
+        sql.replace(f"{FINITE}(", "("),
     )
 
 
 def runnable(node: Node) -> Node | None:
     """A stand-in that no plan has taken, with its FILTER and OVER, in DuckDB's own terms."""
+    if called(node) == FINITE:
+        (value,) = node.expressions
+        cause = exp.Literal.string(f"{LIMIT}a stored NaN or infinity is aggregated")
+        odd = exp.case().when(exp.Not(this=call("isfinite", value.copy())), cause).else_("'true'")
+        return exp.case().when(exp.cast(odd, exp.DType.BOOLEAN), value)
     inner = node
     while isinstance(inner, exp.Filter | exp.Window):
         inner = inner.this

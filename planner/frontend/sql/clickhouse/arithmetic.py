@@ -9,7 +9,7 @@ from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Rule
 from planner.frontend.sql.binding.types import DOUBLE, Finite, Kind, Type
 from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal
-from planner.frontend.sql.clickhouse import times
+from planner.frontend.sql.clickhouse import intervals, times
 from planner.frontend.sql.clickhouse.coercion import as_float, wrapped, wrong_type
 from planner.frontend.sql.clickhouse.table import function, operator, rule
 from planner.frontend.sql.clickhouse.types import WILD, bounds_of, decimal, default, integer
@@ -257,14 +257,14 @@ _NUMBERS = ("level, status", "bytes, delta", "latency, ratio", "price, 3", "user
 _listed(
     "+",
     "plus",
-    {"number, number": partial(combined, "+"), **times.SUMS},
+    {"number, number": partial(combined, "+"), **intervals.SUMS},
     *_NUMBERS,
     *("ts, 90", "d, 1", "tz, INTERVAL 1 DAY", "ts3, INTERVAL 1 MONTH", "d, INTERVAL 5 HOUR"),
 )
 _listed(
     "-",
     "minus",
-    {"number, number": partial(combined, "-"), **times.DIFFERENCES},
+    {"number, number": partial(combined, "-"), **intervals.DIFFERENCES},
     *_NUMBERS,
     *("now(), ts", "ts3, ts", "today(), d", "ts, 60", "tz, INTERVAL 1 WEEK"),
 )
@@ -302,7 +302,7 @@ function(
 )
 _NEGATIONS: dict[str, Rule] = {
     "number": _negated,
-    "interval": lambda call: times.scaled(call[0], -1),
+    "interval": lambda call: intervals.scaled(call[0], -1),
 }
 operator("-x", _NEGATIONS, "-level, -bytes, -latency, -price, ts + -INTERVAL 1 DAY")
 function("negate", _NEGATIONS, "$(level)")

@@ -382,7 +382,7 @@ operator("NOT", {"bool": partial(_logical, "NOT")}, "NOT ok, NOT level, NOT user
 operator("IS NULL", {"any -> test": "{0} IS NULL"}, "note IS NULL, note IS NOT NULL", strict=False)
 function("isNull", {"any -> test": "{0} IS NULL"}, "$(note)", strict=False)
 function("isNotNull", {"any -> test": "{0} IS NOT NULL"}, "$(note)", strict=False)
-function("isZeroOrNull", {"number -> test": "coalesce({0} = 0, TRUE)"}, "$(user_id)", strict=False)
+function("isZeroOrNull", {"native -> test": "coalesce({0} = 0, TRUE)"}, "$(user_id)", strict=False)
 
 
 operator(

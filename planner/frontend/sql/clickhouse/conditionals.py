@@ -61,6 +61,11 @@ def _by_value(call: Call) -> Value:
     "transform",
     "scalar, array, array, scalar?",
     "$(status, [200, 404], ['ok', 'gone'], 'other'), $(city, ['Oslo'], ['NO'])",
+    drawn=(
+        "transform({int}, [0, 1, 200], ['a', 'b', 'c'], {text})",
+        "transform({text}, ['', 'Oslo'], [1, -2], {int})",
+    ),
+    strict=False,
 )
 def _transform(call: Call) -> Value:
     keys, results = call[1].items, call[2].items

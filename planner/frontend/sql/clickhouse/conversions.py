@@ -160,7 +160,7 @@ def _to_time(value: Value, to: Type) -> Value:
         return Value(
             value.sql if value.type.scale <= to.scale or is_now else _cut(value.sql, to.scale), to
         )
-    if (number := as_number(value)) is None:
+    if (number := as_number(value)) is None or (value.kind is Kind.DECIMAL and not to.name):
         raise wrong_type(value)
     if isinstance(number.constant, int) and 0 <= number.constant < 2**32:
         return known(datetime(1970, 1, 1) + timedelta(seconds=number.constant), to)

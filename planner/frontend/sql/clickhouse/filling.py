@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from planner.frontend.sql.binding.types import Kind
 from planner.frontend.sql.binding.values import Refuse, Value, fill
 from planner.frontend.sql.clickhouse.coercion import whole, wrong_type
-from planner.frontend.sql.clickhouse.times import LENGTHS, MONTHS, interval
+from planner.frontend.sql.clickhouse.intervals import interval
+from planner.frontend.sql.clickhouse.times import LENGTHS, MONTHS
 from planner.frontend.sql.clickhouse.zones import offsets
 from planner.ir.time import DAY
 

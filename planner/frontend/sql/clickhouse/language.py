@@ -17,13 +17,17 @@ from planner.frontend.sql.clickhouse import (  # noqa: F401 (each adds to the ta
     arrays,
     buckets,
     clauses,
+    collecting,
+    combinators,
     comparisons,
     conditionals,
     conversions,
     filling,
     formats,
+    intervals,
     json,
     mathematics,
+    parts,
     patterns,
     quantiles,
     strings,
@@ -182,8 +186,8 @@ class ClickHouse(Language):
             case Kind.FLOAT if value.type.bits == 32:
                 return replace(value, sql=formats.shortest(value.sql))
             case Kind.TUPLE:
-                parts = (self.shown(arrays.part(value, n)) for n in range(len(value.type.parts)))
-                return replace(value, sql=fill("row({*})", *parts))
+                cells = (self.shown(arrays.part(value, n)) for n in range(len(value.type.parts)))
+                return replace(value, sql=fill("row({*})", *cells))
             case Kind.ARRAY:
                 element = Value(name := f"{SHOWN}_{_depth(value.type)}", value.type.parts[0])
                 if (body := self.shown(element).sql) == name:

@@ -12,7 +12,7 @@ from planner.frontend.sql.clickhouse.conversions import IPV4_PATTERN, converted
 from planner.frontend.sql.clickhouse.table import function, rule
 from planner.frontend.sql.clickhouse.types import IPV4, TEST, UINT32
 
-_SCHEME = "(?:[A-Za-z][A-Za-z0-9+.-]*:)?//"
+_SCHEME = "(?:.[A-Za-z0-9+.-]{0,12}:)?//"
 _HOST_CHARACTER = r"[^][ \t<>%{}|\\^~;=&:/?#@]"
 _HOST = (
     rf"^(?:{_SCHEME})?(?:{_HOST_CHARACTER}*@)?({_HOST_CHARACTER}*\.{_HOST_CHARACTER}*[^][ "
