@@ -189,6 +189,12 @@ def _one_of(call: Call) -> Value:
     return _chosen(call, own_call(call), range(len(call)))
 
 
+def _null_if(call: Call) -> Value:
+    """A literal is compared as the other value's type, and is given as text."""
+    found = _one_of(call)
+    return identity(call) if is_literal(call[0]) else found
+
+
 operator(
     "CASE",
     {"(bool, any)..., any": _case},
@@ -203,5 +209,7 @@ function(
     "$(user_id > 1, severity, 'other')",
 )
 function("coalesce, greatest, least", {"any...": _one_of}, "$(user_id, 2.5), $(severity, 'info')")
-function("ifnull, nullif", {"any, any": _one_of}, "$(user_id, 1), $(tz, '2024-03-10 09:30:00+02')")
+_PAIRS = "$(user_id, 1), $(tz, '2024-03-10 09:30:00+02')"
+function("ifnull", {"any, any": _one_of}, _PAIRS)
+function("nullif", {"any, any": _null_if}, _PAIRS, "$('200', status)")
 same("typeof", "any", "$(level + 1), $(price * 2), $(now()), $(severity), $(-2147483648)")
