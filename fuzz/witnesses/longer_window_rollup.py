@@ -19,8 +19,8 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     if layout.anchor:
         return None
     width, kept = layout.step * choose((5, 2, 30)), site.nodes[narrow]
-    upkeep = running_in(Maintenance(Grid(width, layout.offset)), kept.placement.timing)
-    newest = merge(site, windowed.over(Window(width)), narrow, upkeep)
+    maintenance = running_in(Maintenance(Grid(width, layout.offset)), kept.placement.timing)
+    newest = merge(site, windowed.over(Window(width)), narrow, maintenance)
     wide = site.store(windowed.panes, op.PanesFromStates(), newest, kept.computation.size)
     longer = windowed.over(Window(width * choose((12, 2, 48))))
     slower = running_in(Schedule(every=width, phase=layout.offset))

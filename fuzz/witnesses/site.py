@@ -127,14 +127,14 @@ class Site:
         return made[root, schedule.demand]
 
     def store(self, result: Expr, operator: op.Store, source: int, size: Size | None = None) -> int:
-        """A store filled from `source`, which runs in the upkeep of the store's layout."""
+        """A store filled from `source`, which runs in the maintenance of the store's layout."""
         filling = self.nodes[source].placement
         assert isinstance(filling.context, Maintenance)
         at = replace(filling, lifetime=Lifetime.ACROSS_EVALUATIONS, demand=filling.context.demand)
         return self.add(result, operator, source, at=at, size=size, layout=filling.context.grid)
 
     def kept_for(self, schedule: Schedule, source: int) -> int:
-        """A result of some upkeep, kept, and read by a schedule whose times lie on its grid."""
+        """A result of some maintenance, kept, and read by a schedule whose times lie on its grid."""
         result = self.result_of(source)
         kept = self.store(Expr(op.KeptSteps(), (result,)), op.KeptSteps(), source)
         return self.add(result, op.ReadKept(), kept, at=running_in(schedule))

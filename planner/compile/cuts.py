@@ -44,9 +44,9 @@ class Cuts:
         self.complete = True
         """Whether no cut has been dropped."""
 
-        upkeep = cheapest_trees(space, space.producers, prices).cost
+        maintenance = cheapest_trees(space, space.producers, prices).cost
         bits: dict[Computation, Cut] = {}
-        self._upkeep: dict[Cut, float] = {}
+        self._maintenance: dict[Cut, float] = {}
         self._stores: dict[int, Cut] = {}
         self._ways: dict[int, Ways] = {}
         self._choices: dict[tuple[int, ...], Ways] = {}
@@ -56,7 +56,7 @@ class Cuts:
             each, inputs = space.candidates[number], space.producers[number]
             if each.computation.is_store:
                 bit = self._stores[number] = bits.setdefault(each.computation, 1 << len(bits))
-                self._upkeep[bit] = min(self._upkeep.get(bit, inf), upkeep[number])
+                self._maintenance[bit] = min(self._maintenance.get(bit, inf), maintenance[number])
             elif isinstance(each.placement.context, Schedule):
                 own = Way(prices.node[number], each.computation.result.reads_data)
                 self._ways[number] = self.together((self._input(number, o) for o in inputs), own)
@@ -83,7 +83,7 @@ class Cuts:
         if options[0] not in self._stores:
             return self.either(options)
         return self._best(
-            (bit, Way(self._upkeep[bit] + self._prices.retention[consumer][store], 0))
+            (bit, Way(self._maintenance[bit] + self._prices.retention[consumer][store], 0))
             for store in options
             for bit in [self._stores[store]]
         )
@@ -99,7 +99,7 @@ class Cuts:
         for (left, a), (right, b) in product(ways.items(), slot.items()):
             choices, picks = a.choices | b.choices, a.picks | b.picks
             if choices.bit_count() == picks.bit_count():
-                cost = a.cost + b.cost - sum(self._upkeep[bit] for bit in _bits(left & right))
+                cost = a.cost + b.cost - sum(self._maintenance[bit] for bit in _bits(left & right))
                 yield left | right, Way(cost, a.nodes + b.nodes, (*a.parts, right), choices, picks)
 
     def _best(self, found: Iterable[tuple[Cut, Way]]) -> Ways:

@@ -48,7 +48,7 @@ class FrontiersDocument(TypedDict):
 def frontiers_document(
     listings: Iterable[Listing], limit: int, accuracy_ignored: bool
 ) -> FrontiersDocument:
-    """The dearest component comes first."""
+    """The costliest component comes first."""
     components: list[ComponentEntry] = [
         {
             "queries": sorted(listing.frontiers[0].compiled.plan.roots),

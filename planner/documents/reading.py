@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from planner.compile.stored import claims_format
 from planner.documents.references import dangling
 from planner.documents.schema import STAGES_FORMAT, SUMMARY_FORMAT, StageDocument, Summary
+from planner.documents.wording import migrated
 from planner.errors import InputError
 
 _SHAPES: dict[str, type] = {SUMMARY_FORMAT: Summary, STAGES_FORMAT: StageDocument}
@@ -52,7 +53,7 @@ def _finite(text: str) -> float:
 
 def _read(data: bytes, file: str, formats: Collection[str]) -> Summary | StageDocument:
     try:
-        document = json.loads(data, parse_float=_finite, parse_constant=_finite)
+        document = json.loads(migrated(data), parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not JSON: {error}", file) from error
     found = document.get("format") if isinstance(document, dict) else None

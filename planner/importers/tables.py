@@ -13,7 +13,7 @@ from planner.ir.selection import Selection
 from planner.ir.time import DAY, SECOND
 
 _ASSUMED_HISTORY = 30 * DAY
-"""Long enough that reading a whole table is dearer than reading any usual window of it."""
+"""Long enough that reading a whole table is costlier than reading any usual window of it."""
 
 
 def with_scripts(declared: Declared, scripts: Scripts) -> Declared:

@@ -88,7 +88,7 @@ class Maintenance:
 
     grid: Grid
     rule: str = ""
-    """What tells a recording rule's upkeep from the others, with which it shares nothing."""
+    """What tells a recording rule's maintenance from the others, with which it shares nothing."""
 
     @property
     def runs_per_second(self) -> float:
@@ -103,7 +103,7 @@ class Maintenance:
         return 0
 
     def __str__(self) -> str:
-        return f"upkeep every {self.grid}" + (f", of rule {self.rule}" if self.rule else "")
+        return f"maintenance every {self.grid}" + (f", of rule {self.rule}" if self.rule else "")
 
 
 Context: TypeAlias = Schedule | Maintenance

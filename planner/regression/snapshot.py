@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from planner.documents.schema import Writes
+from planner.documents.wording import migrated
 from planner.errors import InputError
 from planner.ir.deployment import Engine
 from planner.ir.options import Stage
@@ -146,7 +147,7 @@ def is_snapshot_file(data: bytes) -> bool:
 def decode(data: bytes, file: str) -> tuple[str, Content]:
     """A snapshot file's stage and content. Any other format or version is refused by name."""
     try:
-        content = json.loads(data)
+        content = json.loads(migrated(data))
         found = content.pop("format", None) if isinstance(content, dict) else None
         if found != FORMAT:
             raise InputError(f"its format is {found!r}, and this version reads {FORMAT}", file)

@@ -7,6 +7,7 @@ from typing import Any
 from planner.compile.split import CompiledPlan, Materialization
 from planner.documents import schema
 from planner.documents.schema import StageDocument, Summary
+from planner.documents.wording import hashed_name
 from planner.importers.notes import FILE_SKIPPED
 from planner.ir.expr import postorder
 from planner.ir.workload import UnreadKind
@@ -268,7 +269,8 @@ def _node_keys(nodes: list[schema.SelectedNode], names: Names) -> dict[str, str]
     entries = []
     for each in postorder(by_id, lambda each: by_id[each]["children"]):
         node = by_id[each]
-        properties, name = node["properties"], names[node["group"]]
+        name = names[node["group"]]
+        properties = {**node["properties"], "context": hashed_name(node["properties"]["context"])}
         inputs = [ways[child] for child in node["children"]]
         ways[each] = digest([name.digest, node["operator"], properties, inputs])
         place = digest([properties["context"], properties["demand"]])[:4]

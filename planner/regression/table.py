@@ -194,7 +194,11 @@ def verdict(comparison: Comparison) -> str:
         (kinds[Kind.LOST_PLAN], "lost plan", "lost plans"),
         (lost, "query no longer planned", "queries no longer planned"),
         (sum(p.fails for c in changes for p in c.problems), "error", "errors"),
-        (sum(rise > 0 for rise in rises), f"dearer (up to {_percent(max(rises, default=0))})", ""),
+        (
+            sum(rise > 0 for rise in rises),
+            f"costlier (up to {_percent(max(rises, default=0))})",
+            "",
+        ),
         (sum(rise < 0 for rise in rises), "cheaper", ""),
         (rises.count(0), "at the same cost", ""),
         (moves.count(None), "with no cost to compare", ""),
@@ -266,7 +270,7 @@ def _saving(change: Change) -> str:
 
 
 def _shown(change: Change) -> tuple[QueryChange, ...]:
-    """Every query of a snapshot that came or went did the same, so the dearest few will do."""
+    """Every query of a snapshot that came or went did the same, so the costliest few will do."""
     whole = change.kind in (Kind.ADDED, Kind.REMOVED)
     return change.queries[: 3 if whole else MAX_QUERIES]
 

@@ -20,7 +20,7 @@ def overview(summary: Summary) -> str:
     sections = (
         _headline(summary),
         _infeasible(summary),
-        _dearest(summary),
+        _costliest(summary),
         _shared(summary),
         _kept(summary),
         _accuracy(summary),
@@ -133,7 +133,7 @@ def _infeasible(summary: Summary) -> Iterator[str]:
         yield f"  {one_line(query['reason'] or '')}"
 
 
-def _dearest(summary: Summary) -> Iterator[str]:
+def _costliest(summary: Summary) -> Iterator[str]:
     planned = with_status(summary, "planned")
     if summary["status"] == "infeasible" or not planned:
         return
@@ -142,7 +142,7 @@ def _dearest(summary: Summary) -> Iterator[str]:
     for query in planned[:ROWS]:
         costs = figure(query["baseline_cost_per_second"]), figure(query["cost_per_second"])
         rows.append((*costs, query_name(query["id"], query["title"]), where(query)))
-    yield "Dearest queries"
+    yield "Costliest queries"
     yield from _indented(columns(rows, right={0, 1}))
     yield from _more(len(planned))
 

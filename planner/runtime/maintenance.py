@@ -16,7 +16,7 @@ _FEWEST_STEPS, _MOST_STEPS = 16, 1 << 15
 
 
 class StoreMaintainer:
-    """Runs the nodes of every upkeep context. Node order serves contexts that feed each other."""
+    """Runs every maintenance context's nodes. Their order serves contexts that feed each other."""
 
     def __init__(self, executor: Executor, start: int, first_steps: Mapping[int, int]) -> None:
         """`first_steps` has, for each query-time node, the last step of its first evaluation."""

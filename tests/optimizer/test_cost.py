@@ -59,8 +59,8 @@ def test_panes_pay_for_ingestion_merging_and_their_furthest_reader():
 
 def test_kept_steps_pay_for_one_step_a_minute_and_for_reading_all():
     loaded = workload("max(x)", range=HOUR_BY_MINUTE, deployment={"ingestion": False})
-    upkeep = 1000 * (OPEN + 300 * READ + VALUE + VALUE) + VALUE
-    expected = (upkeep + 61 * VALUE) / 60 + (64 + 61 * 8) * BYTE
+    maintenance = 1000 * (OPEN + 300 * READ + VALUE + VALUE) + VALUE
+    expected = (maintenance + 61 * VALUE) / 60 + (64 + 61 * 8) * BYTE
     assert cost(loaded, rules=["kept_steps"]) == pytest.approx(expected)
 
 
@@ -68,7 +68,7 @@ def test_a_shared_result_is_charged_once():
     assert cost(workload("sum(x)", "sum(x)")) == pytest.approx(cost(workload("sum(x)")))
 
 
-def test_upkeep_is_priced_for_every_value_of_a_variable_and_for_the_whole_day(tmp_path):
+def test_maintenance_is_priced_for_every_value_of_a_variable_and_for_the_whole_day(tmp_path):
     (tmp_path / "d.json").write_text(
         '{"uid": "d", "refresh": "1m", "time": {"from": "now-6h", "to": "now"},'
         ' "templating": {"list": [{"name": "job", "type": "query"}]}, "panels": [{"id": 1,'
@@ -78,8 +78,8 @@ def test_upkeep_is_priced_for_every_value_of_a_variable_and_for_the_whole_day(tm
         "sources: {x: {series: 1000, sample_interval: 1s, labels: {job: 4}}}\n"
         "dashboards: {viewers: 2, open_share: 0.25}"
     )
-    upkeep = 4 * (250 * (OPEN + 300 * READ + VALUE + VALUE) + VALUE) / 60
-    expected = upkeep + 0.5 * 361 * VALUE / 60 + 4 * (64 + 361 * 8) * BYTE
+    maintenance = 4 * (250 * (OPEN + 300 * READ + VALUE + VALUE) + VALUE) / 60
+    expected = maintenance + 0.5 * 361 * VALUE / 60 + 4 * (64 + 361 * 8) * BYTE
     assert cost(load_workload([tmp_path]), rules=["kept_steps"]) == pytest.approx(expected)
 
 

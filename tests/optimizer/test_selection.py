@@ -142,7 +142,7 @@ def test_a_hurried_bound_and_plan_enclose_the_optimum(path):
 
 
 def test_a_hurried_plan_shares_what_no_query_would_build_alone():
-    """Each query's own scan is cheaper than panes, and ten scans are dearer."""
+    """Each query's own scan is cheaper than panes, and ten scans are costlier."""
     queries = [{"promql": "sum_over_time(x[2m])", "group": f"g{n}"} for n in range(10)]
     prices = {"unit_costs": {"keep_byte_second": 1e-5}}
     one, ten = (workload(*each, deployment=prices) for each in (queries[:1], queries))
@@ -228,7 +228,7 @@ def test_the_corpus_costs_the_same_with_no_phase(case):
 
 
 @pytest.mark.parametrize("path", FEASIBLE, ids=case_name)
-def test_reuse_never_makes_a_plan_dearer(path):
+def test_reuse_never_makes_a_plan_costlier(path):
     run = corpus_run(path)
     basic = [rule.name for rule in RULES.values() if rule.stage == "pass1"]
     basic += ["closed_windows", "tumbling_panes", "kept_steps"]

@@ -56,7 +56,7 @@ def test_a_plan_built_by_hand_is_valid_and_costs_what_the_selected_one_does():
     assert plan_cost(plan) == pytest.approx(plan_cost(select_plan(plan.workload)))
 
 
-def test_a_plan_that_no_rule_offers_is_valid_and_dearer():
+def test_a_plan_that_no_rule_offers_is_valid_and_costlier():
     assert validate_plan(by_hand(width=1000)) == []
     assert plan_cost(by_hand(width=1000)) > plan_cost(by_hand())
 

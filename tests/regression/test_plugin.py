@@ -88,7 +88,7 @@ def test_a_unit_cost_fails_its_case_and_shows_in_the_table(project):
     assert len(failed.stdout.splitlines()) < 25
 
     printed = project.update("-n", "2")
-    assert "2 of 3 snapshots changed: 1 dearer (up to +200%), 1 cheaper." in printed
+    assert "2 of 3 snapshots changed: 1 costlier (up to +200%), 1 cheaper." in printed
     rows = [line.split()[:5] for line in printed.splitlines() if line.endswith("facts")]
     assert rows == [["a", "1", "→", "3", "+200%"], ["a/nested", "2", "→", "1", "-50%"]]
     changed = {line.split("/")[-1] for line in project.git("diff", "--name-only").splitlines()}
@@ -96,17 +96,17 @@ def test_a_unit_cost_fails_its_case_and_shows_in_the_table(project):
 
     status, table = project.diff("HEAD")
     assert (status, table["format"], table["unchanged"]) == (1, "planner-diff/v1", 1)
-    dearer, cheaper = table["changes"]
-    assert (dearer["snapshot"], cheaper["snapshot"]) == ("a", "a/nested")
-    assert (dearer["kind"], dearer["cause"], dearer["first_stage"]) == (
+    costlier, cheaper = table["changes"]
+    assert (costlier["snapshot"], cheaper["snapshot"]) == ("a", "a/nested")
+    assert (costlier["kind"], costlier["cause"], costlier["first_stage"]) == (
         "changed",
         "facts",
         "stage3",
     )
     # A scan, its range and the sum.
     figures = {"cost_per_second": 3, "baseline_cost_per_second": 3, "node_count": 3, "sketches": []}
-    assert dearer["after"] == figures
-    assert [(q["id"], q["before"], q["after"]) for q in dearer["queries"]] == [("q", 1, 3)]
+    assert costlier["after"] == figures
+    assert [(q["id"], q["before"], q["after"]) for q in costlier["queries"]] == [("q", 1, 3)]
 
 
 def test_a_change_in_the_planner_is_not_blamed_on_the_author(project):

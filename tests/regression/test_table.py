@@ -58,7 +58,7 @@ def test_lost_plans_come_first_then_the_largest_rises():
     ]
     assert as_text(comparison).splitlines()[0] == (
         "Failed. 5 of 6 snapshots changed: "
-        "1 lost plan, 2 dearer (up to +800%), 1 cheaper, 1 gained plan."
+        "1 lost plan, 2 costlier (up to +800%), 1 cheaper, 1 gained plan."
     )
 
 

@@ -91,7 +91,7 @@ def test_one_comment_is_updated_and_no_other_is_touched(pull_request):
 
 def test_no_change_starts_no_comment_but_replaces_an_old_table(pull_request):
     assert post(pull_request, "No change", quiet="true") == []
-    post(pull_request, "Dearer")
+    post(pull_request, "Costlier")
     (body,) = post(pull_request, "No change", quiet="true")
     assert "No change" in body
 
@@ -103,7 +103,7 @@ def test_the_longest_table_fits_in_the_comment(pull_request):
 
 def test_a_fork_gets_no_comment(pull_request):
     pull_request.head_repository = "someone/monitoring"
-    assert post(pull_request, "Dearer") == []
+    assert post(pull_request, "Costlier") == []
 
 
 def test_stale_snapshots_and_broken_files_fail_and_say_so(pull_request, tmp_path):

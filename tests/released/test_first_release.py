@@ -139,6 +139,12 @@ def test_the_snapshots_diff_against_todays(repository):
         assert "queries" in repository.call("diff", "HEAD", "--format", form).stdout
 
 
+def test_a_plan_that_has_not_changed_needs_no_new_snapshot(repository):
+    """Its stages say "upkeep" where today's say "maintenance"."""
+    assert "upkeep" in (STORED / "snapshots/small/stage2.json").read_text(encoding="utf-8")
+    assert repository.git("status", "--porcelain", "snapshots/small") == ""
+
+
 @stored("documents/*.json")
 def test_a_document_diffs(path):
     table = json.loads(output("diff", path, path, "--format=json"))

@@ -183,13 +183,13 @@ class _Expansion:
 
     def _ask_stores(self, reader: PhysicalCandidate, metric: ErrorKind | None) -> None:
         for store in self._stores(reader.logical, reader.placement):
-            upkeep = store.computation.maintenance
-            timings = [reader.placement.timing, *([] if upkeep.rule else [Timing.INGESTION])]
+            context = store.computation.maintenance
+            timings = [reader.placement.timing, *([] if context.rule else [Timing.INGESTION])]
             for timing in dict.fromkeys(timings):
                 key = (store.computation.result, store.index, timing, metric)
                 if key not in self.asked:
                     self.asked.add(key)
-                    kept = Placement(timing, Lifetime.ACROSS_EVALUATIONS, upkeep, upkeep.demand)
+                    kept = Placement(timing, Lifetime.ACROSS_EVALUATIONS, context, context.demand)
                     self._place(store, kept, metric)
 
     def _place(self, candidate: Candidate, placement: Placement, metric: ErrorKind | None) -> None:

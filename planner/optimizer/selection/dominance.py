@@ -33,8 +33,8 @@ def _uncostable(space: Space, prices: Prices) -> dict[int, Pruned]:
 def _needless_ingestion(space: Space, _: Prices) -> dict[int, Pruned]:
     """Only folding samples into panes gains from running at ingestion time.
 
-    Everything above that can move to query-time upkeep together, at the same work, provided that
-    results may be kept there and that ingestion-time CPU is no cheaper.
+    Everything above that can move to query-time maintenance together, at the same work, provided
+    that results may be kept there and that ingestion-time CPU is no cheaper.
     """
     deployment = space.memo.workload.deployment
     if not deployment.keep_results or deployment.unit_costs.ingestion_weight < 1:

@@ -28,7 +28,7 @@ def cheapest_trees(space: Space, numbers: Collection[int], prices: Prices) -> Tr
 
 
 def chain_bounds(space: Space, numbers: Collection[int], prices: Prices) -> Mapping[int, float]:
-    """A lower bound for each candidate: it and the dearest chain that it cannot do without."""
+    """A lower bound for each candidate: it and the costliest chain that it cannot do without."""
     return _relax(space, numbers, prices, max).cost
 
 

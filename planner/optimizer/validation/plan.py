@@ -61,7 +61,7 @@ def _lifetime_problems(node: Node, readers: int) -> Iterator[str]:
     if computation.is_store and not (
         context == computation.maintenance and placement.demand == context.demand
     ):
-        yield "a store must be filled one step at a time, by the upkeep of its layout"
+        yield "a store must be filled one step at a time, by the maintenance of its layout"
     if placement.timing is Timing.QUERY:
         if placement.lifetime is Lifetime.NONE and readers > 1:
             yield f"it has {readers} consumers, so it must live for one evaluation"

@@ -19,7 +19,7 @@ class QueryCost:
 
 
 def by_query(summary: Summary, dag: SelectedDag, cost: Cost) -> list[QueryCost]:
-    """Dearest first. As in the summary, a node's cost is split evenly among its queries."""
+    """Costliest first. As in the summary, a node's cost is split evenly among its queries."""
     cpu, memory = defaultdict(list), defaultdict(list)
     for node in dag["nodes"]:
         own, queries = cost["per_node"][node["id"]], node["queries"]

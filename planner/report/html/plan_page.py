@@ -100,7 +100,7 @@ def _draw_memo(groups: Graph, queries: Iterable[str]) -> Drawing:
 def _parts(
     graph: Graph, draw: Callable[[Iterable[str]], Drawing | None], shares: Mapping[str, float]
 ) -> list[dict[str, object]]:
-    """Each component, dearest first. One that outgrows a screen is also drawn for each query."""
+    """Each component, costliest first. One that outgrows a screen is also drawn for each query."""
 
     def cost(*queries: str) -> float:
         return fsum(shares.get(query, 0.0) for query in queries)

@@ -211,5 +211,5 @@ function planEdge(inputs, input, card) {
   return { kind: card.traits.includes("store") && "kept", label: inputs.length > 1 && positions.join(",") };
 }
 
-const dearest = (cards, drawing) =>
+const costliest = (cards, drawing) =>
   Object.keys(drawing?.boxes ?? {}).reduce((most, key) => Math.max(most, cards[key]?.cost ?? 0), 0);

@@ -24,7 +24,7 @@ const pill = (key, place) => {
 };
 
 function drawPlan(place) {
-  const most = dearest(data.cards, place.drawing);
+  const most = costliest(data.cards, place.drawing);
   canvas.draw(place.drawing, {
     message: "No plan was selected. The overview says why.",
     card: (key) => selected.has(key) ? {

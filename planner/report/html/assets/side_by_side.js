@@ -67,7 +67,7 @@ function show(state) {
   const known = pair.sides.some((side) => Object.hasOwn(side.nodes, state.node));
   fill($("#panel"), known && nodePanel(pair, state.node));
 
-  const most = Math.max(...pair.sides.map((side, index) => dearest(side.cards, drawings[index])));
+  const most = Math.max(...pair.sides.map((side, index) => costliest(side.cards, drawings[index])));
   const fresh = canvases.some((canvas, index) => canvas.drawing !== drawings[index]);
   drawings.forEach((drawing, index) => drawSide(pair, index, drawing, most));
   const scale = Math.min(...canvases.filter((canvas) => canvas.drawing).map((canvas) => canvas.view.scale));
