@@ -1,4 +1,5 @@
 why: A rollup folds the same estimates as the query does, so it fails no more often.
+snapshot: summary
 sources:
   port: {type: gauge, series: 20, sample_interval: 1ms, labels: {job: 5}}
 deployment: {raw_retained: false}

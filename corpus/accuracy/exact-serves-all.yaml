@@ -1,4 +1,5 @@
 why: Once a quantile is computed exactly, a looser query reads that and builds no sketch.
+snapshot: summary
 sources:
   latency:
     type: gauge

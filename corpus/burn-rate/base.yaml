@@ -1,4 +1,5 @@
 why: Four windows of two burn-rate alerts read one chain of panes for each selector.
+snapshot: summary
 sources:
   requests_total:
     type: counter

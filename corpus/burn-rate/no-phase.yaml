@@ -1,4 +1,5 @@
 why: Burn-rate alerts in a rule group, whose phase is never declared, still share panes.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: Multi-window burn rates plan exactly without raw data.
+snapshot: summary
 sources:
   requests_total:
     type: counter

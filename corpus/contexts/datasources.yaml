@@ -1,4 +1,5 @@
 why: Queries on different datasources share nothing, even with a constant in common.
+snapshot: summary
 sources:
   latency:
     type: gauge

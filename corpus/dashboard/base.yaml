@@ -1,4 +1,5 @@
 why: Range-evaluated panels compute one new step a refresh, and read the rest.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: A panel's steps lie on the epoch's grid, so an unknown refresh phase costs nothing.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: Panels are served from kept steps over panes, with no raw data.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: An offset reads further back in the chain of panes that the present already needs.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: Offsets that are multiples of the interval share panes at any phase.
+snapshot: summary
 sources:
   requests_total:
     type: counter

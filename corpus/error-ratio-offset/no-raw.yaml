@@ -1,4 +1,5 @@
 why: Without raw data, panes are kept as far back as the furthest offset reads.
+snapshot: summary
 sources:
   requests_total:
     type: counter

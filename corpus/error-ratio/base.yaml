@@ -1,4 +1,5 @@
 why: Ratios over 5m and 1h read the same two chains of panes.
+snapshot: summary
 sources:
   requests_total:
     type: counter

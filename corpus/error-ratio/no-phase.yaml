@@ -1,4 +1,5 @@
 why: Panes anchored at an undeclared phase serve error ratios as well as aligned ones.
+snapshot: summary
 sources:
   requests_total:
     type: counter

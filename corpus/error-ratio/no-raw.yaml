@@ -1,4 +1,5 @@
 why: Counter panes are filled at ingestion, so error ratios need no raw data.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: Rule groups are contexts, and a recorded metric takes its facts from the rule that writes it.
+snapshot: summary
 sources:
   requests_total:
     type: counter

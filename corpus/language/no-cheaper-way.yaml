@@ -1,4 +1,5 @@
 why: Operators with no state of their own still plan, exactly.
+snapshot: summary
 sources:
   memory_bytes:
     type: gauge

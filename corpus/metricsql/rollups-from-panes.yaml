@@ -1,4 +1,5 @@
 why: Rollups that lower to PromQL get its accumulators, and so plan without raw data.
+snapshot: summary
 sources:
   temperature: {type: gauge, series: 1000, sample_interval: 5s, labels: {site: 10, sensor: 100}}
 deployment: {raw_retained: false}

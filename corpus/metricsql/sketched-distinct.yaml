@@ -1,4 +1,5 @@
 why: Distinct counts over two windows merge one chain of sketch panes.
+snapshot: summary
 sources:
   session_id: {type: gauge, series: 50, sample_interval: 100ms}
 deployment: {families: [hll]}

@@ -1,4 +1,5 @@
 why: Relative error survives a grouped maximum and an average of non-negative values.
+snapshot: summary
 sources:
   latency:
     type: gauge

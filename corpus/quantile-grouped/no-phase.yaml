@@ -1,4 +1,5 @@
 why: Grouped quantiles share one sketch with no phase declared.
+snapshot: summary
 sources:
   latency:
     type: gauge

@@ -1,4 +1,5 @@
 why: Quantiles over 5m, 15m and 1h merge one chain of sketch panes.
+snapshot: summary
 sources:
   latency:
     type: gauge

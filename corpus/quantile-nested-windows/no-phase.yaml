@@ -1,4 +1,5 @@
 why: Nested windows share sketch panes at an undeclared phase.
+snapshot: summary
 sources:
   latency:
     type: gauge

@@ -1,4 +1,5 @@
 why: Nested windows share one chain of sketch panes, kept for the longest.
+snapshot: summary
 sources:
   latency:
     type: gauge

@@ -1,4 +1,5 @@
 why: A count with a FILTER is picked out of counts that also give the total.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: duckdb, every: 1m, phase: 0s}
 queries:

@@ -1,4 +1,5 @@
 why: HAVING on an exact count leaves the percentile beside it free to be estimated.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: duckdb, every: 1m, phase: 0s, accuracy: {max_error: 0.01, metric: rank}}
 queries:

@@ -1,4 +1,5 @@
 why: The rows with no city are in neither part, so the parts do not add up to the whole.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: duckdb, every: 1m, phase: 0s}
 queries:

@@ -1,4 +1,5 @@
 why: A long overall window is merged from the panes that a short one keeps by city.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: duckdb, every: 1m, phase: 0s, accuracy: {max_error: 0.01, metric: rank}}
 queries:

@@ -1,4 +1,5 @@
 why: Windows that have both ends still share sketch panes, with no rows retained.
+snapshot: summary
 include: _tables.yaml
 deployment: {raw_retained: false}
 defaults: {dialect: duckdb, every: 1m, phase: 0s, accuracy: {max_error: 0.01, metric: rank}}

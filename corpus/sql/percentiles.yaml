@@ -1,4 +1,5 @@
 why: Percentiles over two windows, by city and overall, read one chain of sketch panes.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: duckdb, every: 1m, phase: 0s, accuracy: {max_error: 0.01, metric: rank}}
 queries:

@@ -1,4 +1,5 @@
 why: Coarser groups and a filter on a key come from the finest groups.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: duckdb, every: 1m, phase: 0s}
 queries:

@@ -1,4 +1,5 @@
 why: A chart by the minute keeps panes, each of which holds only its own buckets.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: clickhouse, every: 1m, phase: 0s}
 queries:

@@ -1,4 +1,5 @@
 why: One heap for each city serves two filters on the city, though its keys are clients.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: duckdb, every: once, accuracy: {max_error: 0.05, metric: frequency}}
 queries:

@@ -1,4 +1,5 @@
 why: ORDER BY with LIMIT is a top-k, which one heap sketch can answer.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: duckdb, every: 1m, phase: 0s, accuracy: {max_error: 0.01, metric: frequency}}
 queries:

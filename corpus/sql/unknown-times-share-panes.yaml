@@ -1,4 +1,5 @@
 why: A query at unknown times reads ragged panes, so one finer chain serves it and a scheduled one.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: duckdb}
 queries:

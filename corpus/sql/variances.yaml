@@ -1,4 +1,5 @@
 why: Sample and population variances read one state.
+snapshot: summary
 include: _tables.yaml
 defaults: {dialect: duckdb, every: 1m, phase: 0s}
 queries:

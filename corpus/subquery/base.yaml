@@ -1,4 +1,5 @@
 why: A subquery computes one new step a minute in place of 360.
+snapshot: summary
 sources:
   requests_total:
     type: counter

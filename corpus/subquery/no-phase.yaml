@@ -1,4 +1,5 @@
 why: A subquery's steps lie on the epoch's grid whatever the phase, so they can still be kept.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: A subquery's steps come from panes when there is no raw data.
+snapshot: summary
 sources:
   requests_total:
     type: counter

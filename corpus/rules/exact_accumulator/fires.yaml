@@ -1,4 +1,5 @@
 why: Each kind of exact state answers its statistics with no raw data.
+snapshot: summary
 sources:
   latency:
     type: gauge

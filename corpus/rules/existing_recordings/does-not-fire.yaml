@@ -1,4 +1,5 @@
 why: A rule is of no use if another writes its name, if it overwrites a label, or if it runs too seldom.
+snapshot: summary
 deployment: {engine: prometheus}
 include: [_unusable.yml]
 defaults: {every: 1h}

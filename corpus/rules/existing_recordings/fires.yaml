@@ -1,4 +1,5 @@
 why: A query filters and regroups what a rule already records, and no rule is added.
+snapshot: summary
 deployment: {engine: prometheus}
 include: [_rules.yml]
 queries:

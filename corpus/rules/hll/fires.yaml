@@ -1,4 +1,5 @@
 why: Distinct counts over 15 minutes and an hour merge one chain of HLL panes.
+snapshot: summary
 sources:
   flows:
     type: table

@@ -1,4 +1,5 @@
 why: Hydra has no guarantee, so it is not offered unless guarantees are ignored.
+snapshot: summary
 sources:
   flows:
     type: table

@@ -1,4 +1,5 @@
 why: A query every 5m is kept every 1m, to filter the scan that already runs there.
+snapshot: summary
 sources:
   latency:
     type: gauge

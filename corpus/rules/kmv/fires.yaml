@@ -1,4 +1,5 @@
 why: At a tiny δ the short hashes of a small HLL collide too often, and KMV's do not.
+snapshot: summary
 sources:
   flows:
     type: table

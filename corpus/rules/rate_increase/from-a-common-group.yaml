@@ -1,4 +1,5 @@
 why: An increase is scaled from the group that two rates have in common, which no query asks for.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: Sums by job, by code and of errors all come from one sum by both, which no query asks for.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: An average and a quantile over all series roll up from the states by job, not from their values.
+snapshot: summary
 sources:
   memory_bytes:
     type: gauge

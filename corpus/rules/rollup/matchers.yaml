@@ -1,4 +1,5 @@
 why: Negative and regular-expression matchers, several on one label, filter a sum without a label.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: A filter reads what another query filtered on its way, since that has fewer series to test.
+snapshot: summary
 sources:
   latency:
     type: gauge

@@ -1,4 +1,5 @@
 why: Parts and their whole are filtered from a selection that another query scans anyway.
+snapshot: summary
 sources:
   latency: {type: gauge, series: 1000, sample_interval: 1s, labels: {zone: 2, job: 5}}
 defaults: {every: 1m, phase: 0s}

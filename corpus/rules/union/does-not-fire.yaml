@@ -1,4 +1,5 @@
 why: Selections that overlap would count a series twice.
+snapshot: summary
 sources:
   requests_total:
     type: counter

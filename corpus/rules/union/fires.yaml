@@ -1,4 +1,5 @@
 why: The sum over all requests is that over errors and that over the rest.
+snapshot: summary
 sources:
   requests_total:
     type: counter

@@ -1,4 +1,5 @@
 why: A distinct count and an L2 norm share one UnivMon, each within its guarantee.
+snapshot: summary
 sources:
   flows:
     type: table

@@ -1,4 +1,5 @@
 why: With 200 groups, a UnivMon for each is smaller than a Hydra, which holds each thrice.
+snapshot: summary
 sources:
   flows:
     type: table

@@ -1,4 +1,5 @@
 why: With 30,000 busy groups, one Hydra is smaller than a UnivMon for each.
+snapshot: summary
 sources:
   flows:
     type: table

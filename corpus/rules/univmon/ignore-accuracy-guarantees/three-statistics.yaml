@@ -1,4 +1,5 @@
 why: The distinct count, entropy and L2 norm of one column are read from one UnivMon.
+snapshot: summary
 sources:
   flows:
     type: table
