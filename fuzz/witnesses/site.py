@@ -134,7 +134,7 @@ class Site:
         return self.add(result, operator, source, at=at, size=size, layout=filling.context.grid)
 
     def kept_for(self, schedule: Schedule, source: int) -> int:
-        """A result of some maintenance, kept, and read by a schedule whose times lie on its grid."""
+        """A maintained result, kept, and read by a schedule whose times lie on its grid."""
         result = self.result_of(source)
         kept = self.store(Expr(op.KeptSteps(), (result,)), op.KeptSteps(), source)
         return self.add(result, op.ReadKept(), kept, at=running_in(schedule))
