@@ -99,6 +99,6 @@ for _name, _case in {
     "date, time, timestamp, timestamptz, interval": "d, ts::time, ts3, tz, now() - ts",
     "json, jsonb": "props::json, props",
     "uuid, inet": "'61F0C404-5cb3-11e7-907b-a6006ad3dba0'::uuid, ip::inet",
-    "array": "tags, nums",
+    "array": "tags, nums, ARRAY[ratio], ARRAY[age(ts)], age(ts)",
 }.items():
     TABLE.add(Role.TYPE, _name, {}, _case)

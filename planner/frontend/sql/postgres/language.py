@@ -184,8 +184,9 @@ class Postgres(Language):
             raise Refuse("a row is not listed as a column; select its parts")
         if type_ == REAL:
             return replace(value, sql=fill("CAST({0:TEXT} AS DOUBLE)", value))
-        if type_.parts == (REAL,):
-            return replace(value, sql=fill("CAST({0:TEXT[]} AS DOUBLE[])", value))
+        if type_.parts in ((REAL,), (INTERVAL,)):
+            element = self.shown(Value("shown_", type_.parts[0])).sql
+            return replace(value, sql=f"list_transform({value.sql}, lambda shown_: {element})")
         if type_ == INTERVAL:
             # An answer holds only a length. PostgreSQL's drivers take a year for 365 days.
             return replace(value, sql=once("{0} + to_days(CAST(year({0}) * 5 AS INTEGER))", value))
