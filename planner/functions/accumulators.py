@@ -47,7 +47,8 @@ def accumulator(
     `start` gives each field of one sample's state, from its time in milliseconds and its value.
     `merge` gives the fields of an earlier and a later state together, and must be associative.
     """
-    return Accumulator(name, len(start), carries, partial(Lazy(_STATES, "declared"), start, merge))
+    build = partial(Lazy(_STATES, "declared"), start, merge, name=name)
+    return Accumulator(name, len(start), carries, build)
 
 
 def _tuned(kind: str) -> Lazy:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.arrays import Bools, Columns, Floats, Ints, count_in, everywhere, fold, tiling
+from planner.errors import InvariantError
 from planner.ir.time import SECOND
 from planner.runtime.segments import Segments
 from planner.sketches.state import State
@@ -368,6 +369,7 @@ class Changes(Exact):
 class Declared(State):
     """The state of an accumulator that two functions define. Each field is an attribute."""
 
+    _name: str
     _merge: Callable[[Any, Any], Mapping[str, Floats]]
 
     def __init__(self, **attributes: Any) -> None:
@@ -376,14 +378,20 @@ class Declared(State):
     def merge(self, lo: Ints, hi: Ints) -> Self:
         def combine(earlier: Columns, later: Columns) -> Columns:
             merged = self._merge(self.with_columns(earlier), self.with_columns(later))
+            if merged.keys() != self.columns.keys():
+                raise InvariantError(
+                    f"the accumulator {self._name}",
+                    f"`merge` must give the fields of `start`, {list(self.columns)}, "
+                    f"and gave {list(merged)}",
+                )
             return [merged[field] for field in self.columns]
 
         return self.with_columns(fold(combine, list(self.columns.values()), lo, hi))
 
 
 def declared(
-    start: Mapping[str, Callable[[Ints, Floats], Any]], merge: object, segments: Segments
+    start: Mapping[str, Callable[[Ints, Floats], Any]], merge: object, segments: Segments, name: str
 ) -> Declared:
     times, values = segments.times, segments.values
-    fields = {name: np.full(len(values), of(times, values), float) for name, of in start.items()}
-    return Declared(_merge=merge, **fields).merge(segments.lo, segments.hi)
+    fields = {field: np.full(len(values), of(times, values), float) for field, of in start.items()}
+    return Declared(_name=name, _merge=merge, **fields).merge(segments.lo, segments.hi)

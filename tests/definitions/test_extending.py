@@ -7,7 +7,7 @@ from types import ModuleType
 
 import pytest
 
-from planner import functions
+from planner import InvariantError, functions
 from planner import operators as op
 from planner.analysis.labels import may_have
 from planner.checking.answers import check
@@ -31,7 +31,7 @@ from planner.report.stages import stages
 from planner.runtime.engine import run
 from tests.building import ROOT
 from tests.definitions.claims import check_claims, workload
-from tests.runtime.running import cells, every, kinds_of_store, samples_of
+from tests.runtime.running import cells, every, kinds_of_store, over_panes, over_raw, samples_of
 
 PAGE = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r"```python\n# In (planner/[\w/]+)\.py\n(.*?)```", PAGE, re.S))
@@ -82,6 +82,23 @@ def test_a_function_with_a_new_accumulator(from_manual):
     assert "Panes(squares)" in shown
     assert kinds_of_store(compiled) == {op.Panes}
     assert answer == {"a=p": 5}  # (1 + 25 + 49) / 3 is 25.
+    for evaluate in over_raw, over_panes:  # As tests/runtime/test_windows.py will ask.
+        assert cells(evaluate(text, SAMPLES, 80_000, 80_000, 0)) == answer
+
+
+@pytest.mark.parametrize("fields", [["total"], ["total", "count", "least"]])
+def test_a_merge_with_other_fields_than_its_start_is_named(from_manual, fields):
+    module = from_manual("planner/functions/rms")
+    (definition,), (start, _) = module.DEFINITIONS, module.SQUARES.build.args
+    state = module.accumulator(
+        "odd",
+        start=start,
+        merge=lambda a, b: dict.fromkeys(fields, a.total),
+        carries=Carries.NOTHING,
+    )
+    functions.register(replace(definition, kernel=replace(definition.kernel, accumulator=state)))
+    with pytest.raises(InvariantError, match=r"accumulator odd .* `start`, \['total', 'count'\]"):
+        over_raw("rms_over_time(x[1m])", SAMPLES, 80_000, 80_000, 0)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from planner import operators as op
 from planner.cli.application import application
 from planner.compile.split import compile_plan
 from planner.frontend.promql import lower
+from planner.functions import FUNCTIONS
+from planner.functions.definition import Language
 from planner.ir.deployment import Deployment
 from planner.ir.expr import walk
 from planner.ir.schedule import RangeEvaluation, Schedule
@@ -79,10 +81,18 @@ def every(seconds, phase=0, *, span=None, step=None):
     return Schedule(round(seconds * SECOND), phase and round(phase * SECOND), range=steps)
 
 
+def _lower(text, steps):
+    """As MetricsQL if it starts with one of that language's functions."""
+    called = FUNCTIONS.get(text.partition("(")[0])
+    return lower(
+        text, steps=steps, metricsql=bool(called and called.language is Language.METRICSQL)
+    )
+
+
 def workload_of(*queries, **deployment):
     """Each query is its text, its schedule and perhaps its target. They are q0, q1 and so on."""
     built = (
-        Query(f"q{n}", text, lower(text, steps=schedule.range), schedule, *rest)
+        Query(f"q{n}", text, _lower(text, schedule.range), schedule, *rest)
         for n, (text, schedule, *rest) in enumerate(queries)
     )
     return Workload(tuple(built), deployment=Deployment(**deployment))
@@ -121,7 +131,7 @@ def over_panes(query, samples, start, end, step):
 def repeating(query, end, step=0, span=0):
     """A workload with no raw data, whose one query is evaluated at `end` among other times."""
     steps = RangeEvaluation(span - span % step, step) if step else None
-    windows = [getattr(each.operator, "window", None) for each in walk(lower(query, steps=steps))]
+    windows = [getattr(each.operator, "window", None) for each in walk(_lower(query, steps))]
     # Windows that share no factor with 10s would get no panes on that interval.
     common = gcd(*(each.length for each in windows if each))
     interval = step or (10 * SECOND if gcd(common, 10 * SECOND) > 1 else common)
