@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from planner.frontend.sql.binding.types import Kind, Type, stored_type
+from planner.frontend.sql.clickhouse.types import type_name
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.facts import Column
 from planner.runtime.tables.database import quoted
@@ -65,12 +66,8 @@ def _nearest(column: Column, dialect: Dialect) -> str:
 
 def _in_clickhouse(type_: Type) -> str:
     match type_.kind:
-        case Kind.INT:
-            return f"{'U' * (not type_.signed)}Int{type_.bits}"
-        case Kind.FLOAT:
-            return f"Float{type_.bits}"
-        case Kind.DECIMAL:
-            return f"Decimal({type_.precision}, {type_.scale})"
+        case Kind.INT | Kind.FLOAT | Kind.DECIMAL:
+            return type_name(type_.or_null(False))
         case Kind.ARRAY | Kind.MAP | Kind.TUPLE:
             return f"{type_.kind.capitalize()}({', '.join(map(_in_clickhouse, type_.parts))})"
         case _:

@@ -11,6 +11,7 @@ from sqlglot.optimizer.annotate_types import annotate_types
 from planner.frontend.sql.catalog import Unbound, column_types
 from planner.frontend.sql.parsing import is_recursive, table_name
 from planner.frontend.sql.syntax import (
+    LOOSE,
     Node,
     aggregates,
     bare,
@@ -78,7 +79,7 @@ class TableRows:
         if not timed and any(map(varies, resolved.walk())):
             raise OtherShape
         for each in list(resolved.find_all(exp.Paren)):
-            if not isinstance(each.this, exp.Binary | exp.Predicate | exp.Not | exp.Neg):
+            if not isinstance(each.this, (*LOOSE, exp.Neg)):
                 each.replace(each.this)
         return resolved
 

@@ -19,6 +19,9 @@ MAX_NODES = 20_000
 STAND_IN = re.compile(r"quantile_exact|sum_u?int64|unplanned_\w+")
 """The aggregates of `statistics` that DuckDB lacks."""
 
+LOOSE = (exp.Binary, exp.Predicate, exp.Not, exp.BitwiseNot)
+"""What needs parentheses as an operand."""
+
 _CALL_WRAPPERS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
 
 
@@ -81,7 +84,7 @@ def bare(node: Node) -> Node:
 
 def grouped(node: Node) -> Node:
     """The node, safe to stand as an operand."""
-    return exp.Paren(this=node) if isinstance(node, exp.Binary | exp.Predicate | exp.Not) else node
+    return exp.Paren(this=node) if isinstance(node, LOOSE) else node
 
 
 def numeric(node: Node) -> float | None:

@@ -45,7 +45,12 @@ operator(
     "^", {"number, number": partial(_wild, template="pow({0}, {1})")}, "-2 ^ level, delta ** 2"
 )
 operator("-x", {"amount": spelled("-{0}")}, "-delta, -price, -INTERVAL 1 DAY")
-operator("~x", {"int": spelled("~{0}")}, "~delta, ~level, 1 + ~delta * 2 + 3, (~delta) + 1")
+operator(
+    "~x",
+    {"int": spelled("~{0}")},
+    "~delta, ~level, 1 + ~delta * 2 + 3, (~delta) + 1",
+    "SELECT (~delta) * 2, count(*) FROM events GROUP BY 1",
+)
 for _sign in ("&", "|", "<<", ">>"):
     operator(_sign, {"int, int": spelled(f"{{0}} {_sign} {{1}}")}, f"status {_sign} 3")
 
