@@ -95,7 +95,7 @@ for _name, _case in {
     "numeric": "price, price / 3",
     "boolean": "ok",
     "text, varchar, char": "city, path, city::char(5)",
-    "enum": "severity",
+    "enum": "severity, ARRAY[severity, NULL]",
     "date, time, timestamp, timestamptz, interval": "d, ts::time, ts3, tz, now() - ts",
     "json, jsonb": "props::json, props",
     "uuid, inet": "'61F0C404-5cb3-11e7-907b-a6006ad3dba0'::uuid, ip::inet",

@@ -190,7 +190,9 @@ class Postgres(Language):
         if type_ == INTERVAL:
             # An answer holds only a length. PostgreSQL's drivers take a year for 365 days.
             return replace(value, sql=once("{0} + to_days(CAST(year({0}) * 5 AS INTEGER))", value))
-        if type_.name == PADDED or type_.kind is Kind.JSON:
+        # A driver does not know an enum's array type, and so gives its text.
+        has_labels = any(part.kind is Kind.ENUM for part in type_.parts)
+        if type_.name == PADDED or type_.kind is Kind.JSON or has_labels:
             return replace(value, sql=printed(value))
         return value
 
