@@ -32,6 +32,11 @@ class Expressions:
     def __init__(self, session: Session, scope: Scope) -> None:
         self.session, self.scope, self._language = session, scope, session.language
 
+    def of_constants(self) -> Expressions:
+        """For a clause that cannot read the rows."""
+        context = self.scope.context
+        return Expressions(self.session, Scope(context, aliases=dict(context.constants)))
+
     def value(self, node: Node) -> Value:
         value = self._argument(node)
         if value.kind in _NO_VALUES:

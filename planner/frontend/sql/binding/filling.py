@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from planner.frontend.sql.binding.calls import SortKey, order_by
 from planner.frontend.sql.binding.expressions import Expressions
-from planner.frontend.sql.binding.scopes import Bound, Scope
-from planner.frontend.sql.binding.session import Session, naming, only, refusal
+from planner.frontend.sql.binding.scopes import Bound
+from planner.frontend.sql.binding.session import naming, only, refusal
 from planner.frontend.sql.binding.values import Value
 from planner.frontend.sql.syntax import Node
 
 
 def filled(
-    session: Session, scope: Scope, query: Bound, terms: Sequence[Node], order: Sequence[SortKey]
+    constants: Expressions, query: Bound, terms: Sequence[Node], order: Sequence[SortKey]
 ) -> Bound:
     """`query` has no ORDER BY or LIMIT yet. Each value of the earlier keys is filled by itself."""
-    *earlier, last = terms
+    session, (*earlier, last) = constants.session, terms
     session.allow("WITH FILL", last)
     sqls = [field.value.sql for field in query.fields]
     if any(term.args.get("with_fill") for term in earlier) or order[-1].descending:
@@ -23,7 +23,6 @@ def filled(
     if query.stars or any(sqls.count(key.value.sql) != 1 or not key.sql for key in order):
         raise refusal("WITH FILL", last, "each key must be one column of the answer")
     only(fill := last.args["with_fill"], "from_", "to", "step")
-    constants = Expressions(session, Scope(scope.context, aliases=dict(scope.context.constants)))
     given = {name: constants.value(part) for name, part in fill.args.items() if part}
     places = [sqls.index(key.value.sql) for key in order]
     rows = f"({query.sql([f'c{n}' for n in range(len(sqls))])})"

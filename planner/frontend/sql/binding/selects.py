@@ -7,16 +7,17 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from planner.frontend.refusal import Refusal
 from planner.frontend.sql.binding.calls import SortKey, order_by
 from planner.frontend.sql.binding.constructs import Role
 from planner.frontend.sql.binding.expressions import Expressions
 from planner.frontend.sql.binding.filling import filled
 from planner.frontend.sql.binding.language import Aliases
-from planner.frontend.sql.binding.names import declared_column, reads_name, sources_named
+from planner.frontend.sql.binding.limits import limit_of
+from planner.frontend.sql.binding.names import declared_column, reads_name
 from planner.frontend.sql.binding.scopes import Bound, Context, Field, Read, Scope, Source, Use
 from planner.frontend.sql.binding.session import Session, naming, only, refusal
 from planner.frontend.sql.binding.sources import Sources, joined_elements
+from planner.frontend.sql.binding.stars import star_columns
 from planner.frontend.sql.binding.values import Value, operand
 from planner.frontend.sql.syntax import Node, bare, clauses, in_scope
 from planner.ir.tables import column_label
@@ -39,7 +40,6 @@ _SETS: dict[type[Node], str] = {
     exp.Cube: "CUBE",
     exp.GroupingSets: "GROUPING SETS",
 }
-_IN_PLACE = "* over USING in the left side's order"
 _CONSTANT_KEY = "CAST(NULL AS INTEGER)"
 """DuckDB would read a number as a place."""
 
@@ -79,11 +79,12 @@ class Select:
             else ""
         )
         for shown in node.expressions:
-            self._shown += (
-                self._listed(shown)
-                if shown.is_star and isinstance(shown, exp.Star | exp.Column)
-                else [shown]
-            )
+            if not (shown.is_star and isinstance(shown, exp.Star | exp.Column)):
+                self._shown.append(shown)
+                continue
+            columns, stars = star_columns(self._session, self._scope, shown)
+            self._stars += [(len(self._shown) + place, sql) for place, sql in stars]
+            self._shown += columns
         return self._over(source)
 
     def after(self, sql: str, source: Source) -> Bound:
@@ -110,57 +111,6 @@ class Select:
         scope.aliases |= own
         scope.windows = {folded(window.this): window for window in node.args.get("windows") or ()}
 
-    def _listed(self, star: Node) -> Sequence[Node | Field]:
-        """The columns that a `*` stands for."""
-        session, scope = self._session, self._scope
-        inner = star.this if isinstance(star, exp.Column) else star
-        only(inner, "except_", "replace")
-        sources = (
-            list(sources_named(session, scope, star))
-            if isinstance(star, exp.Column)
-            else scope.sources
-        )
-        if not sources:
-            raise refusal("*", star, "no item of FROM gives its columns", Refusal.UNKNOWN_NAME)
-        listed = inner.args.get("except_") or ()
-        if not all(isinstance(name, exp.Column) and not name.table for name in listed):
-            raise refusal("* EXCEPT", star, "it lists only plain names")
-        left_out = [session.folded(name.this) for name in listed]
-        if left_out:
-            session.allow("* EXCEPT", star)
-        if any(source.names == ("",) and not source.alias for source in sources):
-            in_place = session.has(_IN_PLACE) and not any(source.is_open for source in sources)
-            session.allow(_IN_PLACE if in_place else "* over USING", star)
-            sources = _merged_in_place(sources) if in_place else sources
-        found: list[Field] = []
-        for source in sources:
-            found += (
-                replace(field, hidden=False)
-                for field in source.fields
-                if (inner is not star or not field.hidden)
-                and not any(map(field.is_named, left_out))
-            )
-            if source.is_open and source.fields and not source.table:
-                del found[len(found) - len(source.fields) :]
-            if source.is_open:
-                names = ", ".join(
-                    name.this.sql("duckdb") for name in inner.args.get("except_") or ()
-                )
-                whole = f"{source.alias}.*" + f" EXCLUDE ({names})" * bool(names)
-                self._stars.append((len(self._shown) + len(found), whole))
-        return self._replaced(found, inner) if inner.args.get("replace") else found
-
-    def _replaced(self, fields: list[Field], star: Node) -> list[Node | Field]:
-        self._session.allow("* REPLACE", star)
-        shown: list[Node | Field] = list(fields)
-        for alias in star.args["replace"]:
-            key = self._session.folded(alias.args["alias"]) if alias.alias else ""
-            places = [n for n, field in enumerate(fields) if field.is_named(key)]
-            if self._stars or len(places) != 1 or shown[places[0]] is not fields[places[0]]:
-                raise refusal("REPLACE", alias, "it must name one declared column, once")
-            shown[places[0]] = alias
-        return shown
-
     def _over(self, source: str) -> Bound:
         node, scope, expressions = self._node, self._scope, self._expressions
         for name in sorted(clauses(node) & _CLAUSES.keys()):
@@ -180,7 +130,7 @@ class Select:
             qualify.append(expressions.condition(test.this, "QUALIFY"))
         order = self._order()
         head = self._head(order)
-        limit = self._limit(order, qualify)
+        limit = limit_of(expressions.of_constants(), node, order, qualify, self._keys)
         if (
             having
             and not keys
@@ -207,7 +157,7 @@ class Select:
         if any(term.args.get("with_fill") for term in terms):
             if qualify or head != "SELECT":
                 raise refusal("WITH FILL", node, "beside DISTINCT or LIMIT BY it needs a subquery")
-            bound, order = filled(self._session, scope, bound, terms, order), ()
+            bound, order = filled(expressions.of_constants(), bound, terms, order), ()
         return replace(bound, tail=" ".join(filter(None, (bound.tail, order_by(order), limit))))
 
     def _with_aliases(self, test: Node) -> Node:
@@ -443,69 +393,6 @@ class Select:
         more = (sql for value in values if not value.fixed for sql in self._language.also_by(value))
         return [*(_CONSTANT_KEY if value.fixed else value.sql for value in values), *more]
 
-    def _count(self, node: Node | None, clause: str) -> int | None:
-        if node is None or isinstance(node, exp.Var | exp.Null):
-            return None
-        count = (
-            Expressions(
-                self._session,
-                Scope(self._scope.context, aliases=dict(self._scope.context.constants)),
-            )
-            .value(node)
-            .constant
-        )
-        if type(count) is not int or not 0 <= count < 2**62:
-            raise refusal(clause, node, "it needs a whole number that is written out")
-        return count
-
-    def _limit(self, order: tuple[SortKey, ...], qualify: list[str]) -> str:
-        """Adds to `qualify` what LIMIT cannot say."""
-        limit, offset, by = map(self._node.args.get, ("limit", "offset", "limit_by"))
-        skipped = self._count(offset and offset.expression, "OFFSET") or 0
-        count, ranks = None, []
-        if by:
-            first = self._count(by.args.get("offset"), "LIMIT BY") or 0
-            last = first + (self._count(by.expression, "LIMIT BY") or 0)
-            window = (
-                f"PARTITION BY {', '.join(self._keys(by.expressions, 'LIMIT BY'))} "
-                f"{order_by(order)}"
-            )
-            ranks.append(f"row_number() OVER ({window}) BETWEEN {first + 1} AND {last}")
-        if limit:
-            is_fetch, options = isinstance(limit, exp.Fetch), limit.args.get("limit_options")
-            self._session.allow("FETCH" if is_fetch else "LIMIT", limit)
-            only(limit, "expression", "count", "direction", "limit_options")
-            count = self._count(
-                limit.args.get("count") or limit.expression or exp.Literal.number(1), "LIMIT"
-            )
-            if options:
-                only(options, "rows", "with_ties")
-            if options and options.args.get("with_ties") and count:
-                self._session.allow("WITH TIES", limit)
-                if not order:
-                    raise refusal("WITH TIES", limit, "it needs an ORDER BY")
-                ranks.append(f"rank() OVER ({order_by(order)}) <= {skipped + count}")
-                count = None
-        is_distinct = isinstance(self._node.args.get("distinct"), exp.Distinct)
-        if ranks and (qualify or len(ranks) > 1 or is_distinct):
-            name = "LIMIT BY" if by else "WITH TIES"
-            raise refusal(name, self._node, "beside DISTINCT or QUALIFY it needs a subquery")
-        qualify += ranks
-        return (
-            f"LIMIT {count}" * (count is not None) + f" OFFSET {skipped}" * bool(skipped)
-        ).strip()
-
 
 def _all(tests: Sequence[str]) -> str:
     return tests[0] if len(tests) == 1 else " AND ".join(map(operand, tests))
-
-
-def _merged_in_place(sources: Sequence[Source]) -> list[Source]:
-    """Each column of USING where the left side has it, and not first."""
-    merged = [field for s in sources if not s.alias for field in s.fields if not field.hidden]
-
-    def placed(field: Field) -> Field:
-        found = next((m for m in merged if field.hidden and field.is_named(m.key or "")), None)
-        return merged.pop(merged.index(found)) if found else field
-
-    return [replace(s, fields=tuple(map(placed, s.fields))) for s in sources if s.alias]
