@@ -11,7 +11,7 @@ from typing import Any
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Case, Role, Rule
 from planner.frontend.sql.binding.types import DOUBLE, Finite, Kind, Type
-from planner.frontend.sql.binding.values import Refuse, Value, fill, literal
+from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, fill, literal
 from planner.frontend.sql.clickhouse.arithmetic import Movable, of_default
 from planner.frontend.sql.clickhouse.coercion import as_float, wrong_type
 from planner.frontend.sql.clickhouse.comparisons import may_be_nan, ranked
@@ -301,7 +301,11 @@ def _weighted(call: Call) -> Value:
         and (call[0].kind is Kind.FLOAT or call[0].type.signed > call[1].type.signed)
     ):
         raise Refuse("ClickHouse would convert the value to the weight's type; use toFloat64")
-    sql = given(call).fill("@sum({0:DOUBLE} * {1:DOUBLE}) / @sum({1:DOUBLE})")
+    total, weight = map(given(call).fill, ("@sum({0:DOUBLE} * {1:DOUBLE})", "@sum({1:DOUBLE})"))
+    if call[1].kind is Kind.INT:
+        overflows = f"greatest(abs({total}), abs({weight})) >= {2**63}"
+        total = failing(overflows, f"{LIMIT}avgWeighted overflows", total)
+    sql = fill("{0} / {1}", total, weight)
     return finished(call, sql, replace(DOUBLE, finite=Finite.NOT_ALWAYS), NAN)
 
 

@@ -57,6 +57,10 @@ from planner.frontend.sql.clickhouse.zones import in_range, instant, local, offs
 _EPOCH_DAY = "CAST('1970-01-01' AS DATE)"
 _OCTET = "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 IPV4_PATTERN = rf"{_OCTET}(\.{_OCTET}){{3}}"
+_UNUSUAL = {
+    **dict.fromkeys(TIMES, f"{LIMIT}a time in text that is not as in 2024-01-31 12:00:00"),
+    Kind.DECIMAL: f"{LIMIT}a decimal in text that is not as in -12.50",
+}
 _PATTERNS = {
     Kind.FLOAT: r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|(?i:inf|infinity|nan))",
     Kind.DECIMAL: r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)",
@@ -241,7 +245,7 @@ def _from_text(text: Value, to: Type) -> Value:
     to = replace(to, finite=Finite.NOT_ALWAYS) if to.kind is Kind.FLOAT else to
     if text.variable:
         return Value(f"CAST({text.sql} AS {held(to)})", to)
-    if to.nullable and to.kind in TIMES:
+    if to.nullable and to.kind in _UNUSUAL:
         return _or_else(to.or_null(False), Call("", (text,), str), zero=False)
     if to.nullable:
         return Value(parsed(text, to.or_null(False)), to)
@@ -250,8 +254,7 @@ def _from_text(text: Value, to: Type) -> Value:
         raise Refuse(f"{text.sql:.60} is no {type_name(to)}")
     wide = integer(128, signed=to.signed) if to.kind is Kind.INT else to
     cause = f"text that is no {type_name(to)}"
-    if to.kind in TIMES:
-        cause = f"{LIMIT}a time in text that is not as in 2024-01-31 12:00:00"
+    cause = _UNUSUAL.get(to.kind, cause)
     sql = once(failing("{0} IS NOT NULL AND {1} IS NULL", cause, "{1}"), text, parsed(text, wide))
     return (
         wrapped(fill("{0:HUGEINT}", sql), to, (-(2**64) * to.signed, 2**64))
@@ -323,12 +326,14 @@ def _cast(call: Call) -> Value:
 def _or_else(to: Type, call: Call, *, zero: bool) -> Value:
     to = replace(to, finite=Finite.NOT_ALWAYS) if to.kind is Kind.FLOAT else to
     sql = parsed(call[0], to)
-    if to.kind in TIMES:
+    if to.kind in _UNUSUAL:
         # ClickHouse reads many more spellings, and each has a digit.
         unread = "{1} IS NULL AND regexp_matches({0}, '[0-9]')"
-        unread += " OR {1} IS NOT NULL AND contains({0}, '.')" * ("BestEffort" not in call.name)
+        unread += " OR {1} IS NOT NULL AND contains({0}, '.')" * (
+            to.kind in TIMES and "BestEffort" not in call.name
+        )
         sql = once(
-            failing(unread, f"{LIMIT}a time in text that is not as in 2024-01-31 12:00:00", "{1}"),
+            failing(unread, _UNUSUAL[to.kind], "{1}"),
             call[0],
             sql,
         )

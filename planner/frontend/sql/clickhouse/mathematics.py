@@ -127,6 +127,8 @@ for _name, _own in (("isNaN", "isnan"), ("isFinite", "isfinite"), ("isInfinite",
 
 @rule("ifNotFinite", "number, number", "$(delta / level, 0), $(user_id, 7)")
 def _if_not_finite(call: Call) -> Value:
+    if call[0].kind is Kind.DECIMAL:
+        raise wrong_type(call[0])
     values, type_ = unified(call.arguments)
     sql = fill("CASE WHEN isfinite({0:DOUBLE}) THEN {0} ELSE {1} END", *values)
     return Value(sql, type_)

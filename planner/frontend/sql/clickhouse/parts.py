@@ -1,5 +1,6 @@
 """The parts of a time, and the whole units between two."""
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -17,6 +18,7 @@ from planner.frontend.sql.clickhouse.table import function, operator_rule, rule
 from planner.frontend.sql.clickhouse.times import (
     LENGTHS,
     MONTHS,
+    is_recent,
     narrowed,
     on_clocks,
     unit_named,
@@ -28,12 +30,16 @@ from planner.frontend.sql.clickhouse.types import (
     UINT32,
     read_type,
 )
-from planner.frontend.sql.clickhouse.zones import offsets
+from planner.frontend.sql.clickhouse.zones import in_range, offsets
 from planner.ir.time import DAY
 
 
 def _part(result: str, template: str, call: Call) -> Value:
-    return Value(once(template, on_clocks(call[0], zone_of(call))), read_type(result))
+    time, zone = call[0], zone_of(call)
+    by_day_number = re.search("Week|week|ISO|RelativeDay", call.name)
+    if by_day_number and min(offsets(zone)) < 0 and not is_recent(time):
+        time = replace(time, sql=in_range(time.sql, "1970-01-02"))  # No day has a number below 0.
+    return Value(once(template, on_clocks(time, zone)), read_type(result))
 
 
 _YMD = "year({0}) * 10000 + month({0}) * 100 + day({0})"

@@ -233,6 +233,12 @@ def common(types: Sequence[Type]) -> Type:
 
 def _common(types: Sequence[Type]) -> Type | None:
     first, kinds = types[0], {type_.kind for type_ in types}
+    if (
+        first == BOOL
+        and all(t.kind is Kind.BOOL or t == UINT8 for t in types)
+        and any(t == UINT8 and bounds_of(t)[1] > 1 for t in types)
+    ):
+        return None  # It would be a Bool that holds other numbers than 0 and 1.
     if kinds <= set(NUMBERS) and kinds != {Kind.BOOL}:
         return _common_number([UINT8 if t.kind is Kind.BOOL else t for t in types])
     if len(kinds) == 1 and first.parts and len({len(type_.parts) for type_ in types}) == 1:
