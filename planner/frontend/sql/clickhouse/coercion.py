@@ -19,6 +19,8 @@ from planner.frontend.sql.clickhouse.types import (
 )
 from planner.frontend.sql.clickhouse.zones import instant
 
+NONZERO = "a number that stands for a test"
+"""Its note."""
 STORED = "a column of a table"
 """Its note."""
 
@@ -63,7 +65,7 @@ def as_test(value: Value) -> Value | None:
     type_ = TEST.or_null(value.type.nullable)
     if value.constant is not None:
         return known(bool(value.constant), type_)
-    return Value(fill("{0} <> 0", value), type_, fixed=value.fixed)
+    return Value(fill("{0} <> 0", value), type_, fixed=value.fixed, note=NONZERO)
 
 
 def ordinal(value: Value) -> Value:

@@ -117,6 +117,8 @@ def comparable(left: Value, right: Value, *, ordered: bool) -> tuple[Value, Valu
         if not ordered and not left.type.parts:
             return left, right
         return ranked(left), ranked(right)
+    if ordered and kinds == {Kind.ENUM, Kind.TEXT} and (left.fixed or right.fixed):
+        raise Refuse("beside an enum, constant text must be written out")
     if kinds in ({Kind.ENUM, Kind.TEXT}, {Kind.TEXT}):
         return left, right
     if Kind.INT in kinds and (_is_ranked(left) or _is_ranked(right)):

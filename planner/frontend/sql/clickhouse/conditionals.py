@@ -6,6 +6,7 @@ from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import Finite, Kind
 from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, fill
 from planner.frontend.sql.clickhouse.coercion import (
+    NONZERO,
     STORED,
     as_float,
     either,
@@ -20,6 +21,9 @@ from planner.frontend.sql.clickhouse.types import TEST
 
 def _chosen(call: Call) -> Value:
     *pairs, otherwise = call
+    if len(call) == 3 and call[0].note is NONZERO and call[1].kind is Kind.NULL:
+        # ClickHouse then keeps the number as the mark of NULL, and groups by it.
+        raise Refuse("for NULL its condition must be a test, such as x != 0")
     (*results, last), type_ = either([*pairs[1::2], otherwise])
     whens = (fill("WHEN {0} THEN {1}", *pair) for pair in zip(pairs[::2], results, strict=True))
     return Value(f"CASE {' '.join(whens)} ELSE {last.sql} END", type_)

@@ -1,6 +1,7 @@
 """Values as text."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
@@ -19,6 +20,9 @@ _FLOAT = f"""CASE WHEN {_POWER} BETWEEN 0 AND 20 THEN {_SIGN} || rpad({_DIGITS},
     WHEN {_POWER} BETWEEN -6 AND -1 THEN {_SIGN} || '0.' || repeat('0', -1 - {_POWER}) || {_DIGITS}
     ELSE regexp_replace({{0}}, '[.]0$|(e)[+]?0*([0-9])|(e-)0*|^-(nan)', '\\1\\2\\3\\4') END"""
 """From DuckDB's shortest digits. The two write an exponent from different sizes on."""
+_ILLIONS = """m b tr quadr quint sext sept oct non dec undec duodec tredec quattuordec quindec
+sexdec
+    septendec octodec novemdec vigint"""
 _SAME = {
     **{letter: f"%{letter}" for letter in "abdHIjmpSuVwyYG"},
     "c": "%m",
@@ -168,13 +172,18 @@ def _date_name(call: Call) -> Value:
 
 def _readable(base: int, units: tuple[str, ...], call: Call) -> Value:
     scaled = ["{0}" + f" / {base}" * n for n in range(len(units))]
-    texts = [f"printf('%.2f{unit}', {sql})" for unit, sql in zip(units, scaled, strict=True)]
-    whens = (
-        f"WHEN abs({sql}) < {base} THEN {text}"
-        for sql, text in zip(scaled[:-1], texts, strict=False)
+
+    def chosen(results: Sequence[str]) -> str:
+        pairs = zip(scaled[:-1], results, strict=False)
+        whens = (f"WHEN -abs({sql}) > -{base} THEN {result}" for sql, result in pairs)
+        return once(f"CASE {' '.join(whens)} ELSE {results[-1]} END", call[0])
+
+    # An odd number of eighths is a tie, which `printf` would round to even.
+    digits = (
+        "printf('%.2f', CASE WHEN abs({0} * 8 % 2) = 1 THEN {0} + sign({0}) / 1000 ELSE {0} END)"
     )
-    odd = f"WHEN isnan({{0}}) THEN 'nan{units[0]}'"
-    return Value(once(f"CASE {odd} {' '.join(whens)} ELSE {texts[-1]} END", call[0]), TEXT)
+    number = fill("replace({0}, '-nan', 'nan')", once(digits, chosen(scaled)))
+    return Value(f"{number} || {chosen(list(map(literal, units)))}", TEXT)
 
 
 for _name, _base, _units in (
@@ -183,11 +192,13 @@ for _name, _base, _units in (
     (
         "formatReadableQuantity",
         1000,
-        ("", " thousand", " million", " billion", " trillion", " quadrillion"),
+        ("", " thousand", *(f" {stem}illion" for stem in _ILLIONS.split())),
     ),
 ):
     function(
-        _name, {"float": partial(_readable, _base, _units)}, "$(bytes), $(delta * 1e9), $(latency)"
+        _name,
+        {"float": partial(_readable, _base, _units)},
+        "$(bytes), $(delta * 1e9), $(pow(7, id * 6)), $(latency), $(delta / 8), $(delta / level)",
     )
 
 

@@ -10,7 +10,7 @@ from planner.frontend.sql.binding.values import Refuse, Value, fill, once
 from planner.frontend.sql.clickhouse.aggregates import NAN, aggregate, finished, folded, given
 from planner.frontend.sql.clickhouse.arithmetic import from_units, units
 from planner.frontend.sql.clickhouse.coercion import as_float, wrong_type
-from planner.frontend.sql.clickhouse.types import REAL, array
+from planner.frontend.sql.clickhouse.types import DATE32, REAL, array
 
 
 def _of_numbers(call: Call) -> Call:
@@ -67,6 +67,8 @@ def _none_picked(call: Call) -> str | None:
 
 def _picked(call: Call) -> Value:
     type_ = call[0].type
+    if type_.name == DATE32.name:
+        raise wrong_type(call[0])
     sql = folded(_of_numbers(call), "quantile_exact", _level(call))
     return _finished(call, sql, type_, _none_picked(call))
 
