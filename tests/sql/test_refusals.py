@@ -30,7 +30,7 @@ UNMATCHED = {
     "SELECT count() FROM events SETTINGS count_distinct_implementation = 'uniq'": "not listed",
     "SELECT varSamp(ratio) FROM events": "single precision",
     "SELECT DISTINCT if(level, NULL, city) FROM events": "must be a test",
-    "SELECT note = '' IS NULL FROM events": "put it in parentheses",
+    "SELECT ok = level NOT IN (0, 2) FROM events": "put it in parentheses",
     "SELECT toBool(id) FROM events UNION ALL SELECT level FROM events": "no common type",
 }
 

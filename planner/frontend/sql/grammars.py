@@ -138,7 +138,22 @@ class _ClickHouse(ClickHouse):
             )
         }
 
+        COLUMN_OPERATORS: ClassVar[dict[Any, Any]] = {
+            **ClickHouseParser.COLUMN_OPERATORS,
+            # `0.29::Decimal(9, 2)` reads the digits, and makes no float of them first.
+            TokenType.DCOLON: lambda _, this, to: exp.Cast(
+                this=exp.Literal.string(this.name) if isinstance(this, exp.Literal) else this, to=to
+            ),
+        }
         _in_keys = False
+
+        def _negate_range(self, this: Node | None = None) -> Node | None:
+            """NaN is neither between two numbers nor `NOT BETWEEN` them."""
+            if not isinstance(this, exp.Between):
+                return super()._negate_range(this)
+            below = exp.LT(this=this.this.copy(), expression=this.args["low"])
+            above = exp.GT(this=this.this, expression=this.args["high"])
+            return exp.Or(this=below, expression=above)
 
         def _parse_disjunction(self) -> Node | None:
             """A key of GROUP BY or ORDER BY may have an alias, or be `a ? b : c`."""

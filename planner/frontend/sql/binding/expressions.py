@@ -12,7 +12,7 @@ from sqlglot import exp
 from planner.frontend.refusal import Refusal
 from planner.frontend.sql.binding.calls import Call, SortKey, Window
 from planner.frontend.sql.binding.constructs import Construct, Role
-from planner.frontend.sql.binding.forms import OPERATORS, form_of
+from planner.frontend.sql.binding.forms import OPERATORS, form_of, sign_of
 from planner.frontend.sql.binding.language import Aliases
 from planner.frontend.sql.binding.names import meaning, unknown
 from planner.frontend.sql.binding.scopes import Read, Scope, Use
@@ -131,7 +131,7 @@ class Expressions:
             case exp.Dot(expression=exp.Anonymous()) if node.this.name.lower() == "pg_catalog":
                 self.session.allow("pg_catalog", node)
                 return self._argument(node.expression)
-        with naming(node.key.upper(), node):
+        with naming(sign_of(node), node):
             found = self._leaf(node)
             form = None if found else form_of(node)
         if found:

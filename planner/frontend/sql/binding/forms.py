@@ -124,10 +124,7 @@ def form_of(node: Node) -> tuple[str, list[Node]] | None:
     """None is for syntax that no table can list."""
     if node.args.get("negate"):
         return "NOT", [type(node)(**_copied(node, but="negate"))]
-    if isinstance(node, _TESTS) and any(
-        isinstance(n, _TESTS) and not isinstance(n, exp.SubqueryPredicate)
-        for n in node.iter_expressions()
-    ):
+    if isinstance(node, _TESTS) and any(map(_is_test, node.iter_expressions())):
         # Each engine ranks these in its own way.
         raise Refuse("one test is the operand of another; put it in parentheses")
     if (name := _BINARY.get(type(node))) is not None:
@@ -139,6 +136,16 @@ def form_of(node: Node) -> tuple[str, list[Node]] | None:
     if (name := _BARE.get(type(node))) is not None:
         return None if node.this else (name, [])
     return _other(node)
+
+
+def _is_test(node: Node) -> bool:
+    """As `a IN (1)` is, and `a NOT IN (1)`."""
+    inner = node.this if isinstance(node, exp.Not | exp.Escape) else node
+    return isinstance(inner, (*_TESTS, exp.Or)) and not isinstance(inner, exp.SubqueryPredicate)
+
+
+def sign_of(node: Node) -> str:
+    return _BINARY.get(type(node)) or node.key.upper()
 
 
 def _copied(node: Node, but: str) -> dict[str, Node]:
@@ -187,7 +194,7 @@ def _other(node: Node) -> tuple[str, list[Node]] | None:
             pairs = [part for when in args["ifs"] for part in (when.this, when.args["true"])]
             parts = [*pairs, args.get("default") or exp.Null()]
             return ("CASE x", [node.this, *parts]) if node.this else ("CASE", parts)
-        case exp.If() if args.get("false"):
+        case exp.If() if args.get("false") and not isinstance(args["false"], exp.If):
             return "?:", [node.this, args["true"], args["false"]]
         case exp.Cast() if not clauses(node) - {"this", "to", "safe", "requires_string"}:
             return "TRY_CAST" if isinstance(node, exp.TryCast) else "CAST", [node.this, node.to]

@@ -216,6 +216,7 @@ for _sign, _name in {
 @operator_rule(
     "BETWEEN",
     "scalar, scalar, scalar",
+    "delta / level NOT BETWEEN 0 AND 1, NOT delta / level BETWEEN 0 AND 1",
     "delta BETWEEN -2 AND 3, severity BETWEEN 'info' AND 'warn'",
     strict=False,
 )
