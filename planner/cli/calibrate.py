@@ -64,7 +64,7 @@ def _account(fitted: "Fit") -> Iterator[str]:
     rows: list[tuple[str, ...]] = [("Unit cost", "Fitted ns", "Std. error", "Default ns")]
     for name, cost in fitted.costs.items():
         figures = cost, fitted.errors[name], getattr(UnitCosts(), name)
-        rows.append((name, *(f"{each * _NANOSECONDS:,.1f}" for each in figures)))
+        rows.append((name, *(f"{figure * _NANOSECONDS:,.1f}" for figure in figures)))
     yield from columns(rows, right=(1, 2, 3))
     yield ""
     for name, why in fitted.unidentified.items():

@@ -91,8 +91,8 @@ def _warn(message: str) -> None:
 def data_files(arguments: Sequence[str], workload: Workload) -> DataFiles:
     """Each argument is TABLE=PATH, or a PATH whose use the workload leaves in no doubt."""
     selections = _selections(workload)
-    names = sorted({each.metric or "" for each in selections if each.rows})
-    reads_metrics = any(not each.rows for each in selections)
+    names = sorted({selection.metric or "" for selection in selections if selection.rows})
+    reads_metrics = any(not selection.rows for selection in selections)
     # A table that is declared and not read may be given too, so that one command suits any query.
     known = {*names, *workload.facts.tables}
     metrics, unnamed, tables = [], [], defaultdict[str, list[Path]](list)

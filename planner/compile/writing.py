@@ -20,7 +20,7 @@ def plan_record(compiled: CompiledPlan) -> records.PlanRecord:
     plan, workload = compiled.plan, compiled.plan.workload
     exprs = list(walk(*(node.computation.result for node in plan.nodes)))
     places = Places.of(exprs, [context.schedule for context in compiled.contexts])
-    read = {(each.datasource, each.metric or "") for each in selections_in(*exprs)}
+    read = {(selection.datasource, selection.metric or "") for selection in selections_in(*exprs)}
     names = {name for _, name in read}
     tables = {name: each for name, each in workload.facts.tables.items() if name in names}
     metrics = {key: sources for key, sources in workload.facts.metrics.items() if key in read}

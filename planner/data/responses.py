@@ -29,7 +29,7 @@ def spell_answers(workload: Workload, answers: Iterable[Answer]) -> Iterator[str
 
 
 def _orders(query: Query) -> bool:
-    operators = (each.operator for each in walk(query.expr))
+    operators = (expr.operator for expr in walk(query.expr))
     return any(isinstance(o, op.Call) and o.definition.orders for o in operators)
 
 

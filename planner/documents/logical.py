@@ -47,7 +47,7 @@ def _node(memo: Memo, computation: Computation) -> schema.LogicalNode:
     return {
         "id": group_id(memo, computation.result),
         "operator": computation.operator.describe(),
-        "children": [group_id(memo, each) for each in computation.operands],
+        "children": [group_id(memo, operand) for operand in computation.operands],
     }
 
 
@@ -57,7 +57,7 @@ def _roots(memo: Memo) -> dict[str, str]:
 
 def stage0(memo: Memo) -> schema.Stage0:
     return {
-        "nodes": [_node(memo, each.computation) for each in memo.candidates()],
+        "nodes": [_node(memo, candidate.computation) for candidate in memo.candidates()],
         "roots": _roots(memo),
         "queries": [
             {"id": q.id, "text": q.text, "schedule": str(q.schedule), "target": spell_target(q)}
@@ -110,19 +110,19 @@ def _groups(memo: Memo, before: Memo | None) -> list[schema.MemoGroup]:
         old = before.groups[result].issued if before and result in before.groups else 0
         candidates: list[schema.MemoCandidate] = [
             {
-                "id": each.index,
-                "operator": each.computation.operator.describe(),
-                "children": [group_id(memo, operand) for operand in each.computation.operands],
-                "origin": each.origin,
-                "added": each.index >= old,
-                "fused_groups": [group_id(memo, fused) for fused in each.fused],
-                "logical_properties": logical_properties(each.computation),
+                "id": candidate.index,
+                "operator": candidate.computation.operator.describe(),
+                "children": [group_id(memo, operand) for operand in candidate.computation.operands],
+                "origin": candidate.origin,
+                "added": candidate.index >= old,
+                "fused_groups": [group_id(memo, fused) for fused in candidate.fused],
+                "logical_properties": logical_properties(candidate.computation),
                 "input_requirements": [
-                    format_size(each.floor) if each.floor else None
-                    for _ in each.computation.operands
+                    format_size(candidate.floor) if candidate.floor else None
+                    for _ in candidate.computation.operands
                 ],
             }
-            for each in group.candidates
+            for candidate in group.candidates
         ]
         groups.append(
             {

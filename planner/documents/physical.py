@@ -176,8 +176,8 @@ def _cost(selected: Selected) -> schema.Cost:
     costs = node_costs(selected.plan)
     return {
         "total": selected.cost,
-        "cpu": fsum(each.cpu for each in costs),
-        "memory": fsum(each.memory for each in costs),
+        "cpu": fsum(cost.cpu for cost in costs),
+        "memory": fsum(cost.memory for cost in costs),
         "per_node": {
             _id(number): {"total": each.total, "cpu": each.cpu, "memory": each.memory}
             for number, each in zip(selected.found.selection.reached(), costs, strict=True)

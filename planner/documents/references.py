@@ -38,7 +38,7 @@ def _references(document: StageDocument) -> Iterator[tuple[Iterable[str], Contai
         yield stage2["roots"], queries
         yield from ((roots, placed) for roots in stage2["roots"].values())
         inputs = (i for each in stage2["physical_candidates"] for i in each["inputs"])
-        yield (edge["producer"] for each in inputs for edge in each["edges"]), placed
+        yield (edge["producer"] for operand in inputs for edge in operand["edges"]), placed
 
     if stage3 := document.get("stage3_plan_selection"):
         yield placed, stage3["candidate_costs"]

@@ -45,7 +45,7 @@ def resolve_facts(
     }
     # What a file says of a recorded metric was measured, so it beats our estimate.
     measured = {name for name, given in listed.items() if describes_series(given)}
-    recorded = Recorded([each for each in writers if each.recording.metric not in measured])
+    recorded = Recorded([writer for writer in writers if writer.recording.metric not in measured])
     intervals: dict[str, Declared] = {
         each.recording.metric: {"sample_interval": format_duration(each.interval)}
         for each in sorted(writers, key=lambda each: -each.interval)

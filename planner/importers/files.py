@@ -55,7 +55,7 @@ def included_files(include: Include, parent: File, notes: Notes) -> list[File]:
     # Unlike pathlib's, this glob takes absolute patterns and leaves hidden files alone.
     matches = [pattern] if literal else glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
     files: dict[Path, File] = {}
-    for match in (folder / each for each in sorted(matches)):
+    for match in (folder / found for found in sorted(matches)):
         inside = match.is_dir()
         for path in _search(match, notes) if inside else [match]:
             files.setdefault(path, _file(path, folder, searched=inside or not literal))

@@ -91,7 +91,7 @@ def _rule_group(
 ) -> Batch:
     """A group evaluates at exact multiples of its interval, though it may miss some."""
     evaluations = [Counter(run.end for run in rule.runs()) for rule in rules]
-    times = sorted({time for each in evaluations for time in each})
+    times = sorted({time for evaluation in evaluations for time in evaluation})
     every = median_low(_gaps(times)) if len(times) > 1 else interval
     schedule = Schedule(every, inherited.defaults.phase)
     drafts = []
@@ -122,7 +122,7 @@ def _requested(
             together.setdefault(key, (schedule, []))[1].append(query)
     for schedule, members in together.values():
         phase = inherited.defaults.phase if schedule.every else None
-        drafts = [_draft(each, replace(schedule, phase=phase), inherited) for each in members]
+        drafts = [_draft(member, replace(schedule, phase=phase), inherited) for member in members]
         steps = schedule.range
         shape = f"{format_duration(steps.span)}:{format_duration(steps.step)}" if steps else ""
         yield members[0].file, Batch("log/api", drafts, False, shape)

@@ -73,10 +73,10 @@ class Recorded:
             writer = next(iter(members))
             if len(members) > 1 or graph.has_edge(writer, writer):
                 source = scraped.default
-                cycles.append(", ".join(sorted({each.recording.metric for each in members})))
+                cycles.append(", ".join(sorted({member.recording.metric for member in members})))
             else:
                 source = _source_of(_shape(writer, feeding[writer], sources, scraped))
-            sources.update({each: self._labelled(each, source) for each in members})
+            sources.update({member: self._labelled(member, source) for member in members})
         notes.warnings += [
             f"the rules that write {names} read their own output, so it gets the default facts"
             for names in sorted(cycles)
@@ -101,7 +101,10 @@ def _shape(
     sources: Mapping[Writer, Source],
     scraped: Facts,
 ) -> Shape:
-    read = {(each.datasource, each.metric or "") for each in selections_in(writer.query.expr)}
+    read = {
+        (selection.datasource, selection.metric or "")
+        for selection in selections_in(writer.query.expr)
+    }
     metrics = {key: scraped.metrics[key] for key in read if key in scraped.metrics}
     for key, writers in feeding.items():
         metrics[key] = tuple(sources[each] for each in writers) or (_source_of(Shape()),)

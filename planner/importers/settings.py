@@ -56,7 +56,7 @@ class DashboardUse:
 def selector_matchers(text: str) -> frozenset[Matcher]:
     """The matchers of a key of `selectors`."""
     if text.lstrip().startswith("{"):
-        match [each.operator for each in walk(lower(f"metric{text}"))]:
+        match [expr.operator for expr in walk(lower(f"metric{text}"))]:
             case [op.Scan(selection), op.Latest()] if not selection.any_of:
                 return frozenset(selection.matchers)
     raise InputError(f"{text[:60]!r} is not a list of matchers; write it as '{{job=\"api\"}}'")
@@ -66,7 +66,7 @@ def nameless_matchers(name: str) -> frozenset[Matcher] | None:
     """The matchers of a key of `sources` that is a selector with no single metric's name."""
     if not name.startswith("{"):
         return None
-    match [each.operator for each in walk(lower(name))]:
+    match [expr.operator for expr in walk(lower(name))]:
         case [op.Scan(selection), op.Latest()] if selection.metric is None and not selection.any_of:
             return frozenset(selection.matchers)
     raise InputError(

@@ -124,7 +124,9 @@ def note_table_assumptions(
 ) -> None:
     """Report what no file says of the tables that queries read."""
     assumed = Table()
-    read = sorted({each.metric for each in selections if each.rows and each.metric})
+    read = sorted(
+        {selection.metric for selection in selections if selection.rows and selection.metric}
+    )
     notes.warn_of_unread([n for n in tables if not tables[n].columns and n not in read], read)
     for name in read:
         table = tables.get(name, assumed)

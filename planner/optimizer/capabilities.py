@@ -29,7 +29,7 @@ class Capabilities:
         """The clocks that a query's answer could be on, given the ways to compute its parts."""
         if not (engine := self._prometheus) or query.id in engine.holds:
             return [""]
-        reads = (each for each in ways if isinstance(each.operator, op.ReadRecorded))
+        reads = (way for way in ways if isinstance(way.operator, op.ReadRecorded))
         return sorted({"", *(engine.clock(read) for read in reads)})
 
 

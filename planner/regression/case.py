@@ -39,7 +39,7 @@ def run_case(corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion
         look += f" --{IGNORE_GUARANTEES}"
     try:
         if len(namesakes := corpus.files(name)) > 1:
-            files = " and ".join(each.name for each in namesakes)
+            files = " and ".join(namesake.name for namesake in namesakes)
             raise InputError(f"{files} would share one snapshot; rename one", shown)
         planned = plan_case(corpus, file)
         for warning in planned.warnings:
@@ -93,7 +93,9 @@ def _mismatch(
         return
     # Whoever pays the baseline asks which queries moved it, not which stage did.
     comparison = compare({name: old}, {name: new})
-    if comparison.metric is CostBasis.BASELINE and any(each.queries for each in comparison.changes):
+    if comparison.metric is CostBasis.BASELINE and any(
+        change.queries for change in comparison.changes
+    ):
         yield from as_text(comparison).split("\n")
         return
     first, *later = differing

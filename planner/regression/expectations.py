@@ -69,7 +69,7 @@ def _covers(expected: Iterable[str], sketches: Iterable[str]) -> bool:
     """Whether each name fits some sketch, by family or in full, and each sketch some name."""
     wanted = {name.casefold() for name in expected}
     spellings = [{each, each.partition("(")[0]} for each in map(str.casefold, sketches)]
-    return all(each & wanted for each in spellings) and wanted <= set().union(*spellings)
+    return all(spelling & wanted for spelling in spellings) and wanted <= set().union(*spellings)
 
 
 def _listed(names: Iterable[str]) -> str:

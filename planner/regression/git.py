@@ -21,7 +21,7 @@ def ignored(paths: Iterable[Path]) -> list[Path]:
     listed = b"\0".join(map(os.fsencode, paths))
     # Absolute paths are literal already, and this command refuses to be told so.
     found = _git("--no-literal-pathspecs", "check-ignore", "-z", "--stdin", stdin=listed) or b""
-    return [Path(os.fsdecode(each)) for each in found.split(b"\0") if each]
+    return [Path(os.fsdecode(part)) for part in found.split(b"\0") if part]
 
 
 def tree_of(ref: str) -> str | None:

@@ -100,7 +100,7 @@ def name_candidate(
         parts.append(f"θ={properties['parameters']}")
     if properties["window_layout"]:
         parts.append(f"ω={properties['window_layout']}")
-    if tags := [names[each].tag for each in inputs]:
+    if tags := [names[operand].tag for operand in inputs]:
         parts += ["of", *tags]
     return " ".join(parts)
 
@@ -136,8 +136,8 @@ def _spell(operator: str, inputs: Sequence[Name]) -> str:
     """A document's `Kind(detail)` over its inputs, close to how PromQL would write it."""
     kind, detail = _kind(operator), operator.partition("(")[2][:-1]
     texts = [
-        f"({each.text})" if kind == _kind(each.operator) == "Binary" else each.text
-        for each in inputs
+        f"({operand.text})" if kind == _kind(operand.operator) == "Binary" else operand.text
+        for operand in inputs
     ]
     match kind:
         case "Scan" | "Constant" | "Function" | "Aggregate" | "Binary":

@@ -147,7 +147,7 @@ def _stage3(document: StageDocument) -> Content | None:
         query: _present(_without(each, _PROSE)) for query, each in stage["accepted"].items()
     }
     candidates = document["stage2_physical_asap_optimization"]["physical_candidates"]
-    group_of = {each["id"]: str(names[each["group"]]) for each in candidates}
+    group_of = {candidate["id"]: str(names[candidate["group"]]) for candidate in candidates}
     pruned = defaultdict(list)
     for each in stage["pruned_candidates"]:
         pruned[group_of[each["id"]]].append(each["reason"])

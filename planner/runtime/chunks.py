@@ -100,7 +100,7 @@ class Chunks(Generic[Part]):
 
     @property
     def parts(self) -> list[Part]:
-        return [each.part for each in self._chunks]
+        return [chunk.part for chunk in self._chunks]
 
     @property
     def nbytes(self) -> int:
@@ -114,5 +114,5 @@ class Chunks(Generic[Part]):
         return self._empty.join(parts) if parts[1:] else parts[0] if parts else self._empty
 
     def _join_last(self, count: int) -> None:
-        joined = self._empty.join([each.part for each in self._chunks[-count:]])
+        joined = self._empty.join([chunk.part for chunk in self._chunks[-count:]])
         self._chunks[-count:] = [_Chunk(joined, *joined.extent)]

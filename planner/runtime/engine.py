@@ -128,8 +128,10 @@ class Engine:
             for rule in order.writers(selection):
                 self._readers[rule].append(history.recorded())
         contexts = (_Evaluations(each, waves, start, end) for each in compiled.contexts)
-        self._contexts = [each for each in contexts if each.step()]
-        first = {index: each.next.last for each in self._contexts for index in each.plan.query}
+        self._contexts = [context for context in contexts if context.step()]
+        first = {
+            index: context.next.last for context in self._contexts for index in context.plan.query
+        }
         self._maintainer = StoreMaintainer(self._executor, start, first)
         self._workload, self._roster = compiled.plan.workload, SeriesIndex()
         self._complete = -_NEVER
@@ -140,7 +142,9 @@ class Engine:
     def nbytes(self) -> int:
         """The size of the raw samples, panes and kept steps that are held, without labels."""
         histories = self._executor.histories.values()
-        return sum(each.nbytes for each in self.stores) + sum(each.nbytes for each in histories)
+        return sum(each.nbytes for each in self.stores) + sum(
+            history.nbytes for history in histories
+        )
 
     @property
     def stores(self) -> Collection[Store[Any]]:
@@ -180,8 +184,8 @@ class Engine:
     def answers(self) -> Iterator[Answer]:
         """The evaluations whose data has all been fed, and that have not yet been given."""
         while self._contexts:
-            now = min(each.next.now for each in self._contexts)
-            due = [each for each in self._contexts if each.next.now == now]
+            now = min(context.next.now for context in self._contexts)
+            due = [context for context in self._contexts if context.next.now == now]
             # Where a store may hold what a rule writes now, its last step waits for its wave.
             self._maintainer.advance(min(now - (len(self._waves) > 1), self._complete))
             if now > self._complete or any(
@@ -189,7 +193,9 @@ class Engine:
             ):
                 break
             answers = list(self._evaluate(due, now))
-            self._contexts = [each for each in self._contexts if each not in due or each.step()]
+            self._contexts = [
+                context for context in self._contexts if context not in due or context.step()
+            ]
             yield from sorted(answers, key=lambda answer: self._order[answer.query])
         self._forget()
 

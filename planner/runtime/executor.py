@@ -150,7 +150,7 @@ class Executor:
     def _scan(self, index: int, runs: Runs) -> Output:
         after, until = runs.stretch(self.tasks[index].node.placement.demand)
         if uses := self._ragged.get(index):
-            afters, untils = zip(*(each.stretch(runs) for each in uses), strict=True)
+            afters, untils = zip(*(use.stretch(runs) for use in uses), strict=True)
             after, until = max(after, min(afters)), min(until, max(untils))
         return Output(self._with_roster((index, index), self.scans[index].read(after, until)), {})
 
@@ -166,16 +166,16 @@ class Executor:
             self._read(each, index, runs, frame) if each in self._retention else outputs[each]
             for each in task.node.inputs
         ]
-        values = [each.value for each in inputs]
+        values = [operand.value for operand in inputs]
         value: Value
         if isinstance(task.operator, op.ResidualQuery):
             value, failures = self._remainders[task.operator].run(values, frame)
         else:
             value, failures = attempt(task.operator, values, frame)
         # The first error in order of evaluation is the one that is reported.
-        for each in reversed(inputs):
-            if each.failures:
-                failures = {**failures, **_passed_on(each.failures, task, frame)}
+        for operand in reversed(inputs):
+            if operand.failures:
+                failures = {**failures, **_passed_on(operand.failures, task, frame)}
         return Output(value, failures)
 
     def _read(self, index: int, reader: int, runs: Runs, frame: Frame) -> Output:

@@ -67,8 +67,10 @@ def group_of(labels: Labels, grouping: Grouping) -> Labels:
 
 def passes(labels: Labels, matchers: Iterable[Matcher]) -> bool:
     return all(
-        (resolved(each) if each.parameters else each).matches(value_of(labels, each.label))
-        for each in matchers
+        (resolved(matcher) if matcher.parameters else matcher).matches(
+            value_of(labels, matcher.label)
+        )
+        for matcher in matchers
     )
 
 

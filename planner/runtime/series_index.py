@@ -50,7 +50,7 @@ def renewed(last: SeriesIndex | None, labels: tuple[Labels, ...]) -> SeriesIndex
 @remembered
 def mapped(labels: Sequence[Labels], change: Callable[..., Labels], *args: Hashable) -> SeriesIndex:
     """`change(each, *args)` for each label set."""
-    return SeriesIndex([change(each, *args) for each in labels])
+    return SeriesIndex([change(label, *args) for label in labels])
 
 
 @remembered
@@ -58,7 +58,7 @@ def filtered(
     labels: Sequence[Labels], test: Callable[..., bool], *args: Hashable
 ) -> tuple[SeriesIndex, Bools]:
     """The label sets for which `test(each, *args)` holds, and which rows those are."""
-    chosen = [test(each, *args) for each in labels]
+    chosen = [test(label, *args) for label in labels]
     return SeriesIndex(compress(labels, chosen)), np.array(chosen, dtype=bool)
 
 

@@ -176,7 +176,7 @@ class States(_Stepped):
         joined: Columns
         if all(own is rows[-1] for own in rows) and everywhere(present):
             fields = zip(*(part._tables for part in parts), strict=True)
-            joined = [_flat(np.concatenate(each, axis=1)) for each in fields]
+            joined = [_flat(np.concatenate(field, axis=1)) for field in fields]
         else:
             columns = [[*part.state.columns.values()] for part in parts]
             counts = [part.present.sum(axis=1) for part in parts]

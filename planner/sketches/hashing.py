@@ -39,5 +39,5 @@ def mixed(words: Words, seed: int | Words = 0) -> Words:
 
 def digests(keys: Sequence[Key], count: int) -> Ints:
     """A row of independent numbers for each key: separate bits of one strong digest."""
-    found = (blake2b(ascii(each).encode(), digest_size=8 * count).digest() for each in keys)
+    found = (blake2b(ascii(key).encode(), digest_size=8 * count).digest() for key in keys)
     return np.frombuffer(b"".join(found), "<i8").reshape(-1, count)

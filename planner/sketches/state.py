@@ -22,7 +22,7 @@ class State(ABC):
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         fields = zip(*(part.columns.values() for part in parts), strict=True)
-        return parts[0].with_columns([np.concatenate(each) for each in fields])
+        return parts[0].with_columns([np.concatenate(field) for field in fields])
 
     @property
     def columns(self) -> dict[str, NDArray[Any]]:

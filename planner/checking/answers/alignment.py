@@ -38,7 +38,7 @@ class Aligned:
 
     @staticmethod
     def of(results: Sequence[Value]) -> "Aligned":
-        streams = [flat(each) for each in results]
+        streams = [flat(result) for result in results]
         labels, rows = number(each for stream in streams for each in stream.labels)
         series = np.repeat(rows, np.concatenate([np.diff(each.offsets) for each in streams]))
         times, step = np.unique(np.concatenate([e.times for e in streams]), return_inverse=True)

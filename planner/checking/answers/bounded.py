@@ -130,7 +130,7 @@ class Bounded:
 def on_rows(vector: Vector, labels: Sequence[Labels]) -> tuple[Floats, Bools]:
     """The vector's values and presence, with a row for each of `labels`."""
     own = {each: row for row, each in enumerate(vector.labels)}
-    rows: Ints = np.array([own.get(each, -1) for each in labels], dtype=np.int64)
+    rows: Ints = np.array([own.get(label, -1) for label in labels], dtype=np.int64)
 
     def padded(table: NDArray[Any], filler: float) -> NDArray[Any]:
         return np.vstack([table, np.full((1, len(vector.times)), filler, dtype=table.dtype)])[rows]

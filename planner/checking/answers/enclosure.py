@@ -63,7 +63,7 @@ class Enclosure:
         cells = found.cells
         size = np.abs(cells.center)
         # A sketch counts the infinities apart, but what is computed from it may overflow.
-        computed = any(each in self.approximate for each in expr.inputs)
+        computed = any(operand in self.approximate for operand in expr.inputs)
         overflows = (size > _HUGE) & (computed | np.isfinite(size))
         radius = np.where(overflows, np.inf, cells.radius + TINY)
         return Bounded.of(found.places, replace(cells, radius=radius))

@@ -82,11 +82,11 @@ class Fold:
 def bound_fold(
     statistic: op.Function | op.Aggregate, inputs: Sequence[Bounded], frame: Frame
 ) -> Bounded:
-    (values,) = (each for each in inputs if isinstance(each.places, Matrix | Vector))
+    (values,) = (operand for operand in inputs if isinstance(operand.places, Matrix | Vector))
     found = Members.of(statistic, values)
     segments, cells = found.segments, found.cells
 
-    centers, rows = [each.centers for each in inputs], segments.labels
+    centers, rows = [operand.centers for operand in inputs], segments.labels
     if isinstance(statistic, op.Function):
         # Series keep their whole labels here, so that the result lines up with the segments.
         centers, rows = list(map(_wrapped, centers)), wrap(rows)
@@ -104,16 +104,16 @@ def bound_fold(
     unknown = found.count(cells.doubt) > 0
     enough = found.count(~cells.doubt) >= (1 if isinstance(statistic, op.Aggregate) else 2)
     doubt = unknown & ~enough
-    for each in inputs:
-        if isinstance(each.places, Scalar):
-            unknown = unknown | (per_cell(each.cells.radius, segments.present) > 0)
+    for operand in inputs:
+        if isinstance(operand.places, Scalar):
+            unknown = unknown | (per_cell(operand.cells.radius, segments.present) > 0)
     bounds = Cells(center, np.where(unknown, np.inf, radius), doubt)
     return found.result(statistic, frame, bounds, defined)
 
 
 def wrap(labels: Sequence[Labels]) -> tuple[Labels, ...]:
     """Each label set as one label, which no function drops any part of."""
-    return tuple((("series", ascii(each)),) for each in labels)
+    return tuple((("series", ascii(label)),) for label in labels)
 
 
 def _wrapped(value: Value) -> Value:

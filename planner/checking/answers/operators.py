@@ -30,8 +30,8 @@ def bound(operator: op.Operator, inputs: Sequence[Bounded], frame: Frame) -> Bou
         with np.errstate(all="ignore"):
             return _bound(operator, inputs, frame)
     except EvaluationError:
-        parameters = [each for each in inputs if isinstance(each.places, Scalar)]
-        if any(each.cells.doubt.any() for each in inputs) or (
+        parameters = [operand for operand in inputs if isinstance(operand.places, Scalar)]
+        if any(operand.cells.doubt.any() for operand in inputs) or (
             not isinstance(operator, op.Binary) and not all(map(is_exact, parameters))
         ):
             raise UndecidableError from None
@@ -71,15 +71,15 @@ def _bound(operator: op.Operator, inputs: Sequence[Bounded], frame: Frame) -> Bo
             possible = Bounded.exact(apply(operator, [_without_doubt(inputs[0])], frame))
             return possible.doubting_all_but(moved().vector)
         case op.Function("info") if not inputs[1].cells.doubt.any():
-            return moved(*(each.places for each in inputs))
+            return moved(*(operand.places for operand in inputs))
         case op.Function(name) if name == LE_BUCKETS:
             return bound_le_buckets(inputs[0])
         case op.Function("histogram_quantile" | "histogram_fraction" as name):
             *numbers, buckets = arguments
-            return bound_histogram(name, [_exact(each).center for each in numbers], buckets)
+            return bound_histogram(name, [_exact(number).center for number in numbers], buckets)
         case op.Aggregate(name) if name in CHOICES:
             k = _exact(arguments[0]).center
-            apply(operator, [each.centers for each in inputs], frame)  # It may refuse k.
+            apply(operator, [operand.centers for operand in inputs], frame)  # It may refuse k.
             return bound_choice(operator, k, inputs[-1])
         case op.Aggregate("limit_ratio"):
             ratio = Scalar(frame.times, _exact(arguments[0]).center)
@@ -90,7 +90,7 @@ def _bound(operator: op.Operator, inputs: Sequence[Bounded], frame: Frame) -> Bo
         ):
             return bound_fold(operator, inputs, frame)
         case _ if all(map(is_exact, inputs)):
-            return Bounded.exact(apply(operator, [each.centers for each in inputs], frame))
+            return Bounded.exact(apply(operator, [operand.centers for operand in inputs], frame))
         case _:
             raise UndecidableError
 
@@ -105,7 +105,7 @@ def _arguments(operator: op.Operator, inputs: Sequence[Bounded], frame: Frame) -
 
 
 def _map(definition: FunctionDefinition, arguments: Sequence[Bounded]) -> Bounded:
-    cells = [each.cells for each in arguments]
+    cells = [argument.cells for argument in arguments]
     shape, result = arguments[0].places, pointwise(definition, cells)
     if isinstance(shape, Scalar):
         return Bounded.of(shape, result)

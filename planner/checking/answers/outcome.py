@@ -42,9 +42,9 @@ def spell_checks(checks: Sequence[QueryCheck]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     remarks = [
-        _shown(f"{each.query}: {remark}")
-        for each in checks
-        for remark in (each.breach, *each.notes)
+        _shown(f"{check.query}: {remark}")
+        for check in checks
+        for remark in (check.breach, *check.notes)
         if remark
     ]
     return "\n".join([*lines, "", *remarks] if remarks else lines)

@@ -19,12 +19,12 @@ def pointwise(definition: Definition, operands: Sequence[Cells]) -> Cells:
     def function(*numbers: Floats) -> Floats:
         return np.asarray(kernel.compute(*numbers), dtype=np.float64)
 
-    centers = [each.center for each in operands]
+    centers = [operand.center for operand in operands]
     center = function(*centers)
     radius, doubt = np.zeros(center.shape), np.zeros(center.shape, dtype=bool)
     unknown: Bools = np.zeros(center.shape, dtype=bool)
-    for each in operands:
-        doubt, unknown = doubt | each.doubt, unknown | (each.radius == np.inf)
+    for operand in operands:
+        doubt, unknown = doubt | operand.doubt, unknown | (operand.radius == np.inf)
     for corner in product(*map(_corners, operands)):
         value = function(*corner)
         radius = np.maximum(radius, np.where(same(value, center), 0.0, np.abs(value - center)))

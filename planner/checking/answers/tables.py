@@ -45,8 +45,8 @@ class TableChecker:
             self._failed += 1
 
     def outcome(self) -> QueryCheck:
-        whole, parts = self._whole.outcome(), [each.outcome() for each in self._inputs]
-        counts = {name: sum(getattr(each, name) for each in parts) for name in _COUNTS}
+        whole, parts = self._whole.outcome(), [operand.outcome() for operand in self._inputs]
+        counts = {name: sum(getattr(part, name) for part in parts) for name in _COUNTS}
         counts["compared"] += self._rows
         return replace(
             whole,

@@ -42,7 +42,7 @@ class Tolerance:
     def bound_at(self, failure_probability: float) -> float:
         """The error of one estimate that holds except with this probability."""
         errors = (sketch_error(size, failure_probability, read) for size, read in self.sketches)
-        return max(each.bound for each in errors if each.metric is self.metric)
+        return max(error.bound for error in errors if error.metric is self.metric)
 
     def widening(self, failure_probability: float) -> float:
         """How many times a relative error's logarithms must grow, for one value to be within them

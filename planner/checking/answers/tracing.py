@@ -35,7 +35,7 @@ def trace(
 
     def carried(read: Read) -> list[bool]:
         terms = Computation.direct(read.result).contract(estimator)
-        return [ErrorKind.RANK in each and read.result not in estimated for each in terms.carries]
+        return [ErrorKind.RANK in carry and read.result not in estimated for carry in terms.carries]
 
     def inputs(read: Read) -> list[Read]:
         return [each for each, on in zip(below(read), carried(read), strict=True) if on]

@@ -69,9 +69,11 @@ def _wanted(workload: Workload) -> tuple[dict[str, Source], dict[str, dict[str, 
     sources: dict[str, Source] = {}
     named: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for query in workload.queries:
-        operators = [each.operator for each in walk(query.expr)]
+        operators = [expr.operator for expr in walk(query.expr)]
         grouped = [a for e in operators if isinstance(e, op.Aggregate) for a in e.grouping.labels]
-        for selection in (each.selection for each in operators if isinstance(each, op.Scan)):
+        for selection in (
+            operator.selection for operator in operators if isinstance(operator, op.Scan)
+        ):
             assert selection.metric
             sources[selection.metric] = workload.facts.sources(selection)[0]
             own = named[selection.metric]

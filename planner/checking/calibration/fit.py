@@ -64,8 +64,8 @@ def fit(timings: Sequence[Timing]) -> Fit:
     """Errors are relative, so that a slow operator has no more say than a quick one."""
     from scipy.stats import spearmanr
 
-    amounts = np.array([each.amounts for each in timings])
-    measured = np.array([each.measured for each in timings])
+    amounts = np.array([timing.amounts for timing in timings])
+    measured = np.array([timing.measured for timing in timings])
     used = np.flatnonzero(amounts.any(axis=0))
     # Without a term of its own, the interpreter's overhead would swell the unit costs.
     design = np.column_stack([amounts[:, used], np.ones(len(timings))])

@@ -67,7 +67,7 @@ def measure(compiled: CompiledPlan, data: Arrivals, rounds: int, evaluations: in
     for after in range(START - history_of(compiled.plan.workload), fed, stride):
         engine.feed(data.between(after, min(after + stride, fed)))
         answers += engine.answers()
-    while len({each.query for each in answers}) < len(compiled.plan.roots):
+    while len({answer.query for answer in answers}) < len(compiled.plan.roots):
         engine.feed(data.between(fed, fed + interval))
         answers += engine.answers()
         fed += interval

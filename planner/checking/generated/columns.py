@@ -91,13 +91,13 @@ def _named(selection: Selection, reader: op.Operator) -> dict[str, list[str]]:
             cells = [cell for each in sorted(listed) if (cell := cell_text(each)) is not None]
             for column in _columns(matcher.label) if cells else ():
                 named[column] += cells
-    for test in (each for text in texts for each in _parsed(text).find_all(exp.Predicate)):
+    for test in (node for text in texts for node in _parsed(text).find_all(exp.Predicate)):
         literals = [
-            "-" * isinstance(each.parent, exp.Neg) + each.name
-            for each in test.find_all(exp.Literal)
+            "-" * isinstance(node.parent, exp.Neg) + node.name
+            for node in test.find_all(exp.Literal)
         ]
         if isinstance(test, exp.Like | exp.ILike):
-            literals = [each.replace("%", "") for each in literals]
+            literals = [literal.replace("%", "") for literal in literals]
         for each in test.find_all(exp.Column) if literals else ():
             named[each.name.lower()] += literals
     return dict(named)
@@ -115,9 +115,9 @@ def _other_columns(query: Expr) -> Iterator[tuple[str, str]]:
         columns = [column for text in texts for column in _columns(text)]
         if isinstance(reader, op.ResidualQuery):
             aliases = {
-                each.alias.lower()
-                for each in _parsed(reader.sql).find_all(exp.Alias)
-                if each.alias.lower() not in _columns(each.this.sql("duckdb"))
+                node.alias.lower()
+                for node in _parsed(reader.sql).find_all(exp.Alias)
+                if node.alias.lower() not in _columns(node.this.sql("duckdb"))
             }
             columns += [each for each in _columns(reader.sql) if each not in aliases]
         yield from ((selection.metric, column) for column in columns)
@@ -126,7 +126,7 @@ def _other_columns(query: Expr) -> Iterator[tuple[str, str]]:
 def _columns(sql: str) -> list[str]:
     from sqlglot import exp
 
-    return [each.name.lower() for each in _parsed(sql).find_all(exp.Column) if not each.is_star]
+    return [node.name.lower() for node in _parsed(sql).find_all(exp.Column) if not node.is_star]
 
 
 @lru_cache(maxsize=1024)

@@ -31,7 +31,7 @@ class Piece:
 def pieces(stretches: Collection[tuple[int, int]], interval: int, most: int) -> list[Piece]:
     """Cover the stretches, with at most about `most` points in each. Short ones stay dense."""
     found = []
-    for after, until in pairwise(sorted({edge for each in stretches for edge in each})):
+    for after, until in pairwise(sorted({edge for stretch in stretches for edge in stretch})):
         if lengths := [last - first for first, last in stretches if first <= after < last]:
             found.append(Piece(after, until, interval * -(-min(lengths) // (interval * most))))
     return found

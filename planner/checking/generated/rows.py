@@ -29,13 +29,13 @@ def draw_rows(
     # A window with no old end is given its last hour, and a few rows from long before.
     stretches = sorted(
         (until - span if until - after >= ALL_TIME else after, until)
-        for each in reaches
-        for after, until in each.whole
+        for reach in reaches
+        for after, until in reach.whole
         for span in (HOUR, *[400 * DAY] * (until - after >= ALL_TIME))
     )
     domains = {name: domain_of(column) for name, column in table.columns.items()}
     first = min(after for after, _ in stretches)
-    edges = sorted({e for each in reaches for pair in each.single for e in pair if e >= first})
+    edges = sorted({e for reach in reaches for pair in reach.single for e in pair if e >= first})
     filters = [
         {
             name: _near(texts, table.columns[name])

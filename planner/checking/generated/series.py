@@ -90,7 +90,7 @@ def _usage(exprs: Sequence[Expr]) -> _Usage:
         match expr.operator:
             case op.Scan(selection):
                 matchers = [each for branch in _branches(selection) for each in branch]
-                usage.labels.update(each.label for each in matchers)
+                usage.labels.update(matcher.label for matcher in matchers)
                 usage.bounds.update(v for m in matchers if m.label == "le" for v in _named(m))
             case op.Aggregate(_, grouping):
                 usage.labels.update(grouping.labels)
@@ -123,7 +123,7 @@ def _named(matcher: Matcher) -> list[str]:
 
 
 def _passing(label: str, matchers: Sequence[Matcher]) -> list[str]:
-    own = [each for each in matchers if each.label == label]
+    own = [matcher for matcher in matchers if matcher.label == label]
     named = [value for each in own for value in _named(each)]
     tried = dict.fromkeys([*named, *(f"{label}-{n}" for n in range(_GROUP_VALUES)), ""])
     return [value for value in tried if all(each.matches(value) for each in own)]
@@ -197,6 +197,6 @@ def _bounds(name: str, metric: SeriesSpec, usage: _Usage) -> tuple[str, ...]:
     assumed = "le" in usage.labels and not name.endswith(("_count", "_sum", "_total"))
     if not (name.endswith("_bucket") or "le" in source.labels or (assumed and not source.labels)):
         return ()
-    named = sorted(each for each in usage.bounds if NUMBER.fullmatch(each))
+    named = sorted(bound for bound in usage.bounds if NUMBER.fullmatch(bound))
     by_value = {float(text): text for text in (*_BOUNDS, *named)}
     return tuple(text for value, text in sorted(by_value.items()) if value == value)

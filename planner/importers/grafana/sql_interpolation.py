@@ -132,7 +132,7 @@ class _Filler:
         ):
             return True
         values = self._variables.values(reference.name)
-        return all(re.fullmatch(r"-?[\d.]+|'.*'", each) for each in values)
+        return all(re.fullmatch(r"-?[\d.]+|'.*'", value) for value in values)
 
     def _quoted(self, literal: str) -> str:
         mark, length = literal[-1], 0

@@ -18,7 +18,7 @@ Choice = Mapping[Expr, Candidate]
 def _ways(memo: Memo) -> dict[Expr, list[Candidate]]:
     ways = {}
     for expr in walk(*(query.expr for query in canonical_order(memo.workload.queries))):
-        own = [each for each in memo.groups[expr].candidates if not each.reuses]
+        own = [candidate for candidate in memo.groups[expr].candidates if not candidate.reuses]
         if len(own) > 1:
             ways[expr] = own
     return ways

@@ -52,7 +52,9 @@ class Group:
 
     @cached_property
     def operands(self) -> tuple[Expr, ...]:
-        return tuple({e: None for each in self.candidates for e in each.computation.operands})
+        return tuple(
+            {e: None for candidate in self.candidates for e in candidate.computation.operands}
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +84,9 @@ class Memo:
             computation = offer.computation
             group = groups[computation.result]
             if computation.result not in known:
-                known[computation.result] = {each.computation for each in group.candidates}
+                known[computation.result] = {
+                    candidate.computation for candidate in group.candidates
+                }
             if computation in known[computation.result]:
                 return
             known[computation.result].add(computation)

@@ -40,12 +40,12 @@ def expand(memo: Memo, *, ignore_accuracy: bool) -> Space:
     inputs = [() if n in pruned else expansion.producers(each) for n, each in enumerate(found)]
     roots = {query.id: expansion.roots(query) for query in queries}
 
-    below = [[each for options in of for each in sorted(options)] for of in inputs]
+    below = [[option for options in of for option in sorted(options)] for of in inputs]
     order = list(postorder(range(len(found)), below.__getitem__))
     number = {old: new for new, old in enumerate(order)}
 
     def renumbered(options: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(sorted(number[each] for each in options))
+        return tuple(sorted(number[option] for option in options))
 
     return Space(
         memo,
@@ -58,7 +58,7 @@ def expand(memo: Memo, *, ignore_accuracy: bool) -> Space:
 
 def _ways(memo: Memo, query: Query) -> Iterator[Computation]:
     for expr in memo.reachable(query.expr):
-        yield from (each.computation for each in memo.groups[expr].candidates)
+        yield from (candidate.computation for candidate in memo.groups[expr].candidates)
 
 
 def _passing(timing: Timing, context: Context, demand: Demand, clock: str) -> Placement:
@@ -105,11 +105,13 @@ class _Expansion:
         """Panes at another context's phase are off our grid, or no better than the epoch's."""
         if result not in self.by_anchor:
             self.by_anchor[result] = defaultdict(list)
-            for each in self.memo.groups[result].candidates:
-                merge = each.computation.operator
+            for candidate in self.memo.groups[result].candidates:
+                merge = candidate.computation.operator
                 layout = merge.layout if isinstance(merge, op.RaggedMerge) else None
-                layout = each.computation.layout if isinstance(merge, op.SummaryMerge) else layout
-                self.by_anchor[result][layout.anchor if layout else ""].append(each)
+                layout = (
+                    candidate.computation.layout if isinstance(merge, op.SummaryMerge) else layout
+                )
+                self.by_anchor[result][layout.anchor if layout else ""].append(candidate)
         filed = self.by_anchor[result]
         own = filed.get(anchor) if anchor else None
         return sorted(filed[""] + own, key=lambda each: each.index) if own else filed[""]
@@ -172,9 +174,9 @@ class _Expansion:
         (kept,) = reader.computation.operands
         if kept not in self.by_layout:
             self.by_layout[kept] = defaultdict(list)
-            for each in self.memo.groups[kept].candidates:
-                self.by_layout[kept][each.computation.layout].append(each)
-                self.by_layout[kept][None].append(each)
+            for candidate in self.memo.groups[kept].candidates:
+                self.by_layout[kept][candidate.computation.layout].append(candidate)
+                self.by_layout[kept][None].append(candidate)
         for store in self.by_layout[kept][reader.computation.layout]:
             if not state_rejection(reader.computation, store.computation) and not store_rejection(
                 reader.computation, placement, store.computation

@@ -102,12 +102,12 @@ class Space:
     def later_producers(self, numbers: Iterable[int]) -> set[int]:
         """The producers that close cycles among these candidates."""
         return {
-            each
+            option
             for number in numbers
             for options in self.producers[number]
             if options and options[-1] >= number
-            for each in options
-            if each >= number
+            for option in options
+            if option >= number
         }
 
     def reachable(self, roots: Iterable[int]) -> list[int]:
@@ -141,7 +141,7 @@ class Space:
         }
         roots = {query: left(options) for query, options in self.roots.items()}
         rest = Space(self.memo, self.candidates, live, roots, {})
-        reached = rest.reachable(each for options in roots.values() for each in options)
+        reached = rest.reachable(option for options in roots.values() for option in options)
         gone |= dict.fromkeys(live.keys() - set(reached), Pruned(PruneReason.UNREACHABLE))
         producers = {number: live[number] for number in reached}
         return Space(self.memo, self.candidates, producers, roots, dict(sorted(gone.items())))

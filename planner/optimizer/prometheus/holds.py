@@ -137,9 +137,9 @@ def _exported(workload: Workload) -> Iterator[str]:
 
 def _aliased(queries: Sequence[Query | SkippedQuery]) -> Iterator[str]:
     by_place = defaultdict(list)
-    for each in queries:
-        if each.origin and each.usage.span:
-            by_place[each.origin.file, each.usage.span].append(each)
+    for query in queries:
+        if query.origin and query.usage.span:
+            by_place[query.origin.file, query.usage.span].append(query)
     for sharing in by_place.values():
         if len(set(map(twin_key, sharing))) > 1:
             yield from (each.id for each in sharing)
@@ -147,5 +147,5 @@ def _aliased(queries: Sequence[Query | SkippedQuery]) -> Iterator[str]:
 
 def _left_to_server(query: Query) -> bool:
     """Lowering settles these, so the expression could not be written back as it was meant."""
-    subquery = any(isinstance(each.operator, op.Steps) for each in walk(query.expr))
+    subquery = any(isinstance(expr.operator, op.Steps) for expr in walk(query.expr))
     return bool(subquery and re.search(r":\s*]", query.text)) or "holt_winters" in query.text

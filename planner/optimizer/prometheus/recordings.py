@@ -26,9 +26,16 @@ def recordable(result: Expr) -> bool:
     selections = selections_in(result)
     arguments = (each for e in walk(result) for each in getattr(e.operator, "arguments", ()))
     return (
-        all(each.metric and not each.any_of and not each.rows for each in selections)
-        and not any(matcher.parameters for each in selections for matcher in each.matchers)
-        and not any(isinstance(each, str) and _VARIABLE.search(each) for each in arguments)
+        all(
+            selection.metric and not selection.any_of and not selection.rows
+            for selection in selections
+        )
+        and not any(
+            matcher.parameters for selection in selections for matcher in selection.matchers
+        )
+        and not any(
+            isinstance(argument, str) and _VARIABLE.search(argument) for argument in arguments
+        )
         and not may_have(result, NAME_LABEL)
         and not _ordered(result)
         and not panel_windows(result)

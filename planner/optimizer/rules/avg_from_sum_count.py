@@ -29,7 +29,7 @@ def _work(expr: Expr) -> Hashable | None:
 def _offers(memo: Memo) -> Iterator[Computation]:
     wanted = set(map(_work, memo.groups))
     for step in filter(None, map(quotient, memo.groups)):
-        if step.result.reads_data and any(_work(each) in wanted for each in step.operands):
+        if step.result.reads_data and any(_work(operand) in wanted for operand in step.operands):
             yield step
 
 

@@ -34,7 +34,7 @@ def is_filter(result: Expr, source: Expr, matchers: tuple[Matcher, ...]) -> bool
     wanted, given = narrow.selection.matchers, wide.selection.matchers + matchers
     return (
         not isinstance(result.operator, op.Steps)
-        and all(wide.keeps(each.label) for each in matchers)
+        and all(wide.keeps(matcher.label) for matcher in matchers)
         and all(implies(wanted, each) for each in given)
         and all(implies(given, each) for each in wanted)
     )
@@ -74,7 +74,7 @@ def united(result: Expr, parts: tuple[Expr, ...]) -> Computation | None:
     whole, chains = chain_of(result), [chain_of(part) for part in parts]
     if whole is None or result.type not in (ValueType.VECTOR, ValueType.STATE):
         return None
-    selections = [each.selection for each in chains if each and each.skeleton == whole.skeleton]
+    selections = [chain.selection for chain in chains if chain and chain.skeleton == whole.skeleton]
     label = splitting_label(whole.selection, selections) if len(selections) == len(parts) else None
     if label is None:
         return None
@@ -124,7 +124,7 @@ def quotient(result: Expr) -> Computation | None:
             parts = [op.Function("sum_over_time"), op.Function("count_over_time")]
         case _:
             return None
-    operands = tuple(Expr(each, result.inputs) for each in parts)
+    operands = tuple(Expr(part, result.inputs) for part in parts)
     return Computation(result, op.Binary("/", matching=Matching()), operands)
 
 

@@ -43,7 +43,7 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
     stores: dict[Expr, set[int]] = defaultdict(set)
     own: dict[Expr, Expr] = {}
     for members in alike.values():
-        for readers in [*([each] for each in members), *([members] if members[1:] else [])]:
+        for readers in [*([member] for member in members), *([members] if members[1:] else [])]:
             recorded = _covering([as_recorded(reader) for reader in readers])
             store = Expr(op.Recorded(), (recorded,))
             served = [each for each in readers if reading(each, store, 1)]
@@ -73,8 +73,8 @@ def _wanted(memo: Memo) -> dict[Expr, set[int]]:
 def _where_it_can_pay(memo: Memo) -> set[Expr]:
     """Where values are folded or meet the time, and the top of each run of joins. A threshold or
     a change of units is left in the query, where it is seen and can be edited."""
-    parents = Counter(each for expr in memo.groups for each in set(expr.inputs))
-    inner = {each for expr in memo.groups if _joins(expr) for each in expr.inputs}
+    parents = Counter(operand for expr in memo.groups for operand in set(expr.inputs))
+    inner = {operand for expr in memo.groups if _joins(expr) for operand in expr.inputs}
     inner -= {query.expr for query in memo.workload.queries}
     return {
         expr
@@ -93,7 +93,7 @@ def _folds(expr: Expr) -> bool:
         case op.Function(series_key=key) if key == HISTOGRAM_KEY:
             return True
         case _:
-            return any(each.type is ValueType.MATRIX for each in expr.inputs)
+            return any(operand.type is ValueType.MATRIX for operand in expr.inputs)
 
 
 def _meets_the_time(expr: Expr) -> bool:
@@ -124,7 +124,9 @@ def _covering(results: Sequence[Expr]) -> Expr:
         values = without_variables(values)
     if not combines:
         return values
-    aggregates = [each.operator for each in results if isinstance(each.operator, op.Aggregate)]
+    aggregates = [
+        result.operator for result in results if isinstance(result.operator, op.Aggregate)
+    ]
     grouping = Grouping(tuple(filtered))
     for aggregate in aggregates:
         grouping = finer(grouping, aggregate.grouping)

@@ -88,7 +88,7 @@ def _by_window(members: list[Expr]) -> Iterator[tuple[list[Expr], list[Expr]]]:
     if not panes_of(members[0]):
         yield members, members
         return
-    for window in dict.fromkeys(each.inputs[0].operator for each in members):
+    for window in dict.fromkeys(member.inputs[0].operator for member in members):
         peers = (Expr(e.operator, (Expr(window, e.inputs[0].inputs),)) for e in members)
         yield [e for e in members if e.inputs[0].operator == window], list(dict.fromkeys(peers))
 

@@ -76,13 +76,15 @@ def clusters(memo: Memo, kind: Callable[[Expr], Hashable | None]) -> list[list[E
 
 def sizes(memo: Memo, state: Expr) -> list[Size | None]:
     """The sizes at which a group is on offer. Anything but a sketch has the one size None."""
-    return list(dict.fromkeys(each.computation.size for each in memo.groups[state].candidates))
+    return list(
+        dict.fromkeys(candidate.computation.size for candidate in memo.groups[state].candidates)
+    )
 
 
 def at_each_size(memo: Memo, wanted: Expr, *steps: Computation) -> Iterator[Computation]:
     """The steps at each size of `wanted`, and the states that they start from, built directly."""
     made = {step.result for step in steps}
-    sources = [each for step in steps for each in step.operands if each not in made]
+    sources = [operand for step in steps for operand in step.operands if operand not in made]
     for size in sizes(memo, wanted):
         for source in sources:
             if source.type is ValueType.STATE:

@@ -38,9 +38,9 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
                 if _worthwhile(edges, panes.inputs[0]):
                     readers[source_of(panes), edges.anchor].append((state, panes, window, edges))
     existing: dict[Expr, dict[Grid, None]] = defaultdict(dict)
-    for each in memo.candidates():
-        if isinstance(each.computation.operator, op.Panes) and each.computation.layout:
-            existing[source_of(each.computation.result)][each.computation.layout] = None
+    for candidate in memo.candidates():
+        if isinstance(candidate.computation.operator, op.Panes) and candidate.computation.layout:
+            existing[source_of(candidate.computation.result)][candidate.computation.layout] = None
 
     for (source, _), windows in readers.items():
         layouts, complete = _layouts({edges for *_, edges in windows}, source)

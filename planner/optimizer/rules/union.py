@@ -39,12 +39,12 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
     level would give the search many ways to do the same thing. A whole that a rule made up gets
     one only if something else than its own parts can be filtered from it."""
     consumers, filtered = defaultdict(list), defaultdict(set)
-    for each in memo.candidates():
-        if isinstance(each.computation.operator, op.KeyFilter):
-            filtered[each.computation.operands[0]].add(each.computation.result)
-        if not each.reuses and not restates_values(each.computation.result):
-            for operand in each.computation.operands:
-                consumers[operand].append(each.computation.result)
+    for candidate in memo.candidates():
+        if isinstance(candidate.computation.operator, op.KeyFilter):
+            filtered[candidate.computation.operands[0]].add(candidate.computation.result)
+        if not candidate.reuses and not restates_values(candidate.computation.result):
+            for operand in candidate.computation.operands:
+                consumers[operand].append(candidate.computation.result)
     roots = {query.expr for query in memo.workload.queries}
     found = list(_unions(memo))
     wholes = {step.result for step in found if isinstance(step, Computation)}
@@ -83,7 +83,7 @@ def _splits(
     unused = set(inside)
     for parts in (each for n in counts for each in combinations(inside, n)):
         if splitting_label(whole, parts) and (
-            step := united(members[whole], tuple(members[each] for each in parts))
+            step := united(members[whole], tuple(members[part] for part in parts))
         ):
             unused -= set(parts)
             yield step

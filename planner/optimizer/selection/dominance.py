@@ -61,8 +61,8 @@ def _outbid(space: Space, prices: Prices) -> dict[int, Pruned]:
     slots: dict[int, list[tuple[int, ...]]] = defaultdict(list)
     for inputs in (space.roots.values(), *space.producers.values()):
         for options in inputs:
-            for each in options:
-                slots[each].append(options)
+            for option in options:
+                slots[option].append(options)
 
     whole = cheapest_trees(space, space.producers, prices).cost
     alone = dict.fromkeys(space.producers, 0.0)  # what each saves by going with its one consumer

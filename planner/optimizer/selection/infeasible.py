@@ -143,7 +143,7 @@ def _sketch_obstacles(expr: Expr, query: Query, workload: Workload) -> Iterator[
             for use in uses(query, family.metric, estimator)
             if use.result == expr
         ]
-        details = [each.detail for each in verdicts if isinstance(each, Refusal)]
+        details = [verdict.detail for verdict in verdicts if isinstance(verdict, Refusal)]
         if available is not None and family.name not in available:
             details = [f"deployment.families lacks {family.name}"]
         if not details:

@@ -39,7 +39,9 @@ def lower_bound(space: Space, near: float, iterations: int = MAX_ITERATIONS) -> 
     )
     # A program that leaves some plans out says nothing of them.
     return fixed_cost(space.memo.workload) + fsum(
-        dual_bound(each.program, near or 1.0, iterations) for each in formulations if each.complete
+        dual_bound(formulation.program, near or 1.0, iterations)
+        for formulation in formulations
+        if formulation.complete
     )
 
 
@@ -62,7 +64,7 @@ def dual_bound(program: Program, unit: float, iterations: int = MAX_ITERATIONS) 
         cvxpy.Problem(cvxpy.Minimize(cost @ x), rows).solve(
             solver=cvxpy.SCS, max_iters=iterations, eps_abs=1e-6, eps_rel=1e-6
         )
-    if any(each.dual_value is None for each in rows):
+    if any(row.dual_value is None for row in rows):
         return 0.0
     free, signed = rows[0].dual_value, np.maximum(rows[1].dual_value, 0.0)
     reduced = cost + equal.T @ free + at_most.T @ signed

@@ -139,10 +139,16 @@ class Formulation:
 
         alternatives = flow_path.alternatives
         for number in onward:
-            passing = [v for each in alternatives for v in each.arriving.get(number, ())]
+            passing = [
+                v for alternative in alternatives for v in alternative.arriving.get(number, ())
+            ]
             program.at_most.balance(passing, [self.paid[number]])
             if candidates[number].computation.is_store:
-                keeping = [kept for each in alternatives for kept in each.keeping.get(number, ())]
+                keeping = [
+                    kept
+                    for alternative in alternatives
+                    for kept in alternative.keeping.get(number, ())
+                ]
                 for level, kept in self.levels.get(number, ()):
                     if needing := [v for needs, flow in keeping if needs >= level for v in flow]:
                         program.at_most.balance(needing, [kept])

@@ -67,8 +67,8 @@ def only_trees(space: Space, numbers: Sequence[int]) -> bool:
         if space.candidates[number].computation.result.reads_data:
             for options in space.producers[number]:
                 through = 0
-                for each in options:
-                    through |= reach[each]
+                for option in options:
+                    through |= reach[option]
                 if reach[number] & through:
                     return False
                 reach[number] |= through

@@ -55,7 +55,7 @@ def drawn_plan(outline: Outline) -> DrawnPlan:
     stores = {key for key, node in nodes.items() if node["lifetime"] == Lifetime.ACROSS_EVALUATIONS}
     precomputed = frozenset(postorder(stores, graph.__getitem__))
     read_by_queries = {each for key in graph.keys() - precomputed for each in graph[key]}
-    readers = Counter(each for inputs in graph.values() for each in inputs)
+    readers = Counter(operand for inputs in graph.values() for operand in inputs)
     cards = {
         key: _card(node, readers[key], key in stores, key in stores and key in read_by_queries)
         for key, node in nodes.items()

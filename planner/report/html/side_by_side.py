@@ -129,7 +129,7 @@ def _parts(
     for queries in components(merged(plan.graph for plan in plans)):
         large = max(map(len, graphs(queries))) > READABLE
         pieces += [[query] for query in queries] if large else [queries]
-    differing = [each for each in pieces if any(k in marked for k in merged(graphs(each)))]
+    differing = [piece for piece in pieces if any(k in marked for k in merged(graphs(piece)))]
     return [
         {
             "name": names[queries[0]]

@@ -113,9 +113,9 @@ async def _measure(client: Client, wanted: Wanted, period: Period) -> Measured |
 
     async def matching(matchers: frozenset[Matcher]) -> int:
         """A label that no series has needs no request, and may be a name the server refuses."""
-        if not all(each.matches("") for each in matchers if each.label not in held):
+        if not all(matcher.matches("") for matcher in matchers if matcher.label not in held):
             return 0
-        rest = [each for each in matchers if each.label in held]
+        rest = [matcher for matcher in matchers if matcher.label in held]
         return min(series, await client.count(vector(rest), at)) if rest else series
 
     selectors = {each: await matching(each) for each in sorted(wanted.selectors, key=sorted)}

@@ -105,9 +105,9 @@ def _nameless(selection: Selection) -> frozenset[Matcher]:
 def _fixed(selection: Selection) -> frozenset[Matcher]:
     """The matchers that hold whatever a dashboard's variables are. The estimator adds the rest."""
     return frozenset(
-        each
-        for each in selection.matchers
-        if not each.parameters and each.label not in METADATA_LABELS
+        matcher
+        for matcher in selection.matchers
+        if not matcher.parameters and matcher.label not in METADATA_LABELS
     )
 
 
@@ -128,8 +128,8 @@ def _grouping_labels(roots: Iterable[Expr]) -> dict[Selection, set[str]]:
                 named = set(grouping.labels)
             case _:
                 pass
-        for each in expr.inputs:
-            above[each] |= named
+        for operand in expr.inputs:
+            above[operand] |= named
     return labels
 
 
