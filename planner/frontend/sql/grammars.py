@@ -4,6 +4,7 @@ As it comes, sqlglot folds different functions into one node, and rewrites their
 call is always an `Anonymous` with its own name, and a type has its text in `meta["written"]`.
 """
 
+import re
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, ClassVar, TypeVar
@@ -122,6 +123,15 @@ class _Written(_Verbatim):
         return node  # The binder has scopes of its own.
 
 
+def _of_digits(cast: Node, *, always: bool = False) -> Node:
+    """ClickHouse makes a decimal of a literal's digits, and no float of them first."""
+    number, to = cast.this and cast.this.unnest(), cast.args.get("to")
+    is_decimal = to and re.search("(?i)decimal|numeric", to.meta.get("written", to.name))
+    if number and number.is_number and (always or is_decimal):
+        cast.set("this", exp.Literal.string(number.sql()))
+    return cast
+
+
 class _ClickHouse(ClickHouse):
     class Parser(_Written, ClickHouseParser):
         FUNCTION_PARSERS: ClassVar[dict[str, Any]] = dict(_Written.FUNCTION_PARSERS)
@@ -140,12 +150,14 @@ class _ClickHouse(ClickHouse):
 
         COLUMN_OPERATORS: ClassVar[dict[Any, Any]] = {
             **ClickHouseParser.COLUMN_OPERATORS,
-            # `0.29::Decimal(9, 2)` reads the digits, and makes no float of them first.
-            TokenType.DCOLON: lambda _, this, to: exp.Cast(
-                this=exp.Literal.string(this.name) if isinstance(this, exp.Literal) else this, to=to
+            TokenType.DCOLON: lambda _, this, to: _of_digits(
+                exp.Cast(this=this, to=to), always=isinstance(this, exp.Literal)
             ),
         }
         _in_keys = False
+
+        def _parse_cast(self, strict: bool, safe: bool | None = None) -> Node:
+            return _of_digits(super()._parse_cast(strict, safe))
 
         def _negate_range(self, this: Node | None = None) -> Node | None:
             """NaN is neither between two numbers nor `NOT BETWEEN` them."""

@@ -21,6 +21,8 @@ from planner.frontend.sql.clickhouse.zones import instant
 
 NONZERO = "a number that stands for a test"
 """Its note."""
+OF_BOOL = "a Bool that stands for a number"
+"""Its note."""
 STORED = "a column of a table"
 """Its note."""
 
@@ -41,7 +43,8 @@ def as_number(value: Value) -> Value | None:
         type_ = replace(UINT8, nullable=value.type.nullable, bounds=(0, 1))
         if isinstance(value.constant, bool):
             return whole(int(value.constant))
-        return Value(fill("{0:INTEGER}", value), type_, fixed=value.fixed)
+        note = None if value.type.name else OF_BOOL
+        return Value(fill("{0:INTEGER}", value), type_, fixed=value.fixed, note=note)
     return value if value.kind in (Kind.INT, Kind.FLOAT, Kind.DECIMAL) else None
 
 

@@ -306,7 +306,8 @@ def converted(value: Value, to: Type) -> Value:
     "CAST",
     "any, type",
     "CAST(latency AS Int32), CAST(latency / 7 AS Decimal(10, 2)), delta::UInt8, CAST(ts, 'Date')",
-    "0.29::Decimal(9, 2), CAST(0.29 AS Decimal(9, 2)), -3::Int8, 0.1::Float32, 7::String",
+    "0.29::Decimal(9, 2), CAST(0.29 AS Decimal(9, 2)), CAST(-0.29, 'Decimal(9, 2)'), "
+    "toDecimal32(0.29, 2), -3::Int8, 0.1::Float32, 7::String",
     "CAST(user_id AS Nullable(String)), CAST(note AS Nullable(Int32)), "
     "CAST(severity AS Int8), DATE '2024-01-31'",
     strict=False,

@@ -9,7 +9,7 @@ from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import DOUBLE, Finite, Kind, held
 from planner.frontend.sql.binding.values import Refuse, Value, fill, known, literal, once
 from planner.frontend.sql.clickhouse.arithmetic import from_units, units
-from planner.frontend.sql.clickhouse.coercion import unified, wrapped, wrong_type
+from planner.frontend.sql.clickhouse.coercion import OF_BOOL, unified, wrapped, wrong_type
 from planner.frontend.sql.clickhouse.table import function, rule
 from planner.frontend.sql.clickhouse.types import bounds_of, integer
 
@@ -36,6 +36,8 @@ def _rounded(how: str, call: Call) -> Value:
     """A float is rounded to even, and any other number away from zero."""
     value, digits = call[0], call.constant(1, 0)
     type_ = value.type
+    if value.note is OF_BOOL or (how == "roundBankers" and type_.kind is Kind.INT and digits < 0):
+        raise wrong_type(value)
     if type_.kind is Kind.FLOAT:
         scale = literal(10.0 ** abs(digits))
         scale = scale if type_.bits == 64 else f"CAST({scale} AS {held(type_)})"
@@ -67,7 +69,8 @@ for _how, _names in {
     function(
         _names,
         {"number, digits?": partial(_rounded, _how)},
-        "$(latency), $(latency / 7, 2), $(latency, -1), $(ratio, 1), $(price, 1), $(delta * 5, -1)",
+        "$(latency), $(latency / 7, 2), $(latency, -1), $(ratio, 1), $(price, 1)",
+        f"$(delta * 5, {0 if _how == 'roundBankers' else -1})",
     )
 
 
