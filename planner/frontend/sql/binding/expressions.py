@@ -119,7 +119,12 @@ class Expressions:
             case _ if isinstance(node, _WRAPPERS):
                 return self._call(node)
             case exp.Select() | exp.SetOperation() | exp.Values():
-                return self._rows(node)
+                if id(node) not in self.scope.subqueries:
+                    self.scope.subqueries[id(node)] = node, self._rows(node)
+                return self.scope.subqueries[id(node)][1]
+            case exp.Column(this=exp.Literal()) if node.table and not node.db:
+                whole = exp.Column(this=node.args["table"].copy())
+                return self._operator("x.f", [whole, exp.Var(this=node.name)], node)
             case exp.Lambda():
                 return self._lambda(node)
             case exp.Struct() if self._language.constructs.find("struct_pack", Role.FUNCTION):

@@ -121,6 +121,9 @@ class Scope:
     uses: list[Use | Read] = field(default_factory=list)
     expanded: dict[str, str] = field(default_factory=dict)
     """The alias of each list whose elements are joined to the rows, by its SQL."""
+    subqueries: dict[int, tuple[Node, Value]] = field(default_factory=dict)
+    """By the node's identity. Each is bound once, so that one in a key of GROUP BY is the same SQL
+    wherever it stands."""
     within: tuple[str, ...] = ()
     """The aliases that are being written out."""
     arguments: dict[str, Value] = field(default_factory=dict)

@@ -76,7 +76,7 @@ def _numbered_part(call: Call) -> Value:
 operator(
     "x.f",
     {"tuple, word": _numbered_part},
-    "tuple(id, city).2",
+    "tuple(id, city).2, arrayMap(x -> x.1, [(id, city)])",
     drawn=("tuple({any}, {any}).2",),
     repeatable=False,
 )
@@ -456,3 +456,13 @@ def _reduce(call: Call) -> Value:
     if call.constant(0) not in ("min", "max", "sum"):
         raise Refuse("it is listed for 'min', 'max' and 'sum'")
     return _folded(call.constant(0), call.on(call[1]))
+
+
+@rule("arrayZip", "array, array...", "$(mapKeys(attrs), mapValues(attrs))", repeatable=False)
+def _zip(call: Call) -> Value:
+    cells = packed([f"list_extract({{{n}}}, place)" for n in range(len(call))])
+    differ = " OR ".join(f"len({{0}}) <> len({{{n}}})" for n in range(1, len(call)))
+    sql = failing(
+        differ, "arrays differ in size", f"list_transform({{0}}, lambda one, place: {cells})"
+    )
+    return Value(once(sql, *call), array(Type(Kind.TUPLE, parts=tuple(map(element_of, call)))))

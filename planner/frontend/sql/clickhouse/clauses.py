@@ -17,7 +17,11 @@ _CLAUSES: dict[str, list[Case]] = {
         "SELECT id, latency / 1000 AS latency FROM events WHERE latency > 0.5",
     ],
     "PREWHERE": ["SELECT id FROM events PREWHERE status = 200 WHERE delta > 0"],
-    "GROUP BY": [_BY_CITY, "SELECT 1 AS k, count() FROM events WHERE id > 99 GROUP BY k"],
+    "GROUP BY": [
+        _BY_CITY,
+        "SELECT level IN (SELECT id FROM users) AS k, count() FROM events GROUP BY k",
+        "SELECT 1 AS k, count() FROM events WHERE id > 99 GROUP BY k",
+    ],
     "GROUP BY ALL": ["SELECT city, status > 200, count() FROM events GROUP BY ALL"],
     "key by position": ["SELECT city, count() FROM events GROUP BY 1 ORDER BY 2 DESC, 1"],
     "ROLLUP": [f"{_PAIRS} ROLLUP(city, severity, user_id)"],
