@@ -18,6 +18,8 @@ from planner.frontend.sql.clickhouse.types import (
 
 
 def _listed(call: Call) -> Value:
+    if call[0].kind is Kind.NULL:
+        raise wrong_type(call[0])
     sql, element = given(call).fill("@list({0})"), call[0].type.or_null(False)
     if call.name.startswith(("groupUniq", "topK")) and element.zone and not element.name:
         element = replace(element, zone="")

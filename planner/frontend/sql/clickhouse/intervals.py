@@ -137,7 +137,7 @@ def shifted(time: Value, length: Value, sign: int = 1) -> Value:
 
 def _kept_in_range(sql: str, type_: Type, *, wraps: bool) -> str:
     if type_.name:
-        return in_range(sql, "1900-01-01", "2299")
+        return in_range(sql, "1900-01-01", "2262" if type_.scale == 9 else "2299")
     if not wraps:
         return in_range(sql)
     if type_.kind is Kind.DATE:
