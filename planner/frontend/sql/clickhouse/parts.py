@@ -24,7 +24,7 @@ from planner.frontend.sql.clickhouse.times import (
     unit_named,
     zone_of,
 )
-from planner.frontend.sql.clickhouse.types import (
+from planner.frontend.sql.clickhouse.types import DATE32, (
     DATETIME,
     INT64,
     UINT32,
@@ -36,6 +36,8 @@ from planner.ir.time import DAY
 
 def _part(result: str, template: str, call: Call) -> Value:
     time, zone = call[0], zone_of(call)
+    if call.name == "monthName" and time.type.name == DATE32.name:
+        raise wrong_type(time)
     by_day_number = re.search("Week|week|ISO|RelativeDay", call.name)
     if by_day_number and min(offsets(zone)) < 0 and not is_recent(time):
         time = replace(time, sql=in_range(time.sql, "1970-01-02"))  # No day has a number below 0.

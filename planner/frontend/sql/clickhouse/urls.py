@@ -15,7 +15,7 @@ from planner.frontend.sql.clickhouse.types import IPV4, TEST, UINT32
 _SCHEME = "(?:.[A-Za-z0-9+.-]{0,12}:)?//"
 _HOST_CHARACTER = r"[^][ \t<>%{}|\\^~;=&:/?#@]"
 _HOST = (
-    rf"^(?:{_SCHEME})?(?:{_HOST_CHARACTER}*@)?({_HOST_CHARACTER}*\.{_HOST_CHARACTER}*[^][ "
+    rf"^(?:{_SCHEME})?(?:{_HOST_CHARACTER}*@)?({_HOST_CHARACTER}+\.{_HOST_CHARACTER}*[^][ "
     rf"\t<>%{{}}|\\^~;=&:/?#@.])(?:[:/?#]|$)"
 )
 _PARTS = {
