@@ -24,7 +24,8 @@ from planner.frontend.sql.clickhouse.times import (
     unit_named,
     zone_of,
 )
-from planner.frontend.sql.clickhouse.types import DATE32, (
+from planner.frontend.sql.clickhouse.types import (
+    DATE32,
     DATETIME,
     INT64,
     UINT32,
