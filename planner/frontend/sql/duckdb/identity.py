@@ -39,6 +39,8 @@ def own_call(call: Call) -> str:
 def holding(sql: str, type_: Type) -> Value:
     """SQL that gives a value in its own type, as that is held."""
     if has(type_, Kind.INSTANT, Kind.ENUM):
+        if has(type_, Kind.NULL):
+            raise Refuse("beside an enum or a time with a zone, a NULL needs a cast")
         sql = f"CAST({sql} AS {type_name(as_held(type_))})"
     return Value(sql, type_)
 
