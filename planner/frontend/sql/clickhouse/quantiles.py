@@ -9,7 +9,7 @@ from planner.frontend.sql.binding.types import DOUBLE, Finite, Kind, Type
 from planner.frontend.sql.binding.values import Refuse, Value, fill, once
 from planner.frontend.sql.clickhouse.aggregates import NAN, aggregate, finished, folded, given
 from planner.frontend.sql.clickhouse.arithmetic import from_units, units
-from planner.frontend.sql.clickhouse.coercion import as_float, wrong_type
+from planner.frontend.sql.clickhouse.coercion import OF_BOOL, as_float, wrong_type
 from planner.frontend.sql.clickhouse.types import DATE32, REAL, array
 
 
@@ -62,6 +62,8 @@ def _finished(call: Call, sql: str, type_: Type, empty: str | None) -> Value:
 
 
 def _none_picked(call: Call) -> str | None:
+    if call[0].note is OF_BOOL:
+        raise Refuse("it would pick a Bool; convert it with toUInt8")
     return NAN if call[0].kind is Kind.FLOAT and not call.name.startswith("quantiles") else None
 
 
