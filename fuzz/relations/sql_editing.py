@@ -1,4 +1,4 @@
-"""Changed copies of a SQL query. Its remainder cannot be written back, so these edit its text."""
+"""Changed copies of a SQL query. A residual query cannot be written back, so these edit text."""
 
 from collections.abc import Mapping
 

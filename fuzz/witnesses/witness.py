@@ -107,7 +107,7 @@ def _finish(
 
 
 def _root(site: Site, derived: int, query: Query) -> int:
-    """The node that answers the query. In SQL, that is a remainder over the derived vectors."""
+    """The node that answers the query. In SQL, a residual query over the derived vectors."""
 
     def on_schedule(index: int) -> int:
         kept = isinstance(site.nodes[index].placement.context, Maintenance)
@@ -123,7 +123,7 @@ def _root(site: Site, derived: int, query: Query) -> int:
     if result not in wanted and rows_of(result.inputs[0]):
         raise InvalidWitnessError(f"{result.text} is written as SQL that reads {wanted}")
     if result not in wanted and site.metric(derived):
-        raise UnwritableError("a remainder does no arithmetic on an estimate")
+        raise UnwritableError("a residual query does no arithmetic on an estimate")
 
     here = running_in(query.schedule)
     beneath = postorder([derived], lambda index: site.nodes[index].inputs)

@@ -13,7 +13,7 @@ from planner.runtime.answer import Answer
 from planner.runtime.errors import EvaluationError
 from planner.runtime.labels import Labels, format_value
 from planner.runtime.samples import Samples
-from planner.runtime.tables.spelling import records, spell_cell
+from planner.runtime.tables.formatting import records, spell_cell
 from planner.runtime.values import Scalar, Table, Text, Vector
 
 

@@ -23,22 +23,22 @@ def unique_names(names: Sequence[Name]) -> list[str]:
     ids = [
         "#".join(filter(None, (name.file.name if name.local else "", name.text))) for name in names
     ]
-    for rivals in _collisions(ids):
-        paths = [names[index].file.path for index in rivals]
+    for alternatives in _collisions(ids):
+        paths = [names[index].file.path for index in alternatives]
         if len(set(paths)) > 1:
             common = Path(os.path.commonpath(paths))
-            for index, path in zip(rivals, paths, strict=True):
+            for index, path in zip(alternatives, paths, strict=True):
                 file = decoded(path.relative_to(common).as_posix())
                 ids[index] = "#".join(filter(None, (file, names[index].text)))
     for details in zip(*(name.details for name in names), strict=True):
-        for rivals in _collisions(ids):
-            if len({details[index] for index in rivals}) > 1:
-                for index in rivals:
+        for alternatives in _collisions(ids):
+            if len({details[index] for index in alternatives}) > 1:
+                for index in alternatives:
                     ids[index] += f"~{details[index]}" if details[index] else ""
     # What still collides is the same in every way, so which gets which number does not matter.
     while collisions := _collisions(ids):
-        for rivals in collisions:
-            for number, index in enumerate(rivals[1:], start=2):
+        for alternatives in collisions:
+            for number, index in enumerate(alternatives[1:], start=2):
                 ids[index] += f"~{number}"
     return ids
 

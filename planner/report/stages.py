@@ -139,8 +139,8 @@ def _stage3(stage: schema.Stage3, bounded: bool) -> Iterator[str]:
     yield f"== stage3: {'cheapest of those offered' if limited else search['status']} =="
     yield f"Pruned in Stage 3: {len(stage['pruned_candidates']):,}"
     for each in stage["pruned_candidates"]:
-        rival = f" by {each['dominated_by']}" if each["dominated_by"] else ""
-        yield f"  {each['id']}  {each['reason']}{rival}"
+        dominated_by = f" by {each['dominated_by']}" if each["dominated_by"] else ""
+        yield f"  {each['id']}  {each['reason']}{dominated_by}"
     effort = f"{counted(search['plans_tried'], 'plan')} costed"
     if search["method"] == "milp":
         effort = ", ".join(

@@ -133,7 +133,7 @@ class Engine:
             index: context.next.last for context in self._contexts for index in context.plan.query
         }
         self._maintainer = StoreMaintainer(self._executor, start, first)
-        self._workload, self._roster = compiled.plan.workload, SeriesIndex()
+        self._workload, self._series_index = compiled.plan.workload, SeriesIndex()
         self._complete = -_NEVER
         """Every sample up to this time has been fed."""
         self._forget()
@@ -169,10 +169,10 @@ class Engine:
                 "last has ended"
             )
         self._complete = int(stretch.times.max())
-        if (roster := renewed(self._roster, stretch.labels)) is not self._roster:
-            refuse_unsettled(self._workload, roster)
-            self._roster = roster
-        stretch = replace(stretch, labels=self._roster)
+        if (series_index := renewed(self._series_index, stretch.labels)) is not self._series_index:
+            refuse_unsettled(self._workload, series_index)
+            self._series_index = series_index
+        stretch = replace(stretch, labels=self._series_index)
         for selection, history in self._executor.histories.items():
             if not selection.rows:
                 history.append(stretch)
@@ -269,7 +269,7 @@ def _over_rows(workload: Workload, query_id: str) -> CompiledPlan | None:
 
 
 def _without_inputs(answer: Answer) -> Answer:
-    """They are not those of the query's own remainder."""
+    """They are not those of the query's own residual query."""
     result = answer.result
     return (
         replace(answer, result=replace(result, inputs=())) if isinstance(result, Table) else answer

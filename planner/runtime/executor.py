@@ -21,7 +21,7 @@ from planner.runtime.history import History
 from planner.runtime.samples import Samples
 from planner.runtime.series_index import SeriesIndex, renewed
 from planner.runtime.stores import Store
-from planner.runtime.tables.remainder import ResidualQuery
+from planner.runtime.tables.residual import ResidualQuery
 from planner.runtime.tables.streams import Streams, labels_read
 from planner.runtime.timeline import anchored, first_after, times_in
 from planner.runtime.values import States, Value, Vector
@@ -104,16 +104,16 @@ class Executor:
                 self.scans[index] = self.histories.setdefault(
                     scan.selection, History(scan.selection)
                 )
-        self._remainders: dict[op.Operator, ResidualQuery] = {}
+        self._residuals: dict[op.Operator, ResidualQuery] = {}
         if streams:
             for selection, labels in labels_read(plan).items():
                 self.histories[selection].take(streams.samples(selection, labels))
             for task in self.tasks:
                 if isinstance(task.operator, op.ResidualQuery):
-                    self._remainders[task.operator] = ResidualQuery(task.operator, streams.database)
+                    self._residuals[task.operator] = ResidualQuery(task.operator, streams.database)
         self._retention = {index: kept.retention for index, kept in compiled.stores.items()}
         self._ragged = _ragged_scans(self.tasks, plan.roots.values())
-        self._rosters: dict[tuple[int, int], SeriesIndex] = {}
+        self._series_indexes: dict[tuple[int, int], SeriesIndex] = {}
         self.stores: dict[int, Store[Any]] = {}
         self._failures: dict[int, dict[int, EvaluationError]] = {i: {} for i in compiled.stores}
         self._last_reader = {each: i for i, node in enumerate(plan.nodes) for each in node.inputs}
@@ -152,7 +152,9 @@ class Executor:
         if uses := self._ragged.get(index):
             afters, untils = zip(*(use.stretch(runs) for use in uses), strict=True)
             after, until = max(after, min(afters)), min(until, max(untils))
-        return Output(self._with_roster((index, index), self.scans[index].read(after, until)), {})
+        return Output(
+            self._with_series_index((index, index), self.scans[index].read(after, until)), {}
+        )
 
     def _compute(self, index: int, runs: Runs, outputs: Mapping[int, Output]) -> Output:
         task = self.tasks[index]
@@ -169,7 +171,7 @@ class Executor:
         values = [operand.value for operand in inputs]
         value: Value
         if isinstance(task.operator, op.ResidualQuery):
-            value, failures = self._remainders[task.operator].run(values, frame)
+            value, failures = self._residuals[task.operator].run(values, frame)
         else:
             value, failures = attempt(task.operator, values, frame)
         # The first error in order of evaluation is the one that is reported.
@@ -187,14 +189,16 @@ class Executor:
             )
             raise InvariantError("runtime", cause)
         held = self.stores[index].read(after, until, _merged(self.tasks[reader].operator, frame))
-        return Output(self._with_roster((index, reader), held), self._failures[index])
+        return Output(self._with_series_index((index, reader), held), self._failures[index])
 
-    def _with_roster(self, edge: tuple[int, int], value: Value) -> Value:
-        """The value with the roster of the last one read here, if its series are the same."""
+    def _with_series_index(self, edge: tuple[int, int], value: Value) -> Value:
+        """The value with the series index of the last one read here, if its series are the same."""
         if not isinstance(value, Samples | Vector | States):
             return value
-        roster = self._rosters[edge] = renewed(self._rosters.get(edge), value.labels)
-        return value if roster is value.labels else replace(value, labels=roster)
+        series_index = self._series_indexes[edge] = renewed(
+            self._series_indexes.get(edge), value.labels
+        )
+        return value if series_index is value.labels else replace(value, labels=series_index)
 
     def _append(self, index: int, output: Output) -> None:
         steps: Any = output.value

@@ -21,7 +21,7 @@ class History:
         self._chunks = Chunks(Samples.empty(), _CHUNK_SAMPLES)
         self._offered: tuple[Labels, ...] = ()
         self._chosen = np.zeros(0, dtype=bool)
-        self._roster = SeriesIndex()
+        self._series_index = SeriesIndex()
         """The last stretch's series, which of them are selected, and those."""
         self._forgotten: int | None = None
         self.series = 0
@@ -40,8 +40,8 @@ class History:
                 known[e] if e in known else selects(self._selection, e) for e in stretch.labels
             ]
             self._offered, self._chosen = stretch.labels, np.array(chosen, dtype=bool)
-            self._roster = renewed(self._roster, subset(stretch.labels, self._chosen))
-        self.take(stretch.only(self._chosen, self._roster))
+            self._series_index = renewed(self._series_index, subset(stretch.labels, self._chosen))
+        self.take(stretch.only(self._chosen, self._series_index))
 
     def take(self, part: Samples) -> None:
         """A stretch that has only this selection's series."""

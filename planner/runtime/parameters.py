@@ -48,8 +48,8 @@ def require_bound(workload: Workload) -> None:
             for parameter in matcher.parameters
             if not parameter.selects_all
         }
-        if isinstance(remainder := query.expr.operator, op.ResidualQuery):
-            names |= {parameter.name for parameter in remainder.parameters}
+        if isinstance(residual := query.expr.operator, op.ResidualQuery):
+            names |= {parameter.name for parameter in residual.parameters}
         if names:
             listed = ", ".join(f"${name}" for name in sorted(names))
             bindings = ", ".join(f"{name}: VALUE" for name in sorted(names))

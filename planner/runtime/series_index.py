@@ -1,7 +1,7 @@
 """The label sets of a value's rows, and what has been worked out from them.
 
 Work on labels is done series by series in Python, and takes some fifty times as long as work on
-values. But one run mostly has the same series as the last, so a roster remembers that work. What
+values. But one run mostly has the same series as the last, so an index remembers that work. What
 it remembers goes when it does.
 """
 
@@ -26,7 +26,7 @@ class SeriesIndex(tuple[Labels, ...]):
 def remembered(
     work: Callable[Concatenate[Sequence[Labels], Arguments], Result],
 ) -> Callable[Concatenate[Sequence[Labels], Arguments], Result]:
-    """Do the work once for a roster and the other arguments, which must not come from the data."""
+    """Do the work once for an index and the other arguments, which must not come from the data."""
 
     @wraps(work)
     def recall(labels: Sequence[Labels], /, *args: Arguments.args, **_: Arguments.kwargs) -> Result:
@@ -41,7 +41,7 @@ def remembered(
 
 
 def renewed(last: SeriesIndex | None, labels: tuple[Labels, ...]) -> SeriesIndex:
-    """The last roster if it still holds, and otherwise a new one."""
+    """The last series index if it still holds, and otherwise a new one."""
     if last is not None and (labels is last or labels == last):
         return last
     return labels if isinstance(labels, SeriesIndex) else SeriesIndex(labels)

@@ -239,7 +239,7 @@ class States(_Stepped):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Table:
-    """A SQL query's answer, and the values that its remainder made it from."""
+    """A SQL query's answer, and the values that its residual query made it from."""
 
     columns: tuple[str, ...]
     rows: Sequence[tuple[Any, ...]]

@@ -1,4 +1,4 @@
-"""Judges a SQL query by what goes into its remainder, and by its table where that is the same.
+"""Judges a SQL query by what goes into its residual query, and by its table where that is the same.
 
 A sum that differs in its last digit may cross a HAVING, or change places under a LIMIT. No
 tolerance on the table could allow for that.
@@ -15,7 +15,7 @@ from planner.ir.target import ErrorKind
 from planner.runtime.answer import Answer
 from planner.runtime.errors import EvaluationError
 from planner.runtime.samples import Samples
-from planner.runtime.tables.spelling import spell_cell
+from planner.runtime.tables.formatting import spell_cell
 from planner.runtime.values import Table, Vector
 
 _COUNTS = ("compared", "rounded", "beyond", "undecided")

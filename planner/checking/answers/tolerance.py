@@ -62,7 +62,7 @@ EXACT = Tolerance(None, 0.0, {}, frozenset(), frozenset(), 0.0)
 def tolerance_of(
     plan: Plan, node: int, query: Query, verdict: Verdict, estimator: Estimator
 ) -> Tolerance:
-    """What is promised of a query's root, or of one input of its remainder."""
+    """What is promised of a query's root, or of one input of its residual query."""
     reached = (plan.nodes[i] for i in postorder([node], lambda index: plan.nodes[index].inputs))
     estimates = [e for e in reached if isinstance(e.computation.operator, op.SummaryEstimate)]
     if not estimates or not verdict.guarantee or not (error := verdict.guarantee.error):

@@ -104,7 +104,7 @@ def _named(selection: Selection, reader: op.Operator) -> dict[str, list[str]]:
 
 
 def _other_columns(query: Expr) -> Iterator[tuple[str, str]]:
-    """Whole numbers suit nearly any use. A remainder's columns may be of any of its tables."""
+    """Whole numbers suit nearly any use. A residual query's columns may be of any of its tables."""
     from sqlglot import exp
 
     for reader, _, selection in row_reads(query):

@@ -183,7 +183,7 @@ class _Block:
         return call("make_timestamp", value) if cell.is_time else value
 
     def _scaled(self, node: Node) -> Cell | None:
-        """A change of unit goes beneath the remainder, where a relative error can pass it."""
+        """A change of unit goes beneath the residual query, where a relative error can pass it."""
         if not isinstance(node, exp.Mul | exp.Div | exp.IntDiv):
             return None
         inner, factor = bare(node.left), numeric(node.right)

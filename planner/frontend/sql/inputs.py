@@ -1,4 +1,4 @@
-"""What a query's remainder reads: groups that are aggregated beneath it, and plain rows."""
+"""What a residual query reads: groups that are aggregated beneath it, and plain rows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""From SQL text to an expression: aggregates over windows of rows, beneath one remainder."""
+"""From SQL text to an expression: aggregates over windows of rows, beneath one residual query."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -42,7 +42,7 @@ def lower(
     """Lower a query, or raise `QueryError`. It reads no row.
 
     `offset` moves `now()` into the past. The text `'${name}'` stands for `parameters[name]`.
-    Without `aggregates`, the remainder is the whole query, and reads only rows.
+    Without `aggregates`, the residual query is the whole query, and reads only rows.
 
     >>> text = "SELECT max(v) AS top FROM t WHERE ts > now() - INTERVAL 5 MINUTE AND city = 'Oslo'"
     >>> print(lower(text, dialect=Dialect.DUCKDB).text)
@@ -94,7 +94,7 @@ def _planned(tree: Node, setting: Setting, aggregates: bool = True) -> Expr:
         tree = _with_blocks(tree, setting)
     for table in list(filter(is_stored, tree.find_all(exp.Table))):
         read_plain_rows(table, setting)
-    return _remainder(tree, setting)
+    return _residual(tree, setting)
 
 
 def _for_all(node: Node, parameters: Mapping[str, Parameter]) -> Node | None:
@@ -120,7 +120,7 @@ def _with_blocks(tree: Node, setting: Setting) -> Node:
     return tree.transform(lowered, copy=False)
 
 
-def _remainder(tree: Node, setting: Setting) -> Expr:
+def _residual(tree: Node, setting: Setting) -> Expr:
     used: dict[Input, int] = {}
     verbatim: dict[tuple[Input, int], bool] = {}
     tables = [each for each in tree.find_all(exp.Table, bfs=False) if "input" in each.meta]
@@ -147,10 +147,10 @@ def _remainder(tree: Node, setting: Setting) -> Expr:
 
     tree = rewritten(tree, final)
     left = {variable(each, setting.parameters) for each in tree.find_all(exp.Literal)}
-    remainder = op.ResidualQuery(
+    residual = op.ResidualQuery(
         sql(tree),
         tuple(each.relation for each in used),
         tuple(verbatim.values()),
         tuple(sorted(filter(None, left))),
     )
-    return Expr(remainder, tuple(expr for each in used for expr in each.exprs))
+    return Expr(residual, tuple(expr for each in used for expr in each.exprs))

@@ -1,4 +1,4 @@
-"""A table that no planned aggregate reads. The remainder gets its rows."""
+"""A table that no planned aggregate reads. The residual query gets its rows."""
 
 from dataclasses import replace
 

@@ -73,9 +73,9 @@ def datasource_name(target: PanelTarget, variables: Variables, default: str) -> 
 def _is_main(name: str, variables: Variables) -> bool:
     """The first variable of a language points a dashboard at its server. A second must differ."""
     own = variables.declared.get(name)
-    rivals = (
+    alternatives = (
         each
         for each in variables.declared.values()
         if own and each.kind == own.kind and _spoken_by(each.plugin) is _spoken_by(own.plugin)
     )
-    return next(rivals, own) is own
+    return next(alternatives, own) is own

@@ -23,7 +23,7 @@ from planner.optimizer.memo.memo import Memo
 from planner.optimizer.rules.identities import panes_of, ragged
 from planner.optimizer.rules.rule import BoundHit, Rule
 from planner.optimizer.rules.survey import evaluation_grids, sizes
-from planner.optimizer.rules.widths import MAX_SELECTIONS, crowded_sources, ragged_widths, source_of
+from planner.optimizer.rules.widths import MAX_SELECTIONS, ragged_widths, source_of, widely_selected
 
 
 def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
@@ -37,11 +37,11 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
             if ANY_TIME in grids:
                 untimed.add(source_of(found[0]))
 
-    crowded = crowded_sources(memo.workload)
+    many_selections = widely_selected(memo.workload)
     for source, states in readers.items():
         # A context that has the metric to itself gains nothing from the epoch's grid.
         shared = {""} if len(set().union(*states.values())) > 1 else set()
-        if source in crowded and widths[source] and (shared or source in untimed):
+        if source in many_selections and widths[source] and (shared or source in untimed):
             bound = f"rollups across contexts for a metric with at most {MAX_SELECTIONS} selections"
             yield BoundHit(bound, source.text)
         for state, anchors in states.items():

@@ -11,7 +11,7 @@ from planner.ir.plan import Computation, Size
 from planner.ir.schedule import Schedule
 from planner.ir.time import ANY_TIME, Grid
 from planner.optimizer.memo.memo import Memo
-from planner.optimizer.rules.widths import crowded_sources, ragged_widths, source_of
+from planner.optimizer.rules.widths import ragged_widths, source_of, widely_selected
 
 _Visit = tuple[Expr, Grid | None, int]
 """A group, the grid that it is asked on (None if pinned), and the offsets above it."""
@@ -45,8 +45,8 @@ def clusters(memo: Memo, kind: Callable[[Expr], Hashable | None]) -> list[list[E
     """Sets of two or more groups of one `kind` that could share work.
 
     Groups can if one context wants them all, or if all are wanted on grids tied to the epoch. A
-    state with ragged panes always is, since any context can read those, unless its source is
-    crowded.
+    state with ragged panes always is, since any context can read those, unless its source has
+    many selections.
     """
     kinds = {expr: found for expr in memo.groups if (found := kind(expr)) is not None}
     counts = Counter(kinds.values())
@@ -56,9 +56,9 @@ def clusters(memo: Memo, kind: Callable[[Expr], Hashable | None]) -> list[list[E
     for query in memo.workload.queries:
         roots[query.schedule].append(query.expr)
     circles = [list(memo.reachable(*each)) for each in roots.values()]
-    on_the_epoch, crowded = [], crowded_sources(memo.workload)
+    on_the_epoch, many_selections = [], widely_selected(memo.workload)
     for expr, grids in evaluation_grids(memo).items():
-        if ragged_widths(expr, memo.workload) and source_of(expr.inputs[0]) not in crowded:
+        if ragged_widths(expr, memo.workload) and source_of(expr.inputs[0]) not in many_selections:
             on_the_epoch += [expr, *expr.inputs[0].inputs]  # and the stream that fills its panes
         elif any(grid != ANY_TIME and not grid.anchor for grid in grids):
             on_the_epoch.append(expr)

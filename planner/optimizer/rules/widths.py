@@ -59,7 +59,7 @@ def source_of(panes: Expr) -> Expr:
     return stream
 
 
-def crowded_sources(workload: Workload) -> set[Expr]:
+def widely_selected(workload: Workload) -> set[Expr]:
     """The sources whose windows are written with more than `MAX_SELECTIONS` selections."""
     streams = defaultdict(set)
     for expr in walk(*(query.expr for query in workload.queries)):

@@ -1,1 +1,1 @@
-"""Tables: DuckDB holds them, evaluates expressions over their rows, and runs remainders."""
+"""Tables: DuckDB holds them, evaluates expressions over their rows, and runs residual queries."""

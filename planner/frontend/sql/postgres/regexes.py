@@ -237,7 +237,7 @@ def _is_decided(atoms: list[_Atom], after: list[_Atom], any_case: bool) -> bool:
         rest = atoms[place + 1 :]
         following = _firsts(rest) + after * all(map(_can_be_empty, rest))
         own = _firsts([atom])
-        rivals = following
+        alternatives = following
         if (
             atom.count == "?"
             and rest
@@ -245,8 +245,8 @@ def _is_decided(atoms: list[_Atom], after: list[_Atom], any_case: bool) -> bool:
             and not (after or rest[-1].branches)
         ):
             # A last run ends no earlier for starting later.
-            rivals = [first for first in following if first is not rest[-1]]
-        if atom.lazy or (atom.varies and not apart(own, rivals)):
+            alternatives = [first for first in following if first is not rest[-1]]
+        if atom.lazy or (atom.varies and not apart(own, alternatives)):
             return False
         if atom.count not in ("", "?") and re.search(r"(?<!\\)\((?!\?)", atom.text[1:]):
             return False  # The engines keep different repetitions of an inner group.

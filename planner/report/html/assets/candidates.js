@@ -47,7 +47,7 @@ const symbols = (at) => [
   at.window_layout && [" ", tag(`ω=${at.window_layout}`)],
 ];
 
-// One line that tells a candidate from its rivals.
+// One line that tells a candidate from its alternatives.
 function brief({ operator, properties: at }) {
   const place = [timing(at), at.context, at.demand, at.error_metric && `${at.error_metric} error`];
   return [code(operator), symbols(at), at.timing && html("div", { class: "quiet" }, place.filter(Boolean).join(" · "))];

@@ -35,8 +35,8 @@ function contest(ids) {
   return null;
 }
 
-const rivals = (...ids) =>
-  html("table", { class: "rivals" },
+const alternatives = (...ids) =>
+  html("table", { class: "alternatives" },
     html("tr", {}, html("th", {}), html("th", { class: "number" }, "Own CPU"), html("th", { class: "number" }, "Unshared")),
     ids.map((id) => [
       html("tr", {},
@@ -52,7 +52,7 @@ function whyPruned(each) {
   return [
     say(`Pruned in Stage ${each.stage}: `, tag(each.reason, "bad"), " ", data.reasons.pruned[each.reason]),
     each.detail && html("p", { class: "quiet" }, each.detail),
-    each.dominated_by && [say("It is dominated by ", nodeLink(each.dominated_by), "."), rivals(each.id, each.dominated_by)],
+    each.dominated_by && [say("It is dominated by ", nodeLink(each.dominated_by), "."), alternatives(each.id, each.dominated_by)],
   ];
 }
 
@@ -70,7 +70,7 @@ function whyOutbid(ids) {
   return [
     path.length > 1 && say("No selected node may read it. Its shortest way into the plan is ", joined(path.map(nodeLink), " → "), "."),
     say(nodeLink(loser), " could be ", place, ", where the search chose ", nodeLink(winner), "."),
-    rivals(loser, winner),
+    alternatives(loser, winner),
     say(
       worse && `Unshared, ${loser} costs ${figure(ours - theirs)} more. `,
       better && `Unshared, ${loser} costs less, but that leaves out what the plan shares and the error that its queries can afford. `,

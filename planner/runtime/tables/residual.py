@@ -87,7 +87,9 @@ def _at(value: Value, time: Any) -> Vector | Samples:
         case Matrix():
             return value.at(time).window(0)
         case _:
-            raise InvariantError("runtime", f"a remainder cannot read a {type(value).__name__}")
+            raise InvariantError(
+                "runtime", f"a residual query cannot read a {type(value).__name__}"
+            )
 
 
 def _cells(relation: op.Relation, inputs: Sequence[Vector | Samples]) -> dict[str, Any]:
