@@ -73,7 +73,11 @@ def stored(table: str) -> str:
 
 def account(error: Exception) -> str:
     """DuckDB's message, without what it says of SQL and options that the user did not write."""
-    return " ".join(_ADVICE.split(str(error))[0].split())[:400]
+    message = " ".join(_ADVICE.split(str(error))[0].split())[:400]
+    # A translation fails a row on purpose by casting the cause to a boolean.
+    return re.sub(
+        r"Conversion Error: Could not convert string '(past a limit: .*)' to BOOL", r"\1", message
+    )
 
 
 class Database:
