@@ -10,7 +10,7 @@ import typer
 from planner.backends.prometheus.export.limits import Limits
 from planner.cli import workloads
 from planner.cli.running import Exit, emit, progress
-from planner.cli.signals import stopping_at_once
+from planner.cli.signals import run_requests, stopping_at_once
 from planner.cli.stats import duration_option, end_option
 from planner.ir.deployment import Engine
 from planner.ir.time import MINUTE
@@ -73,8 +73,6 @@ def export(
     dialect: workloads.SqlDialect = None,
 ) -> None:
     """Write recording rules that save a stock Prometheus work, and copies that read them."""
-    import asyncio
-
     from planner.backends.prometheus.export.choosing import choose
     from planner.backends.prometheus.export.files import export_of
     from planner.backends.prometheus.export.folder import write_export
@@ -103,7 +101,7 @@ def export(
     found = None
     if access:
         with progress("Verifying") as advance:
-            found = asyncio.run(
+            found = run_requests(
                 checking.verify(
                     choice, access, end=end, window=span, timeout=limit, progress=advance
                 )

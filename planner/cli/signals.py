@@ -2,10 +2,12 @@
 
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 Handler = Callable[[int, FrameType | None], object] | signal.Handlers
 
 _ENDS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -46,6 +48,15 @@ def unwinding_on_stop() -> Iterator[None]:
 def stopping_at_once() -> AbstractContextManager[None]:
     """For work with nothing to clean up. A handler would wait until the solver returns."""
     return handled(signal.SIG_DFL, _ENDS)
+
+
+def run_requests(requests: Coroutine[Any, Any, T]) -> T:
+    """For work with nothing to clean up. asyncio stops its tasks in order only under Python's own
+    handler; ours would raise within whichever task was running."""
+    import asyncio
+
+    with stopping_at_once(), handled(signal.default_int_handler, [signal.SIGINT]):
+        return asyncio.run(requests)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import typer
 from planner.cli import workloads
 from planner.cli.run import read_time_option
 from planner.cli.running import emit, progress, tell
+from planner.cli.signals import run_requests
 from planner.errors import InputError
 from planner.ir.time import SECOND
 
@@ -57,8 +58,6 @@ def stats(
     Credentials come from PROMETHEUS_TOKEN, or from PROMETHEUS_USERNAME and PROMETHEUS_PASSWORD.
     PROMETHEUS_TENANT is sent in the header that --tenant-header names.
     """
-    import asyncio
-
     from planner.backends.prometheus.stats.access import access_to
     from planner.backends.prometheus.stats.facts_file import facts_file, is_earlier_output
     from planner.backends.prometheus.stats.measuring import Period, survey
@@ -84,7 +83,7 @@ def stats(
     _warn(warnings)
 
     with progress("Measuring metrics") as report:
-        found = asyncio.run(
+        found = run_requests(
             survey(wanted, access, period, timeout=limit, concurrency=concurrency, progress=report)
         )
     as_json = out is not None and out.suffix.lower() == ".json"

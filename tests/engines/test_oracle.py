@@ -163,16 +163,20 @@ def test_the_engine_is_asked_at_a_shifted_panels_own_time(checked, sources):
 
 
 @pytest.mark.parametrize(
-    ("dialect", "whole", "engine"),
-    [("clickhouse", "UInt64", " ENGINE = Memory"), ("postgres", "bigint", "")],
+    ("dialect", "whole", "engine", "x", "mean"),
+    [
+        ("clickhouse", "UInt64", " ENGINE = Memory", "6.5", "3.75"),
+        ("postgres", "bigint", "", "inf", "+Inf"),
+    ],
 )
-def test_values_that_a_double_cannot_hold(checked, dialect, whole, engine):
+def test_values_that_a_double_cannot_hold(checked, dialect, whole, engine, x, mean):
+    """In ClickHouse's dialect a stored infinity is past a stated limit."""
     schema = f"CREATE TABLE t (id {whole}, d Decimal(30, 10), x DOUBLE PRECISION){engine};"
-    rows = f"{2**62 + 1},12345678.0000000001,inf\n{2**62 + 2},0.0000000002,1\n"
+    rows = f"{2**62 + 1},12345678.0000000001,{x}\n{2**62 + 2},0.0000000002,1\n"
     Path("t.csv").write_text(f"id,d,x\n{rows}")
     result = checked(dialect, "SELECT max(id), sum(id), sum(d), avg(x) FROM t", schema=schema)
     lines = result.stdout.splitlines()
     assert (NAMES[dialect] in lines[0], lines[-1].split()[-1]) == (True, "ok")
     call("compile", "w.json", "--out", "plan.json")
     answer = call("run", "plan.json", "--data", "t.csv").stdout
-    assert all(cell in answer for cell in (str(2**63 + 3), "12345678.0000000003", "+Inf"))
+    assert all(cell in answer for cell in (str(2**63 + 3), "12345678.0000000003", mean))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -45,6 +46,7 @@ class Desk:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             start_new_session=True,
+            preexec_fn=_heed_signals,
         )
 
     def run(self, arguments, status, planted=None, **variables):
@@ -57,6 +59,12 @@ class Desk:
     def files(self, folder):
         top = self.root / folder
         return {str(p.relative_to(top)): p.read_text() for p in top.rglob("*") if p.is_file()}
+
+
+def _heed_signals():
+    """The tests may themselves run in the background, or under nohup."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def finish(process, status):

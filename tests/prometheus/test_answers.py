@@ -100,6 +100,9 @@ def test_selected_plans_match_prometheus(tmp_path):
     wanted, unknown, answered, values = set(), set(), set(), 0
     with serving(Samples.join([samples for *_, samples in runs]), tmp_path) as ask:
         for name, workload, start, end, samples in runs:
+            # This server runs no rules, so here too a query reads only what the data holds.
+            plain = (replace(q, usage=replace(q.usage, recording=None)) for q in workload.queries)
+            workload = replace(workload, queries=tuple(plain))
             exact = {query.id: query for query in workload.queries if not query.target}
             wanted.update((name, each) for each in exact)
             answers = run(compile_plan(select_plan(workload)), samples, start, end)
