@@ -39,7 +39,8 @@ def cases():
             continue
         if workload.deployment.engine is Engine.PROMETHEUS:
             continue
-        workload = replace(workload, queries=tuple(map(off_the_steps, workload.queries)))
+        queries = map(unrecorded, map(off_the_steps, workload.queries))
+        workload = replace(workload, queries=tuple(queries))
         length = max(SHORTEST, *(query.schedule.every or 0 for query in workload.queries))
         reads = reach(workload, 0, length).values()
         edges = [0, *(edge for each in reads for stretch in each.whole for edge in stretch)]
@@ -56,6 +57,11 @@ def in_promql(query):
     except QueryError:
         return False
     return True
+
+
+def unrecorded(query):
+    """This server runs no rules, so here too a recorded metric comes from the data."""
+    return replace(query, usage=replace(query.usage, recording=None))
 
 
 def off_the_steps(query):
@@ -100,9 +106,6 @@ def test_selected_plans_match_prometheus(tmp_path):
     wanted, unknown, answered, values = set(), set(), set(), 0
     with serving(Samples.join([samples for *_, samples in runs]), tmp_path) as ask:
         for name, workload, start, end, samples in runs:
-            # This server runs no rules, so here too a query reads only what the data holds.
-            plain = (replace(q, usage=replace(q.usage, recording=None)) for q in workload.queries)
-            workload = replace(workload, queries=tuple(plain))
             exact = {query.id: query for query in workload.queries if not query.target}
             wanted.update((name, each) for each in exact)
             answers = run(compile_plan(select_plan(workload)), samples, start, end)
