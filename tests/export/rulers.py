@@ -4,7 +4,7 @@ import json
 import shutil
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from datetime import UTC, datetime
 
 import httpx
@@ -23,7 +23,11 @@ def backfilled_by_promtool(samples, folder, rule_files, start, end):
     with prometheus.serving(samples, first) as server:
         period = [f"--start={start}", f"--end={end}", f"--url={server.url}"]
         output = f"--output-dir={second / 'data'}"
-        prometheus.promtool("tsdb", "create-blocks-from", "rules", *period, output, *rule_files)
+        # A group's phase is a hash of its file's path as given. At some phases promtool skips the
+        # last evaluation of a block, so the path must be the same in every run.
+        with chdir(rule_files[0].parent):
+            names = [file.name for file in rule_files]
+            prometheus.promtool("tsdb", "create-blocks-from", "rules", *period, output, *names)
     with prometheus.serving(samples, second) as server:
         yield server
 
