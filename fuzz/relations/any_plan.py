@@ -1,10 +1,12 @@
 """Whichever plan the search might pick is valid, and keeps to what it guarantees."""
 
+from dataclasses import replace
+
 from fuzz.relations.comparison import refuted
-from fuzz.relations.offered import offered_plans
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.running import Rehearsal
 from fuzz.relations.trial import Trial
+from planner.checking.offered import offered_plans
 from planner.optimizer.validation.plan import validate_plan
 
 MOST_WORK = 160
@@ -14,11 +16,12 @@ _EVALUATIONS = 2
 
 def _check(trial: Trial) -> Outcome | None:
     rehearsal, work = Rehearsal(trial.workload, trial.case.data, _EVALUATIONS), 0
-    for plan in offered_plans(trial):
+    for plan in offered_plans(trial.space, trial.case.choices):
         for problem in validate_plan(plan):
             return refuted(trial, "a plan on offer is invalid", problem, plan)
         if wrong := rehearsal.breach(plan):
-            return refuted(trial, "a plan on offer gives a wrong answer", wrong, plan)
+            found = refuted(trial, "a plan on offer gives a wrong answer", wrong, plan)
+            return replace(found, wrong=rehearsal.wrong(plan))
         work += len(plan.nodes) * (1 if rehearsal.end == trial.case.data.start else _EVALUATIONS)
         if work > MOST_WORK:
             break

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from fuzz.case import Document
 from fuzz.relations.trial import Trial
+from fuzz.relations.wrong import WrongAnswer
 from planner.ir.plan import Plan
 
 
@@ -26,6 +27,8 @@ class Outcome:
     plans: Mapping[str, Plan] = field(default_factory=dict)
     costlier: str = ""
     """Where a cost is at fault, the name of the workload and the plan that have it."""
+    wrong: WrongAnswer | None = None
+    """Where an answer is at fault, the run that gave it."""
 
 
 HOLDS = Outcome(Verdict.HOLDS)

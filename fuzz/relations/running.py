@@ -5,6 +5,7 @@ from itertools import islice
 from fuzz.case import Recipe
 from fuzz.relations.rows import tables_for
 from fuzz.relations.samples import samples_for
+from fuzz.relations.wrong import WrongAnswer
 from planner.checking.answers import QueryCheck, check
 from planner.compile.split import compile_plan
 from planner.ir.plan import Plan
@@ -30,6 +31,10 @@ class Rehearsal:
         """An account of the first answer that is wrong, or is outside its guarantee."""
         wrong = (check for check in self.checks(plan) if check.breached)
         return next((f"query {check.query}: {check.breach}" for check in wrong), None)
+
+    def wrong(self, plan: Plan) -> WrongAnswer:
+        """For the outcome of a plan that has a breach."""
+        return WrongAnswer(plan, self.samples, self.tables, self.start, self.end)
 
 
 def _end_of_run(workload: Workload, start: int, evaluations: int) -> int:

@@ -1,16 +1,20 @@
 """The selected plan runs beside the baseline, on the case's data."""
 
+from dataclasses import replace
+
 from fuzz.relations.comparison import violation
 from fuzz.relations.relation import HOLDS, Outcome, Relation
-from fuzz.relations.running import breach
+from fuzz.relations.running import Rehearsal
 from fuzz.relations.trial import Run, Trial
 
 
 def answers_agree(trial: Trial, name: str, run: Run) -> Outcome | None:
     if run.plan is None:
         return None
-    if wrong := breach(run.plan, trial.case.data):
-        return violation("an answer is wrong", wrong, {name: run})
+    rehearsal = Rehearsal(run.plan.workload, trial.case.data)
+    if wrong := rehearsal.breach(run.plan):
+        found = violation("an answer is wrong", wrong, {name: run})
+        return replace(found, wrong=rehearsal.wrong(run.plan))
     return HOLDS
 
 

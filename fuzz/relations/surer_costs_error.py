@@ -11,11 +11,11 @@ from itertools import islice
 from math import inf
 
 from fuzz.relations.comparison import refuted
-from fuzz.relations.offered import offered_plans
 from fuzz.relations.relation import HOLDS, Outcome, Relation
 from fuzz.relations.trial import Trial
 from planner import operators as op
 from planner.cardinality import Estimator
+from planner.checking.offered import offered_plans
 from planner.ir.plan import Plan
 from planner.ir.target import Scope, Target
 from planner.optimizer.accuracy.check import check_accuracy
@@ -27,7 +27,9 @@ _USUAL, _TINY = 0.01, 1e-8
 
 def _check(trial: Trial) -> Outcome | None:
     outcome, estimator = None, Estimator.of(trial.workload.facts)
-    plans = offered_plans(trial, lambda candidate: candidate.metric is not None)
+    plans = offered_plans(
+        trial.space, trial.case.choices, lambda candidate: candidate.metric is not None
+    )
     for plan in islice(filter(_is_random, plans), _MOST_PLANS):
         (query,) = plan.workload.queries
         if (usual := _stated(plan, _USUAL)) == inf:

@@ -41,5 +41,9 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 AVERAGE_FROM_PARTS = Witness(
-    "average-from-parts", "An average is a sum over a count.", _derive, _prepare
+    "average-from-parts",
+    "An average is a sum over a count.",
+    _derive,
+    _prepare,
+    rule="avg_from_sum_count",
 )

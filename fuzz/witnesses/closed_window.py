@@ -32,5 +32,8 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 CLOSED_WINDOW = Witness(
-    "closed-window", "A window with both of its ends reads panes, and one instant.", _derive
+    "closed-window",
+    "A window with both of its ends reads panes, and one instant.",
+    _derive,
+    rule="closed_windows",
 )

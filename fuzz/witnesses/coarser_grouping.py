@@ -40,5 +40,8 @@ def _coarser(fine: Grouping) -> list[Grouping]:
 
 
 COARSER_GROUPING = Witness(
-    "coarser-grouping", "A coarser grouping rolls up from a finer result or state.", _derive
+    "coarser-grouping",
+    "A coarser grouping rolls up from a finer result or state.",
+    _derive,
+    rule="rollup",
 )

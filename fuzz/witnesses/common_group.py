@@ -34,5 +34,8 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 COMMON_GROUP = Witness(
-    "common-group", "Two aggregations roll up from a finer one that no query asks for.", _derive
+    "common-group",
+    "Two aggregations roll up from a finer one that no query asks for.",
+    _derive,
+    rule="rollup",
 )

@@ -32,4 +32,5 @@ FILTER_ON_GROUP_KEY = Witness(
     "filter-on-group-key",
     "A narrower selection is a filter on a result that keeps the label.",
     _derive,
+    rule="rollup",
 )

@@ -26,4 +26,6 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     return None if root is None else Derived(root)
 
 
-FRESH_PANES = Witness("fresh-panes", "A new window reads panes that are built for it.", _derive)
+FRESH_PANES = Witness(
+    "fresh-panes", "A new window reads panes that are built for it.", _derive, rule="tumbling_panes"
+)

@@ -31,5 +31,8 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 FUSED_AGGREGATION = Witness(
-    "fused-aggregation", "A sum of sums is one sum, and likewise for extremes.", _derive
+    "fused-aggregation",
+    "A sum of sums is one sum, and likewise for extremes.",
+    _derive,
+    rule="fuse",
 )

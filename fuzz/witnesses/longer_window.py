@@ -22,5 +22,8 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 LONGER_WINDOW = Witness(
-    "longer-window", "A longer window reads the same panes, kept for longer.", _derive
+    "longer-window",
+    "A longer window reads the same panes, kept for longer.",
+    _derive,
+    rule="tumbling_panes",
 )

@@ -28,5 +28,5 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 LONGER_WINDOW_ROLLUP = Witness(
-    "longer-window-rollup", "Wide panes are filled from narrow ones.", _derive
+    "longer-window-rollup", "Wide panes are filled from narrow ones.", _derive, rule="coarser_panes"
 )

@@ -34,4 +34,6 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
     return Derived(site.apply(statistic, site.apply(site.result.operator, samples)))
 
 
-NARROWER_SCAN = Witness("narrower-scan", "A narrower selector filters a wider scan.", _derive)
+NARROWER_SCAN = Witness(
+    "narrower-scan", "A narrower selector filters a wider scan.", _derive, rule="shared_scan"
+)

@@ -33,5 +33,8 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 RAGGED_WINDOW = Witness(
-    "ragged-window", "A long window reads wide panes, and raw data at its two ends.", _derive
+    "ragged-window",
+    "A long window reads wide panes, and raw data at its two ends.",
+    _derive,
+    rule="ragged_edges",
 )

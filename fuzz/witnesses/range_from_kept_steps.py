@@ -24,5 +24,8 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 RANGE_FROM_KEPT_STEPS = Witness(
-    "range-from-kept-steps", "A range evaluation computes each step once.", _derive
+    "range-from-kept-steps",
+    "A range evaluation computes each step once.",
+    _derive,
+    rule="kept_steps",
 )

@@ -48,5 +48,9 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 RATE_INCREASE = Witness(
-    "rate-increase", "An increase is a rate times its window, and the reverse.", _derive, _prepare
+    "rate-increase",
+    "An increase is a rate times its window, and the reverse.",
+    _derive,
+    _prepare,
+    rule="rate_increase",
 )

@@ -39,5 +39,9 @@ def _derive(site: Site, choose: Chooser) -> Derived | None:
 
 
 SMALLER_TOPK = Witness(
-    "smaller-topk", "A smaller top-k reads a larger one, or its sketch.", _derive, _prepare
+    "smaller-topk",
+    "A smaller top-k reads a larger one, or its sketch.",
+    _derive,
+    _prepare,
+    rule="smaller_topk",
 )

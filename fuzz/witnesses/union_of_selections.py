@@ -81,5 +81,9 @@ def _keeps(expr: Expr, label: str) -> bool:
 
 
 UNION_OF_SELECTIONS = Witness(
-    "union-of-selections", "Two disjoint selections together give the whole.", _derive, _prepare
+    "union-of-selections",
+    "Two disjoint selections together give the whole.",
+    _derive,
+    _prepare,
+    rule="union",
 )

@@ -48,6 +48,8 @@ class Witness:
     summary: str
     derive: Callable[[Site, Chooser], Derived | None]
     prepare: Callable[[Expr, Chooser], Sequence[Expr]] | None = None
+    rule: str | None = None
+    """The name of the rule that should make it needless, for a finding to name."""
 
 
 def build(

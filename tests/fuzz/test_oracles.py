@@ -7,10 +7,10 @@ import pytest
 from fuzz.campaign.drawing import draw
 from fuzz.case import Language, Recipe
 from fuzz.relations import RELATIONS, Trial, Verdict
-from fuzz.relations.offered import offered_plans
 from fuzz.strategies import near_miss_cases
 from planner import operators as op
 from planner.cardinality import selectivity
+from planner.checking.offered import offered_plans
 from planner.errors import InvariantError
 from planner.functions import AGGREGATIONS
 from planner.functions.definition import Sign
@@ -146,7 +146,11 @@ def test_an_oracle_shows_a_fault_of_its_kind(name, tried, plant, monkeypatch):
 def test_offered_plans_reach_every_operator_on_offer():
     trial = Trial(case("sum(rate(c[1h]))", 'sum by (job) (rate(c{zone="a"}[1h]))', interval="15s"))
     on_offer = {type(trial.space.candidates[n].computation.operator) for n in trial.space.producers}
-    reached = {type(n.computation.operator) for plan in offered_plans(trial) for n in plan.nodes}
+    reached = {
+        type(n.computation.operator)
+        for plan in offered_plans(trial.space, trial.case.choices)
+        for n in plan.nodes
+    }
     assert reached == on_offer >= {op.RaggedMerge, op.PanesFromStates, op.KeyFilter, op.ReadKept}
 
 

@@ -1,12 +1,11 @@
 """Plans that Stage 2 offers. Only the cheapest is ever selected, but any of them could be."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from random import Random
 
-from fuzz.relations.trial import Trial
 from planner.ir.plan import Plan
 from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.optimizer.physical.space import PhysicalCandidate, Selection, Space
@@ -19,18 +18,19 @@ _Reader = tuple[int, int] | str
 
 
 def offered_plans(
-    trial: Trial, wanted: Callable[[PhysicalCandidate], bool] = lambda _: True
+    space: Space,
+    seed: Sequence[int] = (),
+    wanted: Callable[[PhysicalCandidate], bool] = lambda _: True,
 ) -> Iterator[Plan]:
     """Plans for one query each. Every one goes through a wanted candidate of a shape that none
     before it had, and the rules take turns. The rest of a plan is as short as can be."""
-    space = trial.space
     queries = {query.id: query for query in space.memo.workload.queries}
     weights = {number: _weight(space.candidates[number]) for number in space.producers}
     shortest = cheapest_trees(space, space.producers, Prices(weights, {})).inputs
     readers, seen = _readers(space), set[Hashable]()
 
     for number in _in_turn(
-        trial, [reader for reader in readers if wanted(space.candidates[reader])]
+        space, seed, [reader for reader in readers if wanted(space.candidates[reader])]
     ):
         if _shape(space.candidates[number]) in seen:
             continue
@@ -74,10 +74,10 @@ def _readers(space: Space) -> dict[int, _Reader]:
     return readers
 
 
-def _in_turn(trial: Trial, numbers: list[int]) -> Iterator[int]:
+def _in_turn(space: Space, seed: Sequence[int], numbers: list[int]) -> Iterator[int]:
     """One candidate of each kind, and then the next of each. The baseline's own are left out."""
-    candidates = trial.space.candidates
-    Random(bytes(choice % 256 for choice in trial.case.choices)).shuffle(numbers)
+    candidates = space.candidates
+    Random(bytes(choice % 256 for choice in seed)).shuffle(numbers)
     kinds: dict[object, list[int]] = defaultdict(list)
     for number in sorted(numbers, key=lambda n: _weight(candidates[n]) % 100 > 1):
         each = candidates[number]
