@@ -63,17 +63,20 @@ class Case:
     data: Recipe = Recipe()
     in_duckdb: Mapping[str, str] = field(default_factory=dict)
     """For a text in another dialect of SQL, the same question in DuckDB's."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """A generator's own material as plain JSON, such as files, samples or tables."""
 
     def to_json(self) -> dict[str, Any]:
         data = {**asdict(self.data), "patterns": [list(pattern) for pattern in self.data.patterns]}
         stored = {"workload": self.workload, "choices": list(self.choices), "data": data}
-        return stored | ({"in_duckdb": self.in_duckdb} if self.in_duckdb else {})
+        optional = {"in_duckdb": self.in_duckdb, "extra": self.extra}
+        return stored | {key: value for key, value in optional.items() if value}
 
     @staticmethod
     def from_json(stored: Mapping[str, Any]) -> Case:
         data = {**stored["data"], "patterns": tuple(map(tuple, stored["data"]["patterns"]))}
         choices, in_duckdb = tuple(stored["choices"]), stored.get("in_duckdb", {})
-        return Case(stored["workload"], choices, Recipe(**data), in_duckdb)
+        return Case(stored["workload"], choices, Recipe(**data), in_duckdb, stored.get("extra", {}))
 
 
 class Chooser:

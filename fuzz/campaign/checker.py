@@ -35,9 +35,10 @@ def serve() -> None:
 
 
 def _check(relation: str, trial: Trial) -> Check:
+    trial.engines.clear()
     try:
         if (outcome := RELATIONS[relation].check(trial)) is None:
-            return Check(relation=relation, status=None)
+            return Check(relation=relation, status=None, engines=trial.engines)
         if not isinstance(outcome, Outcome):
             raise TypeError(f"{relation} gave {outcome!r:.80}, and not an Outcome or None")
         status = Status(outcome.verdict)
@@ -48,6 +49,9 @@ def _check(relation: str, trial: Trial) -> Check:
             failure=violation(relation, outcome, trial) if status is Status.VIOLATED else None,
             rules_fired=tuple(trial.rules_fired),
             rules_selected=tuple(trial.rules_selected),
+            compared=outcome.compared,
+            nonempty=outcome.nonempty,
+            engines=trial.engines,
         )
     except Exception as error:
         return Check(relation=relation, status=Status.CRASHED, failure=crash(relation, error))

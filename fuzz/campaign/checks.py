@@ -1,5 +1,6 @@
 """Running checks in a checker: a process that is replaced when a check hangs or kills it."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -7,8 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum
 from math import inf
-from tempfile import TemporaryFile
+from pathlib import Path
+from tempfile import TemporaryFile, mkdtemp
 from typing import Any
+
+from pydantic import Field
 
 from fuzz.findings.finding import Conditions, Failure, Kind
 from fuzz.findings.record import Record
@@ -16,6 +20,9 @@ from planner.errors import InvariantError
 
 READY = "ready\n"
 _LOG_BYTES = 8000
+# `read` returns when this process closes the pipe or dies, however it dies. A process that is
+# being killed may still make a file, so the folder gets a second try.
+_SWEEPER = 'read -r _; kill -KILL "-$1"; rm -rf "$2" || { sleep 1; rm -rf "$2"; }'
 
 
 class Status(StrEnum):
@@ -43,6 +50,10 @@ class Check(Record):
     failure: Failure | None = None
     rules_fired: tuple[str, ...] = ()
     rules_selected: tuple[str, ...] = ()
+    compared: int = 0
+    nonempty: int = 0
+    engines: dict[str, str] = Field(default_factory=dict)
+    """As in `Trial`."""
 
 
 class CancelledError(Exception):
@@ -82,6 +93,8 @@ class Checker:
     def _start(self) -> None:
         self._ready = False
         self._log = TemporaryFile("a+b")  # noqa: SIM115 (it lives as long as the process)
+        folder = mkdtemp(prefix="planner-fuzz-")
+        Path(folder).chmod(0o711)  # Under root, PostgreSQL runs as another user.
         self._process = subprocess.Popen(
             # With -P, a folder named `fuzz` in the caller's directory is not taken for this one.
             [sys.executable, "-P", "-m", "fuzz.campaign.checker"],
@@ -89,12 +102,26 @@ class Checker:
             stdout=subprocess.PIPE,
             stderr=self._log,
             encoding="utf-8",
+            env=os.environ | {"TMPDIR": folder},
             start_new_session=True,  # Or Ctrl-C would look like a case that killed it.
+        )
+        self._sweeper = subprocess.Popen(
+            ["/bin/sh", "-c", _SWEEPER, "sh", str(self._process.pid), folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
 
     def _discard(self) -> None:
         with suppress(BrokenPipeError), self._log, self._process:
             self._process.kill()
+        self._sweep()
+
+    def _sweep(self) -> None:
+        """End the engines that the checker started, and delete its temporary files."""
+        with self._sweeper:
+            pass
 
     def _answers(self, request: Request) -> Iterator[Check]:
         assert self._process.stdin
@@ -127,5 +154,6 @@ class Checker:
 
     def _last_words(self) -> str:
         self._process.wait()
+        self._sweep()
         self._log.seek(max(0, self._log.seek(0, 2) - 100 * _LOG_BYTES))
         return self._log.read().decode(errors="replace")

@@ -1,17 +1,16 @@
-"""What case number n comes to: the case itself, and its near-miss workloads."""
+"""What case number n comes to: some draws from each generator, and the relations for each."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 
 from hypothesis.strategies import SearchStrategy
 
 from fuzz.campaign.settings import Settings
 from fuzz.case import Case
-from fuzz.relations import RELATIONS
-from fuzz.strategies import cases, near_miss_cases
-
-NEAR_MISS_WORKLOADS = 6
-"""How many go with each case. Together they take about as long as it does."""
+from fuzz.relations import RELATIONS, Relation
+from fuzz.strategies.generator import Aim, Audience, Generator
+from fuzz.strategies.registry import GENERATORS
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +20,25 @@ class Part:
     relations: tuple[str, ...]
 
 
+def takes(relation: Relation, generator: Generator) -> bool:
+    if generator.name in relation.generators or relation.name in generator.relations:
+        return True
+    return not relation.generators and (
+        generator.audience is Audience.ALL
+        or (generator.audience is Audience.NO_SEARCH and not relation.searches)
+    )
+
+
 def parts(settings: Settings, number: int) -> Iterator[Part]:
-    yield Part(cases(settings.seed_queries, settings.language), number, settings.relations)
-    if quick := tuple(name for name in settings.relations if not RELATIONS[name].searches):
-        for place in range(NEAR_MISS_WORKLOADS):
+    for generator in GENERATORS.values():
+        relations = tuple(name for name in settings.relations if takes(RELATIONS[name], generator))
+        if not relations or settings.language not in (
+            None,
+            generator.language or settings.language,
+        ):
+            continue
+        for turn in range(ceil((number - 1) * generator.share), ceil(number * generator.share)):
             # Seeds start far apart.
-            turn = settings.seed * 1009 + number * NEAR_MISS_WORKLOADS + place
-            yield Part(near_miss_cases(turn, settings.language), f"{number}.{place}", quick)
+            aim = Aim(settings.seed * 1009 + turn, settings.language, None, settings.seed_queries)
+            label = number if generator.name == "workloads" else f"{generator.name} {turn}"
+            yield Part(generator.cases(aim), label, relations)

@@ -23,11 +23,14 @@ def as_text(summary: Summary, folder: Path) -> str:
         for listing in summary.findings
     ]
     where = printable(f"Summary: {folder / 'summary.md'}")
-    return "\n".join([_verdict(summary), *(f"  {line}" for line in columns(findings)), where, ""])
+    listed = (f"  {line}" for line in columns(findings))
+    return "\n".join([_verdict(summary), *listed, *map(printable, _reach(summary)), where, ""])
 
 
 def as_markdown(summary: Summary) -> str:
     lines = ["# Fuzz campaign", "", _verdict(summary)]
+    for sentence in _reach(summary):
+        lines += ["", sentence]
     if off := summary.settings.conditions.disabled_rules:
         lines += ["", f"Rules switched off: {', '.join(map(code, off))}."]
     lines += _table(
@@ -47,6 +50,16 @@ def as_markdown(summary: Summary) -> str:
     )
     if idle := [name for name, counts in summary.relations.items() if not any(counts.values())]:
         lines += ["", f"Never checked: {', '.join(idle)}."]
+    if summary.results:
+        lines += _table(
+            "Results compared with an oracle",
+            ("Relation", "Results", "Not empty"),
+            "|---|--:|--:|",
+            (
+                (name, results.compared, f"{results.nonempty / max(results.compared, 1):.0%}")
+                for name, results in summary.results.items()
+            ),
+        )
     lines += _table(
         "Commonest inconclusive reasons",
         ("Reason", "Checks", "Relations"),
@@ -70,6 +83,18 @@ def _verdict(summary: Summary) -> str:
         f"{counted(summary.checks, 'check')} ({unsure / max(summary.checks, 1):.1%} inconclusive), "
         f"{counted(len(summary.findings), 'finding')}.{_ENDINGS[summary.ending]}"
     )
+
+
+def _reach(summary: Summary) -> Iterator[str]:
+    if compared := sum(results.compared for results in summary.results.values()):
+        share = sum(results.nonempty for results in summary.results.values()) / compared
+        yield f"Compared {counted(compared, 'result')}, {share:.0%} of them not empty."
+    if ran := [use for use in summary.engines if not use.absent]:
+        uses = (f"{use.engine} ({counted(use.checks, 'check')})" for use in ran)
+        yield f"Engines that ran: {', '.join(uses)}."
+    if absent := [use for use in summary.engines if use.absent]:
+        causes = (f"{use.engine} ({one_line(use.absent, 100)})" for use in absent)
+        yield f"Engines that were absent: {', '.join(causes)}."
 
 
 def _reasons(summary: Summary) -> Iterator[tuple[object, ...]]:

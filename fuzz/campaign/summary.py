@@ -46,6 +46,19 @@ class Inconclusive(Record):
     checks: int
 
 
+class Results(Record):
+    compared: int
+    nonempty: int
+
+
+class EngineUse(Record):
+    engine: str
+    absent: str
+    """Why, or nothing if it ran."""
+    checks: int
+    """That asked for it."""
+
+
 class Listing(Record):
     id: str
     relation: RelationName
@@ -67,6 +80,8 @@ class Summary(Record):
     inconclusive: tuple[Inconclusive, ...]
     rules: dict[str, RuleUse]
     findings: tuple[Listing, ...]
+    results: dict[RelationName, Results] = Field(default_factory=dict)
+    engines: tuple[EngineUse, ...] = ()
 
     def __repr__(self) -> str:
         counts = f"cases={self.cases} checks={self.checks} findings={len(self.findings)}"
@@ -85,6 +100,9 @@ class Summary(Record):
             Counter({rule: use.selected for rule, use in self.rules.items()}),
             Counter({signatures[listing.path]: listing.cases for listing in self.findings}),
             {signatures[path]: finding for path, finding in findings.items()},
+            Counter({name: results.compared for name, results in self.results.items()}),
+            Counter({name: results.nonempty for name, results in self.results.items()}),
+            Counter({(use.engine, use.absent): use.checks for use in self.engines}),
         )
 
     def counting(self, tally: Tally) -> "Summary":
@@ -105,6 +123,15 @@ class Summary(Record):
                 rule: RuleUse(fired=tally.fired[rule], selected=tally.selected[rule])
                 for rule in self.rules
             },
+            "results": {
+                name: Results(compared=tally.compared[name], nonempty=tally.nonempty[name])
+                for name in self.relations
+                if tally.compared[name]
+            },
+            "engines": tuple(
+                EngineUse(engine=engine, absent=absent, checks=checks)
+                for (engine, absent), checks in sorted(tally.engines.items())
+            ),
             "findings": tuple(
                 _listing(number, finding, tally) for number, finding in enumerate(ordered(tally), 1)
             ),

@@ -22,6 +22,11 @@ class Tally:
     sightings: Counter[Signature] = field(default_factory=Counter)
     """These three count cases."""
     findings: Mapping[Signature, Finding] = field(default_factory=dict)
+    compared: Counter[str] = field(default_factory=Counter)
+    nonempty: Counter[str] = field(default_factory=Counter)
+    """These two count results, by relation."""
+    engines: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Checks, by the engine that they asked for and why it was absent, if it was."""
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(
@@ -32,6 +37,9 @@ class Tally:
             self.selected + other.selected,
             self.sightings + other.sightings,
             earliest([*self.findings.values(), *other.findings.values()]),
+            self.compared + other.compared,
+            self.nonempty + other.nonempty,
+            self.engines + other.engines,
         )
 
 
@@ -53,4 +61,7 @@ def case_tally(checks: Iterable[Check], findings: Iterable[Finding]) -> Tally:
         Counter({rule for check in checks for rule in check.rules_selected}),
         Counter(found.keys()),
         found,
+        sum((Counter({check.relation: check.compared}) for check in checks), Counter()),
+        sum((Counter({check.relation: check.nonempty}) for check in checks), Counter()),
+        Counter(asked for check in checks for asked in check.engines.items()),
     )

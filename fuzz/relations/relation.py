@@ -29,6 +29,10 @@ class Outcome:
     """Where a cost is at fault, the name of the workload and the plan that have it."""
     wrong: WrongAnswer | None = None
     """Where an answer is at fault, the run that gave it."""
+    compared: int = 0
+    """How many results were compared with an oracle's."""
+    nonempty: int = 0
+    """How many of those had a sample or a row. Two empty results agree, and show little."""
 
 
 HOLDS = Outcome(Verdict.HOLDS)
@@ -44,3 +48,5 @@ class Relation:
     check: Callable[[Trial], Outcome | None]
     searches: bool = True
     """Whether it needs the selected plan. If not, it also checks near-miss workloads."""
+    generators: tuple[str, ...] = ()
+    """Those whose cases it takes. With none named, it takes cases that are plain workloads."""

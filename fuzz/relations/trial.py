@@ -7,6 +7,8 @@ from functools import cached_property
 from math import inf
 
 from fuzz.case import Case, Chooser, Document
+from fuzz.engines import Handle, RealEngine, started
+from planner.checking.engines import EngineUnavailableError
 from planner.importers import load_document
 from planner.importers.lowering import Lowered
 from planner.ir.options import Stage
@@ -85,6 +87,17 @@ class Trial:
         self._lowered: Lowered = {}
         self._fired: set[str] = set()
         self._selected: set[str] = set()
+        self.engines: dict[str, str] = {}
+        """Each that was asked for, with why it is absent, or else nothing."""
+
+    def engine(self, engine: RealEngine[Handle]) -> Handle | None:
+        """None if it is absent. It still holds what earlier cases left in it."""
+        handle = started(engine)
+        if isinstance(handle, EngineUnavailableError):
+            self.engines[engine.name] = str(handle)
+            return None
+        self.engines[engine.name] = ""
+        return handle
 
     def load(self, document: Document) -> Workload:
         """The workloads of one case have most of their texts in common."""

@@ -1,4 +1,4 @@
-"""The `planner-fuzz` command. Each subcommand imports what it needs when it runs."""
+"""`planner-fuzz run`."""
 
 import re
 from pathlib import Path
@@ -8,29 +8,15 @@ import typer
 
 from fuzz.campaign import DEFAULT_CASES
 from fuzz.case import Document, Language
+from fuzz.cli.common import INTERRUPTED, conclude, span
 from planner.cli import workloads
-from planner.cli.running import Exit, emit, run_app, tell
+from planner.cli.running import tell
 from planner.errors import InputError
-from planner.report.plain import printable
 
 if TYPE_CHECKING:
     from fuzz.campaign.settings import Shards
-    from fuzz.campaign.summary import Summary
-
-INTERRUPTED = 130
-"""The status that a shell gives a command ended by Ctrl-C."""
-
-app = typer.Typer(
-    help="Look for missed reuse, wrong costs and wrong answers in the planner.",
-    epilog="Example: planner-fuzz run --time-budget 1m",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
 
 
-@app.command(epilog="Example: planner-fuzz run --seed 7 --time-budget 10m --out campaign")
 def run(
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed, the same cases.")] = 1,
     cases: Annotated[
@@ -97,79 +83,20 @@ def run(
         out,
         seed=seed,
         cases=cases,
-        time_budget=None if time_budget is None else _span("--time-budget", time_budget),
+        time_budget=None if time_budget is None else span("--time-budget", time_budget),
         workers=workers,
         relations=workloads.names(relations) if relations else None,
         disabled_rules=workloads.names(disable_rule or ()),
         language=language,
         tolerance=_tolerance(tolerance),
-        case_timeout=_span("--case-timeout", case_timeout),
+        case_timeout=span("--case-timeout", case_timeout),
         shrink_time=workloads.seconds("--shrink-time", shrink_time),
         shards=_shard(shard),
         tx=tx or (),
         seed_queries=_seed_queries(seed_workload, dialect, language),
     )
-    status = _conclude(summary, out)
+    status = conclude(summary, out)
     raise typer.Exit(INTERRUPTED if summary.ending is Ending.INTERRUPTED else status)
-
-
-@app.command(epilog="Example: planner-fuzz replay campaign/findings/001-longer-window")
-def replay(
-    folder: Annotated[Path, typer.Argument(metavar="FINDING_DIR", show_default=False)],
-    enable_rule: Annotated[
-        list[str] | None,
-        typer.Option(metavar="A", help="Switch on a rule that the campaign had off."),
-    ] = None,
-    case_timeout: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="Default: the campaign's.")
-    ] = None,
-) -> None:
-    """Check a finding's case again, as its campaign did. Exit with 1 if it still fails."""
-    from fuzz.campaign.replay import account, replay_finding
-    from fuzz.findings.folder import read_finding
-
-    finding, enabled = read_finding(folder), workloads.names(enable_rule or ())
-    timeout = None if case_timeout is None else _span("--case-timeout", case_timeout)
-    check = replay_finding(finding, folder, enabled, timeout)
-    emit((printable(line) + "\n" for line in account(finding, check).split("\n")), None)
-    if check.failure:
-        if off := ",".join(r for r in finding.conditions.disabled_rules if r not in enabled):
-            tell(f"The campaign had rules off. To switch them on, add --enable-rule {off}")
-        raise typer.Exit(Exit.CHECK_FAILED)
-
-
-@app.command(epilog="Example: planner-fuzz merge shard-1 shard-2 --out campaign")
-def merge(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", show_default=False)],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the joined results.")],
-) -> None:
-    """Join the shards of a campaign. Exit with 1 if any has a finding."""
-    from fuzz.campaign.merge import merge_campaigns
-
-    raise typer.Exit(_conclude(merge_campaigns(folders, out), out))
-
-
-def main() -> None:
-    run_app(app)
-
-
-def _conclude(summary: "Summary", out: Path) -> int:
-    from fuzz.campaign.checks import Status
-    from fuzz.campaign.report import as_text
-
-    emit([as_text(summary, out)], None)
-    if summary.findings:
-        return Exit.CHECK_FAILED
-    if not any(counts.get(Status.HOLDS) for counts in summary.relations.values()):
-        tell("error: no check reached a verdict. Allow more cases, more time or other relations")
-        return Exit.BAD_INPUT
-    return 0
-
-
-def _span(flag: str, duration: str) -> float:
-    if not (seconds := workloads.seconds(flag, duration)):
-        raise InputError(f"{flag}: give a duration above zero, such as 60s")
-    return seconds
 
 
 def _tolerance(text: str) -> float:
