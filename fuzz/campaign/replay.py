@@ -39,7 +39,8 @@ def account(finding: Finding, check: Check) -> str:
     if failure := check.failure:
         same = failure.signature == finding.failure.signature
         verdict = "Reproduced" if same else "Fails in another way"
-        return f"{verdict}: {failure.headline}\n{failure.detail.rstrip()}"
+        blame = f"{failure.blame.verdict}: {failure.blame}\n" if failure.blame else ""
+        return f"{verdict}: {failure.headline}\n{blame}{failure.detail.rstrip()}"
     if check.status is Status.HOLDS:
         return f"Clean: {check.relation} holds."
     if check.status is Status.INCONCLUSIVE:

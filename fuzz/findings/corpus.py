@@ -1,15 +1,18 @@
 """A finding as a corpus case, with a note on what the case can show."""
 
 from collections.abc import Mapping
-from math import fsum, inf
+from math import fsum
 
 from fuzz.case import Document
+from fuzz.findings.answers import right_answers, with_less_data
+from fuzz.findings.blame.outcomes import WITNESS, known_cost
 from fuzz.relations import Outcome, Trial
+from fuzz.relations.wrong import WrongAnswer
 from planner.documents.summary import summarize
 from planner.importers import Expectation
+from planner.regression.answers.data import Data, write_data
+from planner.regression.answers.stated import write_answer
 from planner.regression.expectations import unmet
-
-_WITNESS, _DOUBLED = "witness", "doubled"
 
 
 def corpus_case(
@@ -19,9 +22,11 @@ def corpus_case(
     name = outcome.costlier
     if name not in outcome.workloads:
         *_, workload = trial.case.workload, *outcome.workloads.values()
+        if outcome.wrong:
+            return _answered_case(headline, workload, outcome.wrong)
         return unchecked_case(headline, workload)
-    workload, limit = outcome.workloads[name], _limit(name, costs)
-    sunk = (costs.get("original") or 0.0) if _WITNESS in costs else 0.0
+    workload, limit = outcome.workloads[name], known_cost(name, costs)
+    sunk = (costs.get("original") or 0.0) if WITNESS in costs else 0.0
     if not trial.exceeds(trial.run(workload).cost, limit, sunk):
         return unchecked_case(headline, workload)
 
@@ -41,11 +46,20 @@ def corpus_case(
     return note, {**why, **workload, "expect": {"cost_at_most": share}}
 
 
-def _limit(name: str, costs: Mapping[str, float | None]) -> float:
-    """What the witness costs, or else the other plans together."""
-    others = [costs[_WITNESS]] if _WITNESS in costs else [c for n, c in costs.items() if n != name]
-    total = fsum(inf if cost is None else cost for cost in others) if others else inf
-    return 2 * total if name == _DOUBLED else total
+def _answered_case(headline: str, workload: Document, wrong: WrongAnswer) -> tuple[str, Document]:
+    source = "the baseline" if wrong.expected is None else "the relation's oracle"
+    wrong = with_less_data(wrong)
+    data = Data(wrong.samples, wrong.tables, wrong.start)
+    expect = {
+        "data": write_data(data, wrong.plan.workload.facts.tables),
+        "answers": list(map(write_answer, right_answers(wrong))),
+    }
+    note = f"This fails until the fault is mended. The answers are those of {source}."
+    return note, {
+        "why": f"A plan's answer was wrong here ({headline}).",
+        **workload,
+        "expect": expect,
+    }
 
 
 def unchecked_case(headline: str, workload: Document) -> tuple[str, Document]:

@@ -9,6 +9,8 @@ from pathlib import Path
 import yaml
 
 from fuzz.case import Case, Document
+from fuzz.findings.blame.outcomes import blame
+from fuzz.findings.blame.verdicts import Blame, Step, WrongResult
 from fuzz.findings.corpus import corpus_case, unchecked_case
 from fuzz.findings.finding import Failure, Kind
 from fuzz.findings.page import PAGE, plans_page
@@ -17,6 +19,7 @@ from planner.compile.split import compile_plan
 from planner.compile.stored import dump_compiled
 from planner.documents.outline import plan_outline
 from planner.optimizer.cost.plan_cost import plan_cost
+from planner.optimizer.memo.memo import UnsoundError
 from planner.registry import plug_ins
 
 _PACKAGES = Path(__file__).parents[2]
@@ -36,13 +39,20 @@ def violation(relation: str, outcome: Outcome, trial: Trial) -> Failure:
             files[f"plan-{name}.json"] = dump_compiled(compile_plan(plan))
     if len(outlines) > 1:
         files[PAGE] = plans_page(relation, outcome, outlines)
-    note, case = corpus_case(relation, outcome, costs, trial)
+    # So may the planner, which both of these run again.
+    blamed: Blame | None = None
+    note, case = unchecked_case(f"{relation} violated: {outcome.reason}", trial.case.workload)
+    with suppress(Exception):
+        blamed = blame(relation, outcome, costs, trial)
+    with suppress(Exception):
+        note, case = corpus_case(relation, outcome, costs, trial)
     return Failure(
         relation=relation,
         kind=Kind.VIOLATED,
         reason=outcome.reason,
         detail=outcome.detail,
         costs=costs,
+        blame=blamed,
         attachments=files | _corpus_file(note, case),
     )
 
@@ -62,6 +72,10 @@ def crash(relation: str, error: Exception) -> Failure:
         kind=Kind.RAISED,
         reason=f"{type(error).__name__} in {places[-1]}",
         detail=detail.replace(f'"{_PACKAGES}/', '"'),
+        # The validator has shown that the candidate would give a wrong answer.
+        blame=WrongResult(rules=(error.culprit,), node=Step.of(error.computation))
+        if isinstance(error, UnsoundError)
+        else None,
     )
 
 
@@ -83,4 +97,6 @@ def _corpus_file(note: str, case: Document) -> dict[str, str]:
 
 def _yaml(document: Document) -> str:
     unshared = json.loads(json.dumps(document))  # Or equal parts would become YAML anchors.
-    return yaml.safe_dump(unshared, sort_keys=False, allow_unicode=True, width=1000)
+    return yaml.safe_dump(
+        unshared, sort_keys=False, allow_unicode=True, width=1000, default_flow_style=None
+    )

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from fuzz.findings.blame.verdicts import Blame
 from fuzz.findings.record import Record
 
 RelationName = Annotated[str, Field(pattern=r"^[\w-]+$")]
@@ -37,6 +38,8 @@ class Failure(Record):
     detail: str
     costs: dict[str, float | None] = Field(default_factory=dict)
     """Of each plan compared, by name. A plan that cannot be costed has None."""
+    blame: Blame | None = None
+    """A crash has none, unless it is the refusal of an unsound candidate."""
     attachments: dict[str, str] = Field(default_factory=dict)
     """The workloads, the plans, their page and the corpus case, by file name."""
 

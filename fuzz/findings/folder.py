@@ -15,7 +15,9 @@ _ATTACHMENTS = ("workload*.yaml", "plan-*.json", "corpus-case.yaml", PAGE)
 
 
 def write_finding(finding: Finding, folder: Path) -> None:
-    head = finding.model_dump(exclude={"case": True, "failure": {"attachments"}})
+    head = finding.model_dump(exclude={"case": True, "failure": {"attachments", "blame"}})
+    if blame := finding.failure.blame:
+        head = {"blame": blame.model_dump()} | head
     files = finding.failure.attachments | {
         CASE: json_text(finding.case),
         REPORT: bug_report(finding),
@@ -33,9 +35,11 @@ def read_finding(folder: Path) -> Finding:
         example = inside[0] if inside else "OUT/findings/001-longer-window"
         raise InputError(f"it has no {FINDING}. Give a finding, such as {example}", str(folder))
     document = read_versioned(file, FORMAT) | {"case": read_json(folder / CASE)}
+    if "blame" in document and isinstance(failure := document.get("failure"), dict):
+        failure["blame"] = document.pop("blame")
     finding = Finding.from_document(document, file)
     attachments = {
         file.name: read_text(file) for kind in _ATTACHMENTS for file in sorted(folder.glob(kind))
     }
-    failure = finding.failure.model_copy(update={"attachments": attachments})
-    return finding.model_copy(update={"failure": failure})
+    whole = finding.failure.model_copy(update={"attachments": attachments})
+    return finding.model_copy(update={"failure": whole})

@@ -1,6 +1,6 @@
 """A finding's bug report, in Markdown."""
 
-from fuzz.findings.finding import Finding, Kind
+from fuzz.findings.finding import Failure, Finding, Kind
 from fuzz.findings.page import PAGE
 from planner.report.markdown import block, code, row
 from planner.report.plain import figure
@@ -17,8 +17,9 @@ def bug_report(finding: Finding) -> str:
     failure, conditions = finding.failure, finding.conditions
     shrunk = "shrunk" if finding.shrunk else "not shrunk"
     lines = [
-        f"# {failure.relation}: {code(failure.reason)}",
+        f"# {_cause(failure)}",
         "",
+        f"{failure.relation}: {code(failure.reason)}. "
         f"{_WHAT_HAPPENED[failure.kind]} This is case {finding.case_number} of seed "
         f"{finding.seed}, {shrunk}, with a tolerance of {conditions.tolerance * 100:g}%.",
         "",
@@ -47,3 +48,15 @@ def bug_report(finding: Finding) -> str:
         "`pytest corpus --snapshot-update`. Its first lines say what it can show.",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _cause(failure: Failure) -> str:
+    if failure.blame:
+        return f"{failure.blame.verdict}: {failure.blame}"
+    if failure.kind is Kind.RAISED:
+        # A broken invariant's message names the rule or the stage at fault.
+        error = failure.reason.partition(" ")[0]
+        lines = reversed(failure.detail.split("\n"))
+        message = next((line for line in lines if f"{error}: " in line), failure.reason)
+        return f"raised: {code(message[max(0, message.find(error)) :])}"
+    return f"{failure.kind}: {failure.relation}, {code(failure.reason)}"

@@ -33,6 +33,8 @@ class Outcome:
     """How many results were compared with an oracle's."""
     nonempty: int = 0
     """How many of those had a sample or a row. Two empty results agree, and show little."""
+    lacking: Plan | None = None
+    """Where a candidate should be on offer whatever it costs, a plan that has it."""
 
 
 HOLDS = Outcome(Verdict.HOLDS)

@@ -30,7 +30,8 @@ def _check(trial: Trial) -> Outcome | None:
         for plan, estimate, size in _least_sketches(baseline, families):
             if (estimate, size) not in read:
                 detail = f"{format_size(size)} for {estimate.result.text} would serve {query.id}."
-                return refuted(trial, "a sketch that meets a target is not on offer", detail, plan)
+                found = refuted(trial, "a sketch that meets a target is not on offer", detail, plan)
+                return replace(found, lacking=plan)
             outcome = HOLDS
     return outcome
 

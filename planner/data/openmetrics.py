@@ -187,6 +187,8 @@ class _Reader:
             dumped = not found[1] and f'{NAME_LABEL}="' in spelling
             self.dump_lines_only &= dumped
             labels = _labels(found[1], found[2] or "", unquote if dumped else _unquote)
+            if not value_of(labels, NAME_LABEL):
+                raise InputError("the sample has no metric name; put one before its labels")
             self.spellings[spelling] = self.rows.setdefault(labels, len(self.rows))
         sample, has_exemplar, exemplar = rest.partition("#")
         fields = sample.split()
@@ -221,9 +223,18 @@ def _labels(metric: str | None, inside: str, unquoted: Callable[[str], str]) -> 
         if not name or name in labels:
             raise InputError(f"the label {quote(name)} is empty or given twice; name each once")
         labels[name], position = unquoted(found[2]), found.end()
-    if not labels.get(NAME_LABEL):
-        raise InputError("the sample has no metric name; put one before its labels")
     return label_set(labels)
+
+
+def read_labels(text: str) -> Labels:
+    """A series as PromQL writes it, with or without a name.
+
+    >>> read_labels('up{job="a"}'), read_labels("{}")
+    ((('__name__', 'up'), ('job', 'a')), ())
+    """
+    if not (text.strip() and (found := _SERIES.fullmatch(text.strip()))):
+        raise InputError(f'{_shown(text)} is not a series; write name{{label="value"}}')
+    return _labels(found[1], found[2] or "", unquote)
 
 
 def _unquote(text: str) -> str:

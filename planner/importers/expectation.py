@@ -19,6 +19,9 @@ class Expectation:
     not_shared: tuple[tuple[str, ...], ...] = ()
     cost_at_most: float | None = None
     """As a share of the baseline."""
+    data: Node | None = None
+    answers: tuple[Node, ...] = ()
+    """What queries give on `data`. Both are read by whatever runs the case."""
     fails: str | None = None
     """Why the others are known not to hold yet."""
 
@@ -28,6 +31,9 @@ def read_expectation(node: Node) -> Expectation:
     status, sketches, cost = node["status"], node["sketches"], node["cost_at_most"]
     if (fails := node["fails"]) and fails.text().strip().lower() in ("", "true", "false"):
         raise fails.must_be("the reason why the case does not meet its `expect` yet")
+    answers = tuple(node["answers"].sequence())
+    if node["data"] and not answers:
+        raise node["data"].error("`data` is there for `answers`; state one")
     return Expectation(
         status=status.choice(("optimal", "feasible", "infeasible")) if status else None,
         sketches=_names(sketches) if sketches else None,
@@ -37,16 +43,19 @@ def read_expectation(node: Node) -> Expectation:
         shared=_sets_of_ids(node["shared"]),
         not_shared=_sets_of_ids(node["not_shared"]),
         cost_at_most=cost.number(0, 1e12) if cost else None,
+        data=node["data"] if answers else None,
+        answers=answers,
         fails=fails.text() if fails else None,
     )
 
 
 def check_ids(node: Node, ids: Collection[str]) -> None:
     """Refuse an id that names no query, since `not_shared` would hold for it whatever the plan."""
-    for entry in (*node["shared"].sequence(), *node["not_shared"].sequence()):
-        for name in entry.sequence():
-            if name.text() not in ids:
-                raise name.error(f"no query has the id `{name.text()}`{hint(name.text(), ids)}")
+    sets = (*node["shared"].sequence(), *node["not_shared"].sequence())
+    names = [name for entry in sets for name in entry.sequence()]
+    for name in (*names, *(answer["query"] for answer in node["answers"].sequence())):
+        if name.text() not in ids:
+            raise name.error(f"no query has the id `{name.text()}`{hint(name.text(), ids)}")
 
 
 def _names(node: Node) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from planner.errors import InputError
 from planner.importers import load_case
 from planner.ir.deployment import Engine
 from planner.optimizer.pipeline import Planner
+from planner.regression.answers.holding import wrong_answers
 from planner.regression.corpus import Corpus
 from planner.regression.expectations import unmet
 from planner.regression.names import digest
@@ -69,6 +70,7 @@ def plan_case(corpus: Corpus, file: Path) -> Planned:
         problems = list(unmet(case.expect, summary, offers))
     except InputError as error:
         raise InputError(f"`expect`: {error.cause}", shown) from error
+    problems += wrong_answers(case.expect, run)
     return Planned(snapshot, problems, case.expect.fails, case.workload.provenance.warnings)
 
 

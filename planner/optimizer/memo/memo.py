@@ -21,6 +21,14 @@ AS_WRITTEN = "query"
 """The origin of the candidates that no rule added."""
 
 
+class UnsoundError(InvariantError):
+    """A rule offered a computation that does not give the result that it claims."""
+
+    def __init__(self, rule: str, problem: str, computation: Computation) -> None:
+        super().__init__(rule, problem)
+        self.args, self.computation = (rule, problem, computation), computation
+
+
 @dataclass(frozen=True, slots=True)
 class Offer:
     """A computation, with what a rule has to say of it."""
@@ -91,7 +99,7 @@ class Memo:
                 return
             known[computation.result].add(computation)
             if problem := derivation_problem(computation):
-                raise InvariantError(origin, problem)
+                raise UnsoundError(origin, problem, computation)
             new = Candidate(group.issued, computation, origin, offer.floor, offer.fused, reuses)
             groups[computation.result] = Group(
                 group.number, (*group.candidates, new), new.index + 1

@@ -1,0 +1,1 @@
+"""A corpus case's `data` and `answers`: reading them, writing them, and holding plans to them."""
