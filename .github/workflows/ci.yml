@@ -59,3 +59,23 @@ jobs:
           cache-dependency-path: scripts/constraints.txt
       - name: Put the cost-change table in the job summary
         run: scripts/run planner diff HEAD^1 --ignore-below 0 --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+
+  # The same generated workloads, under the base's planner and the pull request's.
+  generated:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 2
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: scripts/constraints.txt
+      - name: Put the comparison in the job summary
+        run: scripts/run planner-fuzz compare HEAD^1 --seed "$SEED" --cases 1000 --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+        env:
+          SEED: ${{ github.event.pull_request.number }}

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import typer
 
+from fuzz.cli.compare import compare
 from fuzz.cli.merge import merge
 from fuzz.cli.replay import replay
 from fuzz.cli.run import run
@@ -13,6 +14,7 @@ _EXAMPLES: dict[Callable[..., None], str] = {
     run: "--seed 7 --time-budget 10m --out campaign",
     replay: "campaign/findings/001-longer-window",
     merge: "shard-1 shard-2 --out campaign",
+    compare: "origin/main --cases 200 --format markdown",
 }
 
 app = typer.Typer(

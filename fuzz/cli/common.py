@@ -1,5 +1,6 @@
 """What several subcommands share."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,3 +32,9 @@ def span(flag: str, duration: str) -> float:
     if not (seconds := workloads.seconds(flag, duration)):
         raise InputError(f"{flag}: give a duration above zero, such as 60s")
     return seconds
+
+
+def read_tolerance(text: str) -> float:
+    if text != "0" and not re.fullmatch(r"(\d{1,2}(\.\d*)?|\.\d+)%", text):
+        raise InputError(f"--tolerance: {text!r} is not a percentage below 100. Write it as 0.1%")
+    return float(text.removesuffix("%")) / 100

@@ -8,7 +8,7 @@ import typer
 
 from fuzz.campaign import DEFAULT_CASES
 from fuzz.case import Document, Language
-from fuzz.cli.common import INTERRUPTED, conclude, span
+from fuzz.cli.common import INTERRUPTED, conclude, read_tolerance, span
 from planner.cli import workloads
 from planner.cli.running import tell
 from planner.errors import InputError
@@ -88,7 +88,7 @@ def run(
         relations=workloads.names(relations) if relations else None,
         disabled_rules=workloads.names(disable_rule or ()),
         language=language,
-        tolerance=_tolerance(tolerance),
+        tolerance=read_tolerance(tolerance),
         case_timeout=span("--case-timeout", case_timeout),
         shrink_time=workloads.seconds("--shrink-time", shrink_time),
         shards=_shard(shard),
@@ -97,12 +97,6 @@ def run(
     )
     status = conclude(summary, out)
     raise typer.Exit(INTERRUPTED if summary.ending is Ending.INTERRUPTED else status)
-
-
-def _tolerance(text: str) -> float:
-    if text != "0" and not re.fullmatch(r"(\d{1,2}(\.\d*)?|\.\d+)%", text):
-        raise InputError(f"--tolerance: {text!r} is not a percentage below 100. Write it as 0.1%")
-    return float(text.removesuffix("%")) / 100
 
 
 def _shard(text: str) -> "Shards":

@@ -28,7 +28,7 @@ _PACKAGES = Path(__file__).parents[2]
 def violation(relation: str, outcome: Outcome, trial: Trial) -> Failure:
     costs: dict[str, float | None] = dict.fromkeys(outcome.plans)
     files = {
-        f"workload-{name}.yaml": _yaml(document) for name, document in outcome.workloads.items()
+        f"workload-{name}.yaml": as_yaml(document) for name, document in outcome.workloads.items()
     }
     outlines = {}
     for name, plan in outcome.plans.items():
@@ -86,16 +86,16 @@ def _ending(module: ModuleSpec) -> str:
 def with_workload(failure: Failure, case: Case) -> Failure:
     """A crash leaves no evidence of its own, so every failure gets its case's workload."""
     files = _corpus_file(*unchecked_case(failure.headline, case.workload))
-    if (workload := _yaml(case.workload)) not in failure.attachments.values():
+    if (workload := as_yaml(case.workload)) not in failure.attachments.values():
         files["workload.yaml"] = workload
     return failure.model_copy(update={"attachments": files | failure.attachments})
 
 
 def _corpus_file(note: str, case: Document) -> dict[str, str]:
-    return {"corpus-case.yaml": f"# {note}\n{_yaml(case)}"}
+    return {"corpus-case.yaml": f"# {note}\n{as_yaml(case)}"}
 
 
-def _yaml(document: Document) -> str:
+def as_yaml(document: Document) -> str:
     unshared = json.loads(json.dumps(document))  # Or equal parts would become YAML anchors.
     return yaml.safe_dump(
         unshared, sort_keys=False, allow_unicode=True, width=1000, default_flow_style=None

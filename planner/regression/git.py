@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
+from zipfile import ZipFile
 
 from planner.errors import InputError
 from planner.regression.folder import SUFFIX, Files, by_case
@@ -64,6 +65,14 @@ def read_tree(tree: str, folder: PurePosixPath) -> dict[str, Files]:
             raise InputError("this clone lacks its content; fetch it", str(folder / path))
         files.append((path, batch.read(int(size) + 1)[:-1]))
     return by_case(files)
+
+
+def unpack(tree: str, folder: str, into: Path) -> bool:
+    """Copy a top-level folder of a tree, if it has one."""
+    archive = _git("-C", str(top_level()), "archive", "--format=zip", "-0", tree, "--", folder)
+    if archive is not None:
+        ZipFile(io.BytesIO(archive)).extractall(into)
+    return archive is not None
 
 
 def _read(*arguments: str, stdin: bytes = b"") -> bytes:

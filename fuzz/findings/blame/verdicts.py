@@ -32,10 +32,13 @@ class Step(Record):
             inputs=tuple(map(result_text, computation.operands)),
         )
 
-    def __str__(self) -> str:
+    @property
+    def how(self) -> str:
         inputs = " and ".join(code(group, _WIDTH) for group in self.inputs)
-        over = f" over {inputs}" if inputs else ""
-        return f"{code(self.operator, _WIDTH)}{over}, for the group {code(self.group, _WIDTH)}"
+        return code(self.operator, _WIDTH) + (f" over {inputs}" if inputs else "")
+
+    def __str__(self) -> str:
+        return f"{self.how}, for the group {code(self.group, _WIDTH)}"
 
 
 class NeverOffered(Record):
@@ -63,9 +66,11 @@ class Pruned(Record):
 
     def __str__(self) -> str:
         detail = f" ({code(self.detail)})" if self.detail else ""
-        winner = f", in favour of {code(self.dominated_by.operator)}" if self.dominated_by else ""
+        winner = self.dominated_by
+        other = "a variant of itself" if winner == self.candidate else winner and winner.how
         what = self.candidate or "more than it does of the equal workload"
-        return f"{self.stage} dropped as {code(self.reason)}{detail} {what}{winner}"
+        by = f" by {other}" if winner else ""
+        return f"{self.stage} dropped {what}, as {code(self.reason)}{by}{detail}"
 
 
 class Outbid(Record):
