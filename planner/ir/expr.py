@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import blake2b
+from operator import attrgetter
 from threading import Lock
 from typing import TypeVar
 from weakref import WeakValueDictionary
@@ -50,17 +51,19 @@ class Expr:
         if known := _ALIVE.get(key):
             return known
         new = object.__new__(cls)
-        for name, value in (
-            ("operator", operator),
-            ("inputs", inputs),
-            ("key", key),
-            ("text", operator.text(inputs)),
-            ("type", operator.result_type(inputs)),
-            ("reads_data", operator.reads_data or any(operand.reads_data for operand in inputs)),
-            ("settled", operator.settles and all(operand.settled for operand in inputs)),
-            ("folds", operator.folds or any(operand.folds for operand in inputs)),
-        ):
-            object.__setattr__(new, name, value)
+        reads_data, settled, folds = operator.reads_data, operator.settles, operator.folds
+        for operand in inputs:
+            reads_data, folds = reads_data or operand.reads_data, folds or operand.folds
+            settled = settled and operand.settled
+        put = object.__setattr__
+        put(new, "operator", operator)
+        put(new, "inputs", inputs)
+        put(new, "key", key)
+        put(new, "text", operator.text(inputs))
+        put(new, "type", operator.result_type(inputs))
+        put(new, "reads_data", reads_data)
+        put(new, "settled", settled)
+        put(new, "folds", folds)
         with _INTERNING:  # Or two threads could each make their own.
             return _ALIVE.setdefault(key, new)
 
@@ -73,6 +76,7 @@ class Expr:
 
 _ALIVE: WeakValueDictionary[bytes, Expr] = WeakValueDictionary()
 _INTERNING = Lock()
+_INPUTS = attrgetter("inputs")
 
 
 T = TypeVar("T", bound=Hashable)
@@ -102,4 +106,4 @@ def postorder(
 
 def walk(*roots: Expr, known: Container[Expr] = ()) -> Iterator[Expr]:
     """Each distinct subexpression once, inputs first."""
-    return postorder(roots, lambda expr: expr.inputs, known)
+    return postorder(roots, _INPUTS, known)

@@ -59,6 +59,11 @@ class Grid:
     def __post_init__(self) -> None:
         object.__setattr__(self, "offset", self.offset % self.step)
 
+    @property
+    def is_on_epoch(self) -> bool:
+        """Whether its times are known, so that unrelated contexts can meet on it."""
+        return self.step > 1 and not self.anchor
+
     def contains(self, other: Grid) -> bool:
         """Whether every time of `other` is one of ours.
 

@@ -7,6 +7,7 @@ A compiled plan tags a value with its wire name. An expression's key is a digest
 from collections.abc import Callable, Container
 from dataclasses import fields
 from enum import Enum
+from functools import cache
 from typing import Any, TypeVar
 
 Kind = TypeVar("Kind", bound=type)
@@ -31,14 +32,16 @@ def stored_as(name: str, *, added: Container[str] = ()) -> Callable[[Kind], Kind
             kind.__repr__ = lambda self: f"<{name}.{self.name}: {self.value!r}>"
             return kind
         names = [field.name for field in fields(kind)]
+        optional = [field for field in names if field in added]
+
+        @cache
+        def form(unset: tuple[str, ...]) -> str:
+            shown = [f"{field}={{0.{field}!r}}" for field in names if field not in unset]
+            return f"{name}({', '.join(shown)})"
 
         def show(self: object) -> str:
-            shown = [
-                f"{field}={value!r}"
-                for field in names
-                if (value := getattr(self, field)) or field not in added
-            ]
-            return f"{name}({', '.join(shown)})"
+            unset = tuple([f for f in optional if not getattr(self, f)]) if optional else ()
+            return form(unset).format(self)
 
         kind.__repr__ = show
         return kind

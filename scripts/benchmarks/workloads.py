@@ -89,7 +89,9 @@ def _sloth(service: str, slo: str, ratio: str, objective: float) -> Iterator[dic
             record("slo:time_period:days", "vector(30)"),
             record("slo:current_burn_rate:ratio", f"{errors['5m']}\n{budget}"),
             record("slo:period_burn_rate:ratio", f"{errors['30d']}\n{budget}"),
-            record("slo:period_error_budget_remaining:ratio", f"1 - slo:period_burn_rate:ratio{own}"),
+            record(
+                "slo:period_error_budget_remaining:ratio", f"1 - slo:period_burn_rate:ratio{own}"
+            ),
             record("sloth_slo_info", "vector(1)", sloth_objective=f"{objective * 100:g}"),
         ],
         "alerts": [

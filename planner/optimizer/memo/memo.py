@@ -7,8 +7,10 @@ groups. Every candidate of a group gives that result, exactly or as an estimate 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
+from typing import Any
 
 from planner import operators as op
 from planner.errors import InvariantError
@@ -70,6 +72,8 @@ class Memo:
     workload: Workload
     groups: Mapping[Expr, Group]
     issued: int = 0
+    surveys: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    """What rules have worked out about it, since several ask the same."""
 
     def candidates(self) -> Iterator[Candidate]:
         for group in self.groups.values():
@@ -114,7 +118,7 @@ class Memo:
                 if isinstance(expr.operator, op.QueryOperator):
                     add(Offer(Computation.direct(expr)))
             add(offer)
-        for expr, group in groups.items():
+        for expr, group in islice(groups.items(), len(self.groups), None):
             if not group.candidates:
                 raise InvariantError(origin, f"nothing computes {expr.text}")
         return Memo(self.workload, groups, issued)

@@ -61,6 +61,18 @@ def placement_rejection(
     return None
 
 
+def reads_plainly(consumer: PhysicalCandidate) -> bool:
+    """Whether, in its own timing and context, the two rejections above ask only for its demand
+    and its kind of error, of a producer with no size and no clock."""
+    reader = consumer.computation
+    return not (
+        reader.size
+        or reader.layout
+        or consumer.placement.clock
+        or isinstance(reader.operator, op.SummaryEstimate)
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class Pruned:
     reason: PruneReason

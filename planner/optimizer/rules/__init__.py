@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from planner.errors import InputError, InvariantError
 from planner.ir.plan import Computation
+from planner.optimizer.budget import UNLIMITED, Budget
 from planner.optimizer.memo.memo import AS_WRITTEN, Memo, Offer
 from planner.optimizer.rules.avg_from_sum_count import AVG_FROM_SUM_COUNT
 from planner.optimizer.rules.closed_windows import CLOSED_WINDOWS
@@ -84,35 +86,39 @@ def _resolved(given: Iterable[str | Rule], known: Mapping[str, Rule]) -> dict[st
     return rules
 
 
-def apply_rules(memo: Memo, rules: Sequence[Rule], stage: str) -> tuple[Memo, list[RuleBound]]:
+def apply_rules(
+    memo: Memo, rules: Sequence[Rule], stage: str, budget: Budget = UNLIMITED
+) -> tuple[Memo, list[RuleBound]]:
     """The memo with the offers of a stage's rules, and the bounds that they hit."""
     rules = [rule for rule in rules if rule.engine is memo.workload.deployment.engine]
     subjects: dict[tuple[str, str], list[str]] = defaultdict(list)
 
     def apply(rule: Rule, seen: Memo) -> Memo:
         offers = []
-        for offer in dict.fromkeys(_offers(rule, seen)):
+        for offer in dict.fromkeys(_offers(rule, seen, budget)):
             if isinstance(offer, BoundHit):
                 subjects[rule.name, offer.bound].append(offer.subject)
             else:
                 offers.append(offer if isinstance(offer, Offer) else Offer(offer))
-        return memo.extended(offers, rule.name, reuses=stage == "pass2")
+        if not offers:
+            return memo
+        return memo.extended(budget.watch(offers), rule.name, reuses=stage == "pass2")
 
     for rule in (rule for rule in rules if rule.stage == stage):
-        before, memo = memo.groups, apply(rule, memo)
-        new = {expr: group for expr, group in memo.groups.items() if expr not in before}
+        before, memo = len(memo.groups), apply(rule, memo)
+        new = dict(islice(memo.groups.items(), before, None))
         for earlier in (other for other in rules if other.follows_up and new):
             memo = apply(earlier, replace(memo, groups=new))
     return memo, [RuleBound(rule, bound, tuple(hit)) for (rule, bound), hit in subjects.items()]
 
 
-def _offers(rule: Rule, memo: Memo) -> list[Computation | Offer | BoundHit]:
+def _offers(rule: Rule, memo: Memo, budget: Budget) -> list[Computation | Offer | BoundHit]:
     try:
-        offers = list(rule.offers(memo))
+        offers = list(budget.watch(rule.offers(memo)))
     except Exception as error:
         error.add_note(f"in the rule {rule.name}")
         raise
     for offer in offers:
-        if not isinstance(offer, Computation | Offer | BoundHit):
+        if not isinstance(offer, (Computation, Offer, BoundHit)):
             raise InvariantError(rule.name, f"it offered {offer!r:.80}, which is no Computation")
     return offers

@@ -10,13 +10,13 @@ Precondition: a step's value is final when it is computed, and is the same in ev
 samples that have not yet arrived.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from planner import operators as op
 from planner.ir.expr import Expr, ValueType
 from planner.ir.plan import Computation
-from planner.ir.time import ANY_TIME
+from planner.ir.time import ANY_TIME, Grid
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.rules.rule import Rule
 from planner.optimizer.rules.survey import evaluation_grids
@@ -25,14 +25,26 @@ from planner.optimizer.rules.survey import evaluation_grids
 def _offers(memo: Memo) -> Iterator[Computation]:
     places = _where_it_can_pay(memo)
     asked = evaluation_grids(memo)
+    # A scan that many contexts read has many grids, and only a finer one can serve another.
+    on_anchor: dict[str, dict[Grid, set[Expr]]] = defaultdict(lambda: defaultdict(set))
+    for expr, grids in asked.items():
+        for grid in grids:
+            if grid != ANY_TIME:
+                on_anchor[grid.anchor][grid].add(expr)
     for expr, grids in asked.items():
         keepable = expr.type in (ValueType.VECTOR, ValueType.SCALAR) and expr.settled
         known = [grid for grid in grids if grid != ANY_TIME]
         if keepable and known and expr.reads_data and expr in places:
             store = Expr(op.KeptSteps(), (expr,))
             # On a faster query's grid it does more steps, but may share what runs there anyway.
-            beneath = {grid for each in memo.reachable(expr) for grid in asked.get(each, ())}
-            for grid in sorted(g for g in beneath - {ANY_TIME} if any(map(g.contains, known))):
+            layouts = {
+                finer
+                for grid in known
+                for finer, there in on_anchor[grid.anchor].items()
+                if finer.contains(grid)
+                and (expr in there or not there.isdisjoint(memo.reachable(expr)))
+            }
+            for grid in sorted(layouts):
                 yield Computation.direct(store, layout=grid)
             yield Computation(expr, op.ReadKept(), (store,))
 

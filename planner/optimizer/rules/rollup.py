@@ -10,7 +10,7 @@ An average of averages weighs small groups too much, so averages, variances and 
 from their states, never from finished values.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import product
@@ -29,8 +29,10 @@ from planner.optimizer.rules.rule import BoundHit, Rule
 from planner.optimizer.rules.survey import at_each_size, clusters, restates_values
 from planner.optimizer.rules.widening import (
     MAX_EXAMINED,
+    Wider,
     covers_subsets,
     filtered,
+    filters,
     wide_selections,
     worthwhile_common,
 )
@@ -64,9 +66,8 @@ def _filters(
     wider, complete = wide_selections([chain.selection for chain in chains.values()], estimator)
     if not complete:
         yield BoundHit(_BOUND, members[0].text)
-    for member, chain in chains.items():
-        for step in filter(None, (filtered(member, chain, wide) for wide in wider)):
-            yield from at_each_size(memo, member, step)
+    for step in filters(chains, wider):
+        yield from at_each_size(memo, step.result, step)
 
 
 def _same_statistic(expr: Expr) -> Hashable | None:
@@ -108,14 +109,23 @@ def _regroupings(
         # What one member filters out on its way may be a narrower source for another.
         steps = (step for each in product(wanted, sources) for step in _steps(*each))
         sources |= dict.fromkeys([step.result for step in steps])
-    for member, source in product(wanted, sources):
+    for member, source in _pairs(wanted, list(sources)):
         if way := _steps(member, source):
             yield from at_each_size(memo, member, *way)
 
 
+def _pairs(wanted: list[Expr], sources: list[Expr]) -> Iterable[tuple[Expr, Expr]]:
+    """Each member with the sources that may have all of its series."""
+    chains = {expr: chain for expr in (*wanted, *sources) if (chain := chain_of(expr.inputs[0]))}
+    if not chains:
+        return product(wanted, sources)
+    wider = Wider([chains[source].selection for source in sources])
+    return ((e, sources[position]) for e in wanted for position in wider.than(chains[e].selection))
+
+
 def _steps(result: Expr, source: Expr) -> list[Computation]:
     """Filter the source down to the result's selection, and then regroup it."""
-    if not _grouping(source).refines(_grouping(result)):
+    if source == result or not _grouping(source).refines(_grouping(result)):
         return []
     middle = Expr(source.operator, result.inputs)
     steps = [] if middle == result else [regrouped(result, middle)]

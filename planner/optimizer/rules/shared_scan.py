@@ -18,7 +18,7 @@ from planner.ir.plan import Computation
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.rules.rule import BoundHit, Rule
 from planner.optimizer.rules.survey import clusters
-from planner.optimizer.rules.widening import filtered, wide_selections
+from planner.optimizer.rules.widening import filters, wide_selections
 
 
 def _kind(expr: Expr) -> str | None:
@@ -33,8 +33,7 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
         wider, complete = wide_selections([c.selection for c in chains.values()], estimator)
         if not complete:
             yield BoundHit("one common scan for all selectors of a metric", scans[0].text)
-        for scan, chain in chains.items():
-            yield from filter(None, (filtered(scan, chain, wide) for wide in wider))
+        yield from filters(chains, wider)
 
 
 SHARED_SCAN = Rule(

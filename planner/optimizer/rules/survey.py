@@ -3,42 +3,75 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
+from functools import wraps
+from typing import TypeVar
 
 from planner import operators as op
 from planner.functions.accumulators import COUNT, MAX, MIN, SUM
-from planner.ir.expr import Expr, ValueType, postorder
+from planner.ir.expr import Expr, ValueType
 from planner.ir.plan import Computation, Size
 from planner.ir.schedule import Schedule
-from planner.ir.time import ANY_TIME, Grid
+from planner.ir.time import Grid
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.rules.widths import ragged_widths, source_of, widely_selected
 
-_Visit = tuple[Expr, Grid | None, int]
-"""A group, the grid that it is asked on (None if pinned), and the offsets above it."""
+_Visit = tuple[Expr, int, int]
+"""A group, the number of the grid that it is asked on (0 if pinned), and the offsets above it."""
 
 
+T = TypeVar("T")
+
+
+def _once(survey: Callable[[Memo], T]) -> Callable[[Memo], T]:
+    @wraps(survey)
+    def remembered(memo: Memo) -> T:
+        if survey not in memo.surveys:
+            memo.surveys[survey] = survey(memo)
+        found: T = memo.surveys[survey]
+        return found
+
+    return remembered
+
+
+@_once
 def evaluation_grids(memo: Memo) -> dict[Expr, list[Grid]]:
     """For each group, the grids on which it is asked for times that have settled.
 
     That leaves out times pinned by `@`, and times that have not yet come.
     """
+    numbers: dict[Grid | None, int] = {None: 0}  # A number is quicker to hash than its grid.
+    listed: list[Grid | None] = [None]
 
-    def below(visit: _Visit) -> Iterator[_Visit]:
-        expr, grid, delay = visit
-        match expr.operator:
-            case op.Range(window) if grid is not None:
-                grid, delay = (grid if window.at is None else None), delay + window.offset
-            case op.Steps(step) if grid is not None:
-                grid = Grid(step)
-        for operand in memo.operands(expr):
-            yield operand, grid, delay
+    def numbered(grid: Grid) -> int:
+        if (number := numbers.setdefault(grid, len(listed))) == len(listed):
+            listed.append(grid)
+        return number
 
-    roots: list[_Visit] = [(q.expr, q.schedule.demand.grid, 0) for q in memo.workload.queries]
-    grids: dict[Expr, set[Grid]] = defaultdict(set)
-    for expr, grid, delay in postorder(roots, below):
-        if grid is not None and delay >= 0:
-            grids[expr].add(grid)
-    return {expr: sorted(grids[expr]) for expr in memo.groups if expr in grids}
+    seen: set[_Visit] = {
+        (query.expr, numbered(query.schedule.demand.grid), 0) for query in memo.workload.queries
+    }
+    asked: dict[Expr, set[int]] = defaultdict(set)
+    waiting = list(seen)
+    for expr, grid, delay in waiting:  # The list grows as we go.
+        operator = expr.operator
+        if grid and delay >= 0:
+            asked[expr].add(grid)
+        if grid and isinstance(operator, op.Range):
+            grid, delay = (
+                (grid if operator.window.at is None else 0),
+                delay + operator.window.offset,
+            )
+        elif grid and isinstance(operator, op.Steps):
+            grid = numbered(Grid(operator.step))
+        for operand in memo.groups[expr].operands:
+            if (visit := (operand, grid, delay)) not in seen:
+                seen.add(visit)
+                waiting.append(visit)
+    return {
+        expr: sorted(filter(None, map(listed.__getitem__, asked[expr])))
+        for expr in memo.groups
+        if expr in asked
+    }
 
 
 def clusters(memo: Memo, kind: Callable[[Expr], Hashable | None]) -> list[list[Expr]]:
@@ -52,26 +85,29 @@ def clusters(memo: Memo, kind: Callable[[Expr], Hashable | None]) -> list[list[E
     counts = Counter(kinds.values())
     if not (kinds := {expr: found for expr, found in kinds.items() if counts[found] > 1}):
         return []
+    found_clusters: dict[tuple[int, ...], list[Expr]] = {}
+    for circle in _circles(memo):
+        members: dict[Hashable, list[Expr]] = defaultdict(list)
+        for expr in sorted(kinds.keys() & circle, key=lambda expr: memo.groups[expr].number):
+            members[kinds[expr]].append(expr)
+        for alike in members.values():
+            if len(alike) > 1:
+                found_clusters[tuple(memo.groups[expr].number for expr in alike)] = alike
+    return [cluster for _, cluster in sorted(found_clusters.items())]
+
+
+@_once
+def _circles(memo: Memo) -> list[list[Expr]]:
     roots: dict[Schedule, list[Expr]] = defaultdict(list)
     for query in memo.workload.queries:
         roots[query.schedule].append(query.expr)
-    circles = [list(memo.reachable(*each)) for each in roots.values()]
     on_the_epoch, many_selections = [], widely_selected(memo.workload)
     for expr, grids in evaluation_grids(memo).items():
         if ragged_widths(expr, memo.workload) and source_of(expr.inputs[0]) not in many_selections:
             on_the_epoch += [expr, *expr.inputs[0].inputs]  # and the stream that fills its panes
-        elif any(grid != ANY_TIME and not grid.anchor for grid in grids):
+        elif any(grid.is_on_epoch for grid in grids):
             on_the_epoch.append(expr)
-    circles.append(on_the_epoch)
-    found_clusters: dict[tuple[int, ...], list[Expr]] = {}
-    for circle in circles:
-        members: dict[Hashable, list[Expr]] = defaultdict(list)
-        for expr in sorted(kinds.keys() & circle, key=lambda each: memo.groups[each].number):
-            members[kinds[expr]].append(expr)
-        for each in members.values():
-            if len(each) > 1:
-                found_clusters[tuple(memo.groups[expr].number for expr in each)] = each
-    return [cluster for _, cluster in sorted(found_clusters.items())]
+    return [*(list(memo.reachable(*exprs)) for exprs in roots.values()), on_the_epoch]
 
 
 def sizes(memo: Memo, state: Expr) -> list[Size | None]:

@@ -23,6 +23,7 @@ from planner.optimizer.memo.memo import Memo
 from planner.optimizer.rules.identities import united
 from planner.optimizer.rules.rule import BoundHit, Rule
 from planner.optimizer.rules.survey import at_each_size, clusters, restates_values
+from planner.optimizer.rules.widening import Wider
 
 MAX_PARTS = 6
 """With more possible parts than this, only the union of them all is tried."""
@@ -38,6 +39,8 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
     """Only the last union on the way up is offered, which has the least to merge. One at every
     level would give the search many ways to do the same thing. A whole that a rule made up gets
     one only if something else than its own parts can be filtered from it."""
+    if not (found := list(_unions(memo))):
+        return
     consumers, filtered = defaultdict(list), defaultdict(set)
     for candidate in memo.candidates():
         if isinstance(candidate.computation.operator, op.KeyFilter):
@@ -46,7 +49,6 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
             for operand in candidate.computation.operands:
                 consumers[operand].append(candidate.computation.result)
     roots = {query.expr for query in memo.workload.queries}
-    found = list(_unions(memo))
     wholes = {step.result for step in found if isinstance(step, Computation)}
     for step in found:
         if isinstance(step, BoundHit):
@@ -67,10 +69,14 @@ def _unions(memo: Memo) -> Iterator[Computation | BoundHit]:
         for label in sorted({matcher.label for each in members for matcher in each.matchers}):
             for selection in members:
                 alike[label, apart_from(selection, label)].append(selection)
-        for selections in alike.values():
-            for whole in selections:
-                inside = [each for each in selections if narrowing(each, whole)]
-                yield from _splits(members, whole, inside)
+        for selections in (listed for listed in alike.values() if len(listed) > 1):
+            wider, inside = Wider(selections), defaultdict(list)
+            for part in selections:
+                for position in wider.than(part):
+                    if narrowing(part, selections[position]):
+                        inside[position].append(part)
+            for position in sorted(inside):
+                yield from _splits(members, selections[position], inside[position])
 
 
 def _splits(

@@ -1,6 +1,7 @@
 """Which wider selections are worth reading a narrower one from."""
 
-from collections.abc import Callable, Container, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import TypeVar
@@ -11,13 +12,53 @@ from planner.cardinality import Estimator
 from planner.ir.expr import Expr
 from planner.ir.implication import common, narrowing
 from planner.ir.plan import Computation
-from planner.ir.selection import Selection
+from planner.ir.selection import Matcher, MatchOp, Selection
 
 MAX_EXAMINED = 6
 """In a larger cluster, a bound is taken to be hit without looking at each subset."""
 
 T = TypeVar("T")
 S = TypeVar("S")
+
+
+class Wider:
+    """Finds the selections that may hold a narrower one without trying each of thousands.
+
+    Each is filed under its rarest matcher that names one value or a variable.
+    """
+
+    def __init__(self, selections: Sequence[Selection]) -> None:
+        counts = Counter(matcher for selection in selections for matcher in selection.matchers)
+        self._unfiled: list[int] = []
+        self._by_matcher: dict[Matcher, list[int]] = defaultdict(list)
+        self._by_label: dict[str, list[int]] = defaultdict(list)
+        for position, selection in enumerate(selections):
+            if named := [m for m in selection.matchers if m.parameters or m.op is MatchOp.EQUAL]:
+                rarest = min(named, key=counts.__getitem__)
+                self._by_matcher[rarest].append(position)
+                self._by_label[rarest.label].append(position)
+            else:
+                self._unfiled.append(position)
+
+    def than(self, narrow: Selection) -> list[int]:
+        """Their positions, in order. `narrowing` fails for all the others."""
+        found = set(self._unfiled)
+        tests = Counter(matcher.label for matcher in narrow.matchers)
+        for matcher in narrow.matchers:
+            if matcher.parameters or (matcher.op is MatchOp.EQUAL and tests[matcher.label] == 1):
+                found.update(self._by_matcher.get(matcher, ()))
+            else:
+                found.update(self._by_label.get(matcher.label, ()))
+        return sorted(found)
+
+
+def filters(chains: Mapping[Expr, Chain], selections: Sequence[Selection]) -> Iterator[Computation]:
+    """Every way to filter one of the groups from its chain over one of the selections."""
+    wider = Wider(selections)
+    for narrow, chain in chains.items():
+        for position in wider.than(chain.selection):
+            if step := filtered(narrow, chain, selections[position]):
+                yield step
 
 
 def filtered(narrow: Expr, chain: Chain, wide: Selection) -> Computation | None:
@@ -51,7 +92,8 @@ def wide_selections(
     """The selections and what covers them all, and whether that leaves none out that
     could pay: one for just some of them."""
     offered = dict.fromkeys(selections)
-    distinct = list(offered)
+    if len(distinct := list(offered)) == 1:
+        return distinct, True
     # `a="1"` and `a="2"` have all series in common. Asking for `a=~"1|2"` too must not lose that.
     written = set.intersection(*(set(each.matchers) for each in distinct))
     for wide in (common(distinct), replace(distinct[0], matchers=tuple(written))):

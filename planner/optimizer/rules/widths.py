@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import lru_cache
 from math import log, sqrt
 
 from planner import operators as op
@@ -50,6 +51,7 @@ def balanced(length: int, sample_interval: float) -> list[int]:
     return sorted(sorted(fitting, key=lambda width: abs(log(width / balance)))[:2])
 
 
+@lru_cache(maxsize=4096)
 def source_of(panes: Expr) -> Expr:
     """Chains on one metric are offered each other's layouts, since at one layout they can be
     filled from one scan, whatever their states and matchers."""

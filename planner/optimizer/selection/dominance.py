@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import replace
 from math import isfinite
 
-from planner import operators as op
 from planner.ir.plan import Timing
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Maintenance
+from planner.optimizer.physical.ingestion import only_folding_gains_from_ingestion, touches_samples
 from planner.optimizer.physical.space import Pruned, Space
 from planner.optimizer.selection.prices import Prices
 from planner.optimizer.selection.trees import cheapest_trees
@@ -31,22 +31,25 @@ def _uncostable(space: Space, prices: Prices) -> dict[int, Pruned]:
 
 
 def _needless_ingestion(space: Space, _: Prices) -> dict[int, Pruned]:
-    """Only folding samples into panes gains from running at ingestion time.
-
-    Everything above that can move to query-time maintenance together, at the same work, provided
-    that results may be kept there and that ingestion-time CPU is no cheaper.
-    """
-    deployment = space.memo.workload.deployment
-    if not deployment.keep_results or deployment.unit_costs.ingestion_weight < 1:
+    if not only_folding_gains_from_ingestion(space.memo.workload.deployment):
         return {}
+    placed = [(n, space.candidates[n]) for n in space.producers]
+    ingested = {
+        candidate.computation.result
+        for _, candidate in placed
+        if candidate.placement.timing is Timing.INGESTION
+        and not touches_samples(candidate.computation)
+    }
     twins: dict[object, dict[Timing, int]] = defaultdict(dict)
-    for number in space.producers:
-        each = space.candidates[number]
-        at, computation = each.placement, each.computation
-        if isinstance(at.context, Maintenance) and not any(
-            isinstance(e.operator, op.Scan) for e in (computation.result, *computation.operands)
+    for number, candidate in placed:
+        at, computation = candidate.placement, candidate.computation
+        if (
+            computation.result in ingested
+            and isinstance(at.context, Maintenance)
+            and not touches_samples(computation)
         ):
-            same = computation.result, each.logical.index, each.metric, at.context, at.demand
+            index = candidate.logical.index
+            same = computation.result, index, candidate.metric, at.context, at.demand
             twins[same][at.timing] = number
     return {
         of[Timing.INGESTION]: Pruned(PruneReason.DOMINATED, of[Timing.QUERY])

@@ -44,13 +44,18 @@ def _relax(
     while waiting:
         improved = set()
         for number in waiting:
-            if edges := retention.get(number):
-                below, only = min((cost[each] + edges[each], each) for each in producers[number][0])
-                best: tuple[int, ...] = (only,)
+            total, slots = node[number], producers[number]
+            best: tuple[int, ...]
+            if len(slots) != 1:
+                best = tuple([min(options, key=known) for options in slots])
+                total += join(map(known, best)) if best else 0.0
+            elif edges := retention.get(number):
+                below, store = min([(cost[option] + edges[option], option) for option in slots[0]])
+                total, best = total + below, (store,)
             else:
-                best = tuple([min(options, key=known) for options in producers[number]])
-                below = join(map(known, best)) if best else 0.0
-            if (total := node[number] + below) < cost[number]:
+                best = slots[0] if len(slots[0]) == 1 else (min(slots[0], key=known),)
+                total += cost[best[0]]
+            if total < cost[number]:
                 cost[number], inputs[number] = total, best
                 improved.add(number)
         waiting = () if improved.isdisjoint(late) else numbers
