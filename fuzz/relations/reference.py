@@ -215,7 +215,7 @@ def _passes(matcher: ast.Matcher, value: str) -> bool:
         return (value == matcher.value) is (matcher.op == ast.MatchOp.Equal)
     if not re.fullmatch(r"([\w/|-]|\.[*+]?)*", matcher.value):
         raise UnknownError  # Python and RE2 agree on little more.
-    return bool(re.fullmatch(matcher.value, value)) is (matcher.op == ast.MatchOp.Re)
+    return bool(re.fullmatch(matcher.value, value, re.DOTALL)) is (matcher.op == ast.MatchOp.Re)
 
 
 def _is_plain(modifier: ast.BinModifier) -> bool:

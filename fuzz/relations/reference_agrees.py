@@ -28,7 +28,7 @@ def _check(trial: Trial) -> Outcome | None:
     texts = {
         entry["id"]: entry["promql"]
         for entry in trial.case.workload["queries"]
-        if "promql" in entry
+        if "promql" in entry and "@ -" not in entry["promql"]  # The parser panics before 1970.
     }
     if not texts:
         return None

@@ -5,21 +5,31 @@ from itertools import accumulate, cycle, islice
 from math import isfinite
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fuzz.case import GAP, LABELS, RESET, STALE, Recipe
+from fuzz.case import GAP, RESET, STALE, Recipe
+from fuzz.relations.series import series_for
 from planner import operators as op
-from planner.ir.expr import walk
-from planner.ir.selection import NAME_LABEL, MatchOp, Selection
+from planner.arrays import Floats
+from planner.functions.histograms import VMRANGE
+from planner.ir.facts import Source
+from planner.ir.selection import NAME_LABEL
 from planner.ir.time import ALL_TIME, MINUTE, SECOND, Window
 from planner.ir.workload import Workload
 from planner.optimizer.physical.baseline import baseline_plan
-from planner.runtime.labels import Labels, label_set
+from planner.runtime.labels import Labels, updated, value_of
 from planner.runtime.samples import Samples
 from planner.runtime.timeline import evaluation_frame, evaluation_times
 
-_SERIES = ("aaa", "aba", "bab", "bb ", "c a", "aab", " bb")
-"""Each is a value for each of `LABELS`, or a space where that label is absent."""
-_BUCKETS = ("0.5", "2", "+Inf")
+_BOUNDS = (
+    ("0.5", "2", "+Inf"),
+    ("0.1", "0.5", "2", "+Inf"),
+    ("0.5", "2", "+Inf"),
+    ("-1", "0", "0.5", "5e-1", "+Inf"),
+    ("0.5", "2"),
+)
+"""Histograms take these in turn. One has a bound twice, and one lacks the last."""
+_RANGES = ("0...1.000e-01", "1.000e-01...2.500e-01", "5.000e-01...1.000e+00", "2.000e+00...+Inf")
 _SPREAD = 24
 """About how many samples lie evenly over the whole history."""
 _LAST_MINUTES = 6 * MINUTE
@@ -29,24 +39,46 @@ _SPACINGS = (15 * SECOND, *(MINUTE * minutes for minutes in (1, 5, 30, 60, 360, 
 def samples_for(workload: Workload, recipe: Recipe, end: int) -> Samples:
     """Every other series lies `recipe.shift` from the round times and edges that the rest have.
     Every third has half as many samples, so that a wrong weight shows."""
-    if not (series := dict(_series(workload))):
+    if not (series := series_for(workload)):
         return Samples.empty()
-    times = sample_times(workload, recipe, end)
-    owners, at, values, stale = [], [], [], []
-    for number, selection in enumerate(series.values()):
-        source = workload.facts.sources(selection)[0]
-        pattern = recipe.patterns[number % len(recipe.patterns)]
-        items = list(islice(cycle(pattern), number, number + len(times)))
-        levels = _levels(items, number, counter=source.counter, signed=not source.non_negative)
-        points = zip(times, items, levels, strict=True)
-        for time, item, level in islice(points, 0, None, 2 if number % 3 == 2 else 1):
-            if item != GAP:
-                owners.append(number)
-                at.append(time + recipe.shift * (number % 2))
-                values.append(level)
-                stale.append(item == STALE)
-    rows, moments = np.array([owners, at], dtype=np.int64)
-    return Samples.gather(list(series), rows, moments, np.array(values), np.array(stale, bool))
+    times = np.array(sample_times(workload, recipe, end))
+    labels, columns = [], []
+    for number, (own, source) in enumerate(series.items()):
+        items = _items(recipe, number, len(times))
+        kept = np.flatnonzero(items != GAP)[:: 2 if number % 3 == 2 else 1]
+        at, stale = times[kept] + recipe.shift * (number % 2), items[kept] == STALE
+        for bucket, levels in _buckets(own, source, recipe, number, len(times)):
+            columns.append((np.full(len(kept), len(labels)), at, levels[kept], stale))
+            labels.append(bucket)
+    return Samples.gather(labels, *map(np.concatenate, zip(*columns, strict=True)))
+
+
+def _items(recipe: Recipe, number: int, count: int) -> NDArray[np.str_]:
+    pattern = recipe.patterns[number % len(recipe.patterns)]
+    return np.array(list(islice(cycle(pattern), number, number + count)))
+
+
+def _buckets(
+    labels: Labels, source: Source, recipe: Recipe, number: int, count: int
+) -> Iterator[tuple[Labels, Floats]]:
+    """A series and its values, or all the buckets of a histogram."""
+
+    def levels(part: int) -> Floats:
+        # Some series tie with the first, and have the very numbers that queries compare with.
+        own = 0 if number % 7 == 5 else number + part
+        items = _items(recipe, own, count).tolist()
+        return np.array(_levels(items, own, counter=source.counter, signed=not source.non_negative))
+
+    if not value_of(labels, NAME_LABEL).endswith("_bucket"):
+        yield labels, levels(0)
+    elif VMRANGE in source.labels:
+        for part, bounds in enumerate(_RANGES[number % 2 :]):
+            yield updated(labels, {VMRANGE: bounds}), levels(part)
+    else:
+        total = np.zeros(count)
+        for part, bound in enumerate(_BOUNDS[number % len(_BOUNDS)]):
+            total = total + levels(part) if (number + part) % 3 != 1 else total
+            yield updated(labels, {"le": bound}), total
 
 
 def _levels(items: Sequence[str], number: int, *, counter: bool, signed: bool) -> list[float]:
@@ -59,26 +91,6 @@ def _levels(items: Sequence[str], number: int, *, counter: bool, signed: bool) -
     rises = zip(items, (number if isfinite(number) else 0.0 for number in numbers), strict=True)
     totals = accumulate(rises, lambda sum_, r: 0.0 if r[0] == RESET else sum_ + r[1], initial=0.0)
     return [t if isfinite(n) else n for t, n in zip(list(totals)[1:], numbers, strict=True)]
-
-
-def _series(workload: Workload) -> Iterator[tuple[Labels, Selection]]:
-    """The usual series of each metric, and more that pass whatever else a selector asks for."""
-    for expr in walk(*(query.expr for query in workload.queries)):
-        if not isinstance(expr.operator, op.Scan) or expr.operator.selection.rows:
-            continue
-        selection = expr.operator.selection
-        asked = {
-            matcher.label: value
-            for matcher in selection.matchers
-            for value in matcher.value.split("|")[:1]
-            if matcher.op in (MatchOp.EQUAL, MatchOp.REGEX)
-            and (matcher.label not in LABELS or value not in ("", *"abc"))
-        }
-        name = selection.metric or asked.get(NAME_LABEL, "metric")
-        for usual in _SERIES:
-            labels = dict(zip(LABELS, map(str.strip, usual), strict=True))
-            for bucket in _BUCKETS if name.endswith("_bucket") else ("",):
-                yield label_set({**labels, "le": bucket, **asked, NAME_LABEL: name}), selection
 
 
 def sample_times(workload: Workload, recipe: Recipe, end: int) -> list[int]:

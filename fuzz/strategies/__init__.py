@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from fuzz.case import Case, Document, Language
 from fuzz.strategies.data import CHOICES, TODAY, recipes
-from fuzz.strategies.near_misses import near_miss_cases
-from fuzz.strategies.workloads import promql_workloads, sql_workloads
+from fuzz.strategies.near_misses import sql_near_misses
+from fuzz.strategies.promql import promql_cases, promql_near_misses
+from fuzz.strategies.workloads import sql_workloads
 
 __all__ = ["cases", "near_miss_cases"]
 
@@ -23,6 +24,14 @@ def cases(
     language = Language(language or draw(_MIX))
     seeds = [seed for seed in seed_queries if Language.of(seed) is language]
     if language is Language.PROMQL:
-        return Case(draw(promql_workloads(seeds)), draw(CHOICES), draw(recipes()))
+        return draw(promql_cases(seeds))
     workload, in_duckdb = draw(sql_workloads(seeds))
     return Case(workload, draw(CHOICES), draw(recipes(earliest=TODAY)), in_duckdb)
+
+
+def near_miss_cases(turn: int, language: Language | None = None) -> st.SearchStrategy[Case]:
+    """Wide workloads of one query and its near copies. One in six is SQL."""
+    if language is not None:
+        return (sql_near_misses if language is Language.SQL else promql_near_misses)(turn)
+    rounds, place = divmod(turn, 6)
+    return promql_near_misses(turn - rounds) if place < 5 else sql_near_misses(rounds)

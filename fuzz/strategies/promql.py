@@ -1,152 +1,226 @@
-"""PromQL texts that overlap, and a few in MetricsQL."""
+"""Workloads of one PromQL or MetricsQL query and its near copies."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
-from fuzz.strategies.themes import variations
+from fuzz.case import GAP, LABELS, RESET, Case, Document, Recipe, text_of
+from fuzz.promql.copies import Change, near_copies
+from fuzz.promql.drawing import GAUGE, INFO, VMRANGE_BUCKETS, Grammar, Pick, Taste
+from fuzz.promql.tree import Call, Node, Selector, places, text
+from fuzz.promql.vocabulary import names, vocabulary
+from fuzz.strategies.data import CHOICES, TODAY, recipes
+from fuzz.strategies.workloads import DEPLOYMENTS, SCHEDULES, TARGETS, document, for_text, mostly
+from planner.analysis.selections import selections_in
+from planner.frontend.promql import lower
+from planner.ir.expr import ValueType
+from planner.ir.time import SECOND
 
-GAUGE, COUNTER = "latency", "requests_total"
+T = TypeVar("T")
 
-_MATCHERS = (
-    "",
-    "",
-    'job="a"',
-    'job="b"',
-    'job!="a"',
-    'job=~"a|b"',
-    'zone="a"',
-    'job="a",zone="b"',
-    'code!~"b.*"',
-    'job!="a",job!="b"',
-    'zone=""',
+_ALGEBRA = (
+    *(Change.FUNCTION, Change.AGGREGATION, Change.GROUPING, Change.MATCHER) * 3,
+    *(Change.PARTITION, Change.PARAMETER, Change.OUTER),
 )
-_ALTERNATIVES = ('job="a" or zone="b"', 'job="a",code="b" or job="b"')
-_WINDOWS = ("5m", "1m", "10m", "1h", "90s", "30m", "6h", "1d")
-_MODIFIERS = (*[""] * 16, " offset 1m", " offset 1h", " offset 7s", " offset -1m", " @ end()")
-
-# In a template, S stands for a selector, R for a range of it, V for a vector and G for a grouping.
-_SERIES = (
-    "sum_over_time(R)",
-    "S",
-    "rate(R)",
-    "quantile_over_time(0.9, R)",
-    "max_over_time(R)",
-    "increase(R)",
-    "quantile_over_time(0.5, R)",
-    "avg_over_time(R)",
-    "count_over_time(R)",
-    "min_over_time(R)",
-    "rate(R)",
+_TIME = (
+    *(Change.RANGE, Change.OFFSET, Change.FUNCTION) * 3,
+    *(Change.STEP, Change.AT, Change.GROUPING, Change.MATCHER, Change.OUTER),
 )
-_RARER_SERIES = (
-    "stddev_over_time(R)",
-    "last_over_time(R)",
-    "irate(R)",
-    "delta(R)",
-    "changes(R)",
-    "resets(R)",
-    "deriv(R)",
-    "predict_linear(R, 60)",
-    "absent_over_time(R)",
-    "mad_over_time(R)",
-    "timestamp(S)",
-    "(increase(R) - rate(R))",
-    "distinct_over_time(R)",
-    "median_over_time(R)",
-    "distinct_over_time(R)",
-)
-_ACROSS = (
-    "V",
-    "sum G (V)",
-    "V",
-    "sum G (V)",
-    "max G (V)",
-    "avg G (V)",
-    "count G (V)",
-    "quantile G (0.9, V)",
-    "topk G (5, V)",
-    "min G (V)",
-    "topk G (2, V)",
-)
-_RARER_ACROSS = ("stddev G (V)", "bottomk G (3, V)", "group G (V)", "quantile G (0.5, V)")
-_GROUPINGS = (
-    "by (job)",
-    "by (job, zone)",
-    "by ()",
-    "by (zone)",
-    "without (code)",
-    "by (code, job, zone)",
-    "without (code, zone)",
-)
-# W stands for a second vector, which is a variation of the first.
-_OUTER = (
-    "V * 2",
-    "V > 1",
-    "V / W",
-    "V + W",
-    "V or W",
-    "V unless W",
-    "abs(V)",
-    "sum(V)",
-    "max_over_time(V[10m:1m])",
-    "avg_over_time(V[1h:30s])",
-    "quantile_over_time(0.9, V[30m:1m])",
-    "V * on () group_left () vector(2)",
-)
+_ESTIMATES = (*[Change.OUTER] * 3, Change.PARAMETER, Change.OPERATOR, Change.SIDES, Change.GROUPING)
+_ANY = (*Change, Change.PARAMETER, Change.PARAMETER, Change.MATCHING, Change.OPERATOR)
+
+_ONCE = st.just({"every": "once"})
+_REPEATING = SCHEDULES.filter(lambda schedule: schedule.get("every") != "once")
+_GRAPH = st.just({"every": "once", "range": {"span": "4m", "step": "30s"}})
+_NO_STORES = {"ingestion": False, "keep_results": False}
+"""Stores would swamp the few offers that one-off queries are there to try."""
+_LIVELY = ("2", "7", "1", "2", GAP, "250", RESET, "-3")
+_DENSE = Recipe((("2", "7", "1", "250", "3"),), spacing=2 * SECOND)
+"""Many different values. A sketch of a few is exact, and would keep any promise."""
 
 
-@dataclass(frozen=True, slots=True)
-class Parts:
-    metric: str
-    matchers: str
-    window: str
-    modifier: str
-    series: str
-    across: str
-    grouping: str
-    outer: str = "V"
-    """Over the rest as V. Its W is the same with a short window."""
+def picking(draw: st.DrawFn) -> Pick:
+    """For a `Grammar` inside a composite strategy."""
 
-    @property
-    def text(self) -> str:
-        selector = f"{self.metric}{{{self.matchers}}}" if self.matchers else self.metric
-        ranged = f"{selector}[{self.window}]"
-        series = _fill(self.series, S=selector + self.modifier, R=ranged + self.modifier)
-        inner = _fill(self.across, G=self.grouping, V=series)
-        other = replace(self, window="2m", outer="V").text if "W" in self.outer else ""
-        return _above(self.outer, inner, other)
+    def pick(options: Sequence[T]) -> T:
+        return options[draw(_positions(len(options)))]
 
-    @property
-    def partition(self) -> list[str]:
-        """The query over two halves of its metric, and over all of it."""
-        return [replace(self, matchers=matchers).text for matchers in ('job="a"', 'job!="a"', "")]
+    return pick
 
 
-def _above(outer: str, text: str, other: str) -> str:
-    # A subquery cannot follow `offset` or `@` without parentheses.
-    return _fill(outer, V=f"({text})" if "V[" in outer else text, W=other)
-
-
-def _fill(template: str, **parts: str) -> str:
-    return template.translate(str.maketrans(parts))
-
-
-_PARTS = {
-    "metric": st.sampled_from((GAUGE, GAUGE, COUNTER)),
-    "matchers": st.sampled_from(_MATCHERS * 4 + _ALTERNATIVES),
-    "window": st.sampled_from(_WINDOWS),
-    "modifier": st.sampled_from(_MODIFIERS),
-    "series": st.sampled_from(_SERIES * 5 + _RARER_SERIES),
-    "across": st.sampled_from(_ACROSS * 3 + _RARER_ACROSS),
-    "grouping": st.sampled_from(_GROUPINGS),
-}
-themes = st.builds(Parts, **_PARTS)
+@cache
+def _positions(count: int) -> st.SearchStrategy[int]:
+    return st.sampled_from(range(count))
 
 
 @st.composite
-def texts(draw: st.DrawFn, theme: Parts) -> str:
-    text = draw(variations(theme, _PARTS)).text
-    outer = draw(st.sampled_from(("V",) * 30 + _OUTER))
-    other = draw(variations(theme, _PARTS)).text if "W" in outer else ""
-    return _above(outer, text, other)
+def queries(
+    draw: st.DrawFn, most: int = 4, *, taste: Taste = Taste.SHARED, metricsql: bool = False
+) -> list[str]:
+    """The texts of one instant vector and its near copies, for data around `TODAY`."""
+    grammar = Grammar(picking(draw), taste, metricsql, TODAY // SECOND)
+    root = grammar.vector(grammar.pick((0, 1, 0, 1, 2)))
+    return [text(copy) for copy in near_copies(grammar, root, (*_ALGEBRA, *_TIME, *Change), most)]
+
+
+@st.composite
+def promql_cases(draw: st.DrawFn, seeds: Sequence[Document] = (), focus: str | None = None) -> Case:
+    """A few queries, since each relation plans them again."""
+    pick, data = picking(draw), draw(recipes())
+    taste = pick((*[Taste.SHARED] * 5, Taste.ESTIMATED, Taste.ESTIMATED, Taste.ANY))
+    grammar = _grammar(pick, taste, data, focus)
+    depth = pick((0, 0, 0, 0, 1, 1))
+    root = grammar.having(focus, 0) if focus else grammar.query(depth)
+    # Most faults need two queries, and a small workload is planned many times faster.
+    count = pick((1, 2, 2, 2, 2, 3, 3, 3, 4, 6))
+    copies = near_copies(grammar, root, (*_ALGEBRA, *_TIME, *Change), count)
+    schedule, target = draw(SCHEDULES), draw(TARGETS) if _is_estimated(root) else None
+    entries = [
+        # Most queries have the first one's schedule and target, since that is where work is shared.
+        _entry(written, draw(mostly(schedule, SCHEDULES)), draw(mostly(target, TARGETS)))
+        for copy in copies
+        for written in [pick(seeds) if seeds and grammar.one_in(2) else _keyed(copy)]
+    ]
+    if len(entries) < 6 and grammar.one_in(6):
+        entries.append(_entry(_keyed(root), draw(SCHEDULES), draw(mostly(target, TARGETS))))
+    deployment = {**draw(DEPLOYMENTS), **_settings(grammar)}
+    return Case(promql_document(pick, entries, deployment), draw(CHOICES), data)
+
+
+def on_prometheus(case: Case) -> Case:
+    """The same, for an engine that can only record rules. Its plans cannot be run here."""
+    return replace(case, workload={**case.workload, "deployment": {"engine": "prometheus"}})
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Kind:
+    taste: Taste
+    changes: Sequence[Change]
+    most: int
+    """How many copies it has, of each query."""
+    depths: Sequence[int]
+    schedules: st.SearchStrategy[Document]
+    repeats: bool = False
+    roots: int = 1
+
+
+_OF_ALGEBRA = _Kind(Taste.SHARED, _ALGEBRA, 9, (0, 0, 0, 1), _ONCE)
+_OF_NESTING = _Kind(Taste.SHARED, (*_ALGEBRA, *Change), 8, (1, 1, 2), _ONCE)
+_OF_TIME = _Kind(Taste.SHARED, _TIME, 3, (0, 0, 1), _REPEATING, repeats=True)
+_OF_ESTIMATES = _Kind(Taste.ESTIMATED, _ESTIMATES, 6, (0, 1, 1), _ONCE)
+_OF_EVERYTHING = _Kind(Taste.ANY, _ANY, 2, (0, 0, 1), _GRAPH, roots=4)
+_OF_EVERYTHING_KEPT = _Kind(Taste.ANY, _TIME, 2, (0, 1), _REPEATING, repeats=True)
+_KINDS = (
+    *(_OF_ALGEBRA, _OF_EVERYTHING, _OF_TIME, _OF_ESTIMATES, _OF_ALGEBRA, _OF_EVERYTHING),
+    *(_OF_NESTING, _OF_TIME, _OF_ALGEBRA, _OF_EVERYTHING, _OF_ESTIMATES, _OF_EVERYTHING_KEPT),
+)
+
+
+def promql_near_misses(turn: int, focus: str | None = None) -> st.SearchStrategy[Case]:
+    """Each is planned once, not once for each relation, so it can have many queries.
+
+    The kinds take turns, and so does everything that can be called. Chance alone would leave some
+    function out for hundreds of turns.
+    """
+    rounds, place = divmod(turn, len(_KINDS))
+    kind, listed = _KINDS[place], names()
+    number = rounds * _KINDS.count(kind) + _KINDS[:place].count(kind)
+    if focus or kind.taste is not Taste.ANY:
+        return _near_misses(kind, [focus] * kind.roots)
+    # A stride, since neighbours in the tables are alike.
+    stride = -(-len(listed) // kind.roots)
+    return _near_misses(
+        kind, [listed[(number + n * stride) % len(listed)] for n in range(kind.roots)]
+    )
+
+
+@st.composite
+def _near_misses(draw: st.DrawFn, kind: _Kind, featured: Sequence[str | None]) -> Case:
+    pick, data = picking(draw), draw(recipes())
+    estimates = kind.taste is Taste.ESTIMATED
+    if estimates:
+        data = replace(data, patterns=_DENSE.patterns, spacing=_DENSE.spacing)
+    elif not pick((False, False, True)):  # A drawn pattern may hide a sum under a NaN.
+        data = replace(data, patterns=(_LIVELY, *data.patterns[1:]))
+    schedule, entries = draw(kind.schedules), []
+    if kind.schedules is _GRAPH and pick((False, True)):
+        schedule = draw(_ONCE)
+    for name in featured:
+        grammar, depth = _grammar(pick, kind.taste, data, name), pick(kind.depths)
+        root = grammar.having(name, depth) if name else grammar.query(depth)
+        for copy in near_copies(grammar, root, kind.changes, kind.most):
+            when = draw(mostly(schedule, kind.schedules)) if kind.repeats else schedule
+            target = {"max_error": 0.5} if estimates else None
+            if _is_estimated(copy) and grammar.one_in(4):
+                target = draw(TARGETS)
+            entries.append(_entry(_keyed(copy), when, target))
+    if kind.roots > 1:
+        entries.append(_entry(_keyed(grammar.query(2)), schedule, None))
+    deployment = {**({} if kind.repeats else _NO_STORES), **_settings(grammar)}
+    return Case(promql_document(pick, entries, deployment), draw(CHOICES), data)
+
+
+def _grammar(pick: Pick, taste: Taste, data: Recipe, name: str | None) -> Grammar:
+    needed = name in vocabulary(metricsql=True).calls.keys() - vocabulary(metricsql=False).calls
+    share = 2 if taste is Taste.ESTIMATED else 6
+    return Grammar(pick, taste, needed or pick(range(share)) == 1, data.start // SECOND)
+
+
+def _settings(grammar: Grammar) -> Document:
+    if not grammar.one_in(16):
+        return {}
+    return grammar.pick(({"lookback": "90s"}, {"evaluation_interval": "20s"}))
+
+
+def _is_estimated(root: Node) -> bool:
+    calls = vocabulary(metricsql=True).calls
+    return any(isinstance(node, Call) and calls[node.name].estimated for _, node in places(root))
+
+
+def _keyed(root: Node) -> Document:
+    def extended(node: Node) -> bool:
+        if isinstance(node, Selector):
+            return bool(node.tests and node.alternative) or node.metric == VMRANGE_BUCKETS
+        return isinstance(node, Call) and vocabulary(metricsql=True).calls[node.name].metricsql
+
+    return {
+        "metricsql" if any(extended(node) for _, node in places(root)) else "promql": text(root)
+    }
+
+
+def _entry(written: Document, schedule: Document, target: Document | None) -> dict[str, Any]:
+    accuracy = for_text(target, text_of(written))
+    return {**written, **schedule, **({"accuracy": accuracy} if accuracy else {})}
+
+
+def promql_document(pick: Pick, entries: Sequence[Document], deployment: Document) -> Document:
+    """A workload of these queries, with drawn facts for each metric that they name."""
+    exprs = [lower(text_of(entry), metricsql="metricsql" in entry) for entry in entries]
+    stepped = (ValueType.VECTOR, ValueType.SCALAR)
+    entries = [
+        {key: value for key, value in entry.items() if key != "range" or expr.type in stepped}
+        for entry, expr in zip(entries, exprs, strict=True)
+    ]
+    selections = list(selections_in(*exprs))
+    metrics = {selection.metric for selection in selections if selection.metric}
+    if not all(selection.metric for selection in selections):
+        metrics |= {GAUGE, INFO}
+    return document({name: _facts(pick, name) for name in sorted(metrics)}, entries, deployment)
+
+
+def _facts(pick: Pick, metric: str) -> Mapping[str, object]:
+    series = pick((1_000, 10, 100, 10_000, 1_000_000, 1))
+    counter = metric.endswith(("_total", "_count", "_sum", "_bucket"))
+    labels = {label: pick((5, 2, 3, 50)) for label in LABELS}
+    if metric.endswith("_bucket"):
+        labels["vmrange" if metric == VMRANGE_BUCKETS else "le"] = 4
+    return {
+        "type": "counter" if counter else "gauge",
+        "series": series,
+        "sample_interval": pick(("1s", "15s", "100ms", "1m", "10ms")),
+        "labels": {label: min(series, count) for label, count in labels.items()},
+        "non_negative": counter or pick((True, True, False)),
+    }

@@ -6,21 +6,16 @@ from typing import Any, TypeVar, get_args
 
 from hypothesis import strategies as st
 
-from fuzz.case import LABELS, Document, text_of
-from fuzz.strategies import promql, sql
+from fuzz.case import Document
+from fuzz.strategies import sql
 from fuzz.strategies.dialects import in_dialect
 from fuzz.strategies.themes import one_in
-from planner import operators as op
-from planner.frontend.promql import lower
 from planner.frontend.sql.dialects import Dialect
-from planner.ir.expr import ValueType, walk
 from planner.sketches import FAMILIES
 from planner.sketches.family import SketchKind
 
 T = TypeVar("T")
 
-_MOST_QUERIES = st.sampled_from((1, 2, 2, 2, 2, 3, 3, 3, 4, 6))
-"""Most faults need two queries, and a small workload is planned many times faster."""
 _MOST_SQL_QUERIES = st.sampled_from((1, 1, 2, 2, 2, 2, 2, 3, 3, 4))
 """One of these often has two or three aggregates."""
 
@@ -74,7 +69,7 @@ def _family_subsets() -> st.SearchStrategy[Document]:
 
 
 _SOME_FAMILIES = st.deferred(_family_subsets)  # Plug-ins must not load on import.
-_DEPLOYMENTS: st.SearchStrategy[Document] = st.sampled_from(
+DEPLOYMENTS: st.SearchStrategy[Document] = st.sampled_from(
     (
         *[{}] * 8,
         {"raw_retained": False},
@@ -87,9 +82,6 @@ _DEPLOYMENTS: st.SearchStrategy[Document] = st.sampled_from(
         {"unit_costs": {"ingestion_weight": 0.1}},
     )
 ).flatmap(lambda listed: _SOME_FAMILIES if listed is None else st.just(listed))
-_SERIES = st.sampled_from((1_000, 10, 100, 10_000, 1_000_000, 1))
-_INTERVALS = st.sampled_from(("1s", "15s", "100ms", "1m", "10ms"))
-_DISTINCT = st.sampled_from((5, 2, 3, 50))
 _ABILITIES = {"raw_retained": True, "ingestion": True, "keep_results": True}
 
 
@@ -97,38 +89,11 @@ _DIALECTS = st.sampled_from((*[Dialect.DUCKDB] * 8, Dialect.POSTGRES, Dialect.CL
 _SKETCHABLE = re.compile("quantile|median|topk|distinct|limit|sqrt", re.IGNORECASE)
 
 
-@st.composite
-def promql_workloads(draw: st.DrawFn, seeds: Sequence[Document]) -> Document:
-    theme = draw(promql.themes)
-    target = for_text(draw(TARGETS), theme.text) if _SKETCHABLE.search(theme.text) else None
-    queries = draw(_queries(theme, target, promql.texts(theme).map(keyed), seeds, SCHEDULES, keyed))
-    return draw(promql_document(queries, _DEPLOYMENTS))
-
-
-@st.composite
-def promql_document(
-    draw: st.DrawFn, queries: list[dict[str, Any]], deployments: st.SearchStrategy[Document]
-) -> Document:
-    exprs = [lower(text_of(query), metricsql="metricsql" in query) for query in queries]
-    for query, expr in zip(queries, exprs, strict=True):
-        if expr.type not in (ValueType.VECTOR, ValueType.SCALAR):
-            query.pop("range", None)
-    scans = (expr.operator for expr in walk(*exprs) if isinstance(expr.operator, op.Scan))
-    metrics = sorted({scan.selection.metric for scan in scans if scan.selection.metric})
-    sources = {metric: draw(_sources(metric)) for metric in metrics}
-    return _document(sources, queries, draw(deployments))
-
-
 def for_text(target: Document | None, text: str) -> Document | None:
     """A top-k gets a sketch only where `frequency` is named, so most of its targets name it."""
     if target and target["max_error"] != _UNNAMED and re.search("topk|limit", text, re.IGNORECASE):
         return {"metric": "frequency", **target}
     return target
-
-
-def keyed(text: str) -> Document:
-    extended = re.search(r'" or |(distinct|median)_over_time', text)
-    return {"metricsql" if extended else "promql": text}
 
 
 @st.composite
@@ -151,7 +116,7 @@ def sql_workloads(draw: st.DrawFn, seeds: Sequence[Document]) -> tuple[Document,
     texts = st.builds(written, sql.texts(theme), _DIALECTS)
     queries = draw(_queries(theme, target, texts, seeds, _INSTANT_SCHEDULES, written))
     families = draw(_SOME_FAMILIES) if sketched and not draw(one_in(4)) else {}
-    deployments = _DEPLOYMENTS.map(lambda deployment: {**deployment, **families})
+    deployments = DEPLOYMENTS.map(lambda deployment: {**deployment, **families})
     return draw(sql_document(queries, deployments)), in_duckdb
 
 
@@ -166,13 +131,13 @@ def sql_document(
     }
     for query in queries:
         sources |= query.pop("sources", {})
-    return _document(sources, queries, draw(deployments))
+    return document(sources, queries, draw(deployments))
 
 
 @st.composite
 def _queries(
     draw: st.DrawFn,
-    theme: promql.Parts | sql.Parts,
+    theme: sql.Parts,
     target: Document | None,
     texts: st.SearchStrategy[Document],
     seeds: Sequence[Document],
@@ -182,15 +147,11 @@ def _queries(
     # Most queries repeat the theme's schedule and target, since that is where work is shared.
     schedule = draw(schedules)
     written = texts | st.sampled_from(seeds) if seeds else texts
-    entries = st.tuples(written, _mostly(schedule, schedules), _mostly(target, TARGETS))
-    is_sql = isinstance(theme, sql.Parts)
-    most = draw(_MOST_SQL_QUERIES if is_sql else _MOST_QUERIES)
+    entries = st.tuples(written, mostly(schedule, schedules), mostly(target, TARGETS))
+    most = draw(_MOST_SQL_QUERIES)
     drawn = draw(st.lists(entries, min_size=1, max_size=most))
     if draw(one_in(25)):
-        drawn = [
-            *drawn[: 0 if is_sql else 3],
-            *((keyed(text), *drawn[0][1:]) for text in theme.partition),
-        ]
+        drawn = [(keyed(text), *drawn[0][1:]) for text in theme.partition]
     return [
         {**text, **when, **({"accuracy": accuracy} if accuracy else {})}
         for text, when, accuracy in drawn
@@ -198,25 +159,13 @@ def _queries(
 
 
 @st.composite
-def _mostly(draw: st.DrawFn, usual: T, others: st.SearchStrategy[T]) -> T:
+def mostly(draw: st.DrawFn, usual: T, others: st.SearchStrategy[T]) -> T:
     return draw(others) if draw(one_in(4)) else usual
 
 
-def _document(sources: Document, queries: Sequence[Document], deployment: Document) -> Document:
+def document(sources: Document, queries: Sequence[Document], deployment: Document) -> Document:
     return {
         "sources": sources,
         "deployment": {**_ABILITIES, **deployment},
         "queries": [{"id": f"q{n}", **query} for n, query in enumerate(queries, start=1)],
-    }
-
-
-@st.composite
-def _sources(draw: st.DrawFn, metric: str) -> Document:
-    series, counter = draw(_SERIES), metric.endswith(("_total", "_count", "_sum", "_bucket"))
-    return {
-        "type": "counter" if counter else "gauge",
-        "series": series,
-        "sample_interval": draw(_INTERVALS),
-        "labels": {label: min(series, draw(_DISTINCT)) for label in LABELS},
-        "non_negative": counter or not draw(one_in(3)),
     }

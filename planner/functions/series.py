@@ -31,6 +31,9 @@ ABSENCE = Labels(
 )
 """The front end ends the arguments with the names and the values of the result's labels."""
 
+_REPLACEMENT = string("replacement", "$1", "a", "", "${1}x", "$1x", "$2$$", "${first}-$0")
+_REGEX = string("regex", "(.*)", "a", "(a)|b", "(?P<first>.)(.*)", "", ".+")
+
 
 def _relabelled(shape: Shape, label: Argument, sources: Arguments) -> Shape:
     distinct = min(shape.series, prod((shape.distinct(str(name)) for name in sources), start=1.0))
@@ -65,7 +68,7 @@ DEFINITIONS = (
     function(
         "label_replace",
         "the series, with `target` set where `label` matches",
-        [VECTOR, NEW_LABEL, string("replacement", "$1", "x"), LABEL, string("regex", "(.*)", "a")],
+        [VECTOR, NEW_LABEL, _REPLACEMENT, LABEL, _REGEX],
         Whole(kernel("label_functions", "label_replace")),
         Sign.LIKE_ALL,
         labels=Labels(

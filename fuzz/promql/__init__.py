@@ -1,0 +1,1 @@
+"""PromQL and MetricsQL, drawn from the planner's tables of functions and operators."""
