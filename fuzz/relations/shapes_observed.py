@@ -74,6 +74,7 @@ def _is_known(expr: Expr) -> bool:
         and all(
             _is_on_the_data(matcher) for selection in selections for matcher in selection.matchers
         )
+        and _guesses(expr) <= 1
         and "count_values" not in _names(expr)
         and not any(selects(expr.operator) for expr in walk(*subqueries))
     )
@@ -85,13 +86,21 @@ def _is_on_the_data(matcher: Matcher) -> bool:
     return values is None or values.listed <= {"", *_VALUES.get(matcher.label, "")}
 
 
+def _guesses(expr: Expr) -> int:
+    """The share of a pattern whose values cannot be listed is a guess, too low by at most half."""
+    matchers = (matcher for selection in selections_in(expr) for matcher in selection.matchers)
+    return sum(values_of(matcher) is None for matcher in matchers)
+
+
 def _names(*roots: Expr) -> set[str]:
     return {getattr(expr.operator, "name", "") for expr in walk(*roots)}
 
 
 def _passes_all(expr: Expr) -> bool:
     chain = chain_of(expr)
-    return chain is not None and not any(isinstance(e, op.Binary) for e in chain.operators)
+    if chain is None or _guesses(expr):
+        return False
+    return not any(isinstance(operator, op.Binary) for operator in chain.operators)
 
 
 def _samples(workload: Workload, trial: Trial) -> Samples:

@@ -32,6 +32,6 @@ def cases(
 def near_miss_cases(turn: int, language: Language | None = None) -> st.SearchStrategy[Case]:
     """Wide workloads of one query and its near copies. One in six is SQL."""
     if language is not None:
-        return (sql_near_misses if language is Language.SQL else promql_near_misses)(turn)
+        return sql_near_misses(turn) if language is Language.SQL else promql_near_misses(turn)
     rounds, place = divmod(turn, 6)
     return promql_near_misses(turn - rounds) if place < 5 else sql_near_misses(rounds)

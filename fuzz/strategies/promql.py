@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fuzz.case import GAP, LABELS, RESET, Case, Document, Recipe, text_of
 from fuzz.promql.copies import Change, near_copies
-from fuzz.promql.drawing import GAUGE, INFO, VMRANGE_BUCKETS, Grammar, Pick, Taste
+from fuzz.promql.drawing import GAUGE, VMRANGE_BUCKETS, Grammar, Pick, Taste
 from fuzz.promql.tree import Call, Node, Selector, places, text
 from fuzz.promql.vocabulary import names, vocabulary
 from fuzz.strategies.data import CHOICES, TODAY, recipes
@@ -90,9 +90,15 @@ def promql_cases(draw: st.DrawFn, seeds: Sequence[Document] = (), focus: str | N
     return Case(promql_document(pick, entries, deployment), draw(CHOICES), data)
 
 
-def on_prometheus(case: Case) -> Case:
-    """The same, for an engine that can only record rules. Its plans cannot be run here."""
-    return replace(case, workload={**case.workload, "deployment": {"engine": "prometheus"}})
+@st.composite
+def cases_on_prometheus(draw: st.DrawFn) -> Case:
+    """For an engine that can only record rules. Its plans cannot be run here."""
+    schedule = draw(_REPEATING)
+    entries = [
+        _entry({"promql": written}, draw(mostly(schedule, SCHEDULES)), None)
+        for written in draw(queries(3))
+    ]
+    return Case(promql_document(picking(draw), entries, {"engine": "prometheus"}), draw(CHOICES))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -205,10 +211,11 @@ def promql_document(pick: Pick, entries: Sequence[Document], deployment: Documen
         for entry, expr in zip(entries, exprs, strict=True)
     ]
     selections = list(selections_in(*exprs))
-    metrics = {selection.metric for selection in selections if selection.metric}
-    if not all(selection.metric for selection in selections):
-        metrics |= {GAUGE, INFO}
-    return document({name: _facts(pick, name) for name in sorted(metrics)}, entries, deployment)
+    metrics = sorted({selection.metric for selection in selections if selection.metric})
+    written = document({name: _facts(pick, name) for name in metrics}, entries, deployment)
+    if all(selection.metric for selection in selections):
+        return written
+    return {**written, "source_defaults": {**_facts(pick, GAUGE), "non_negative": False}}
 
 
 def _facts(pick: Pick, metric: str) -> Mapping[str, object]:

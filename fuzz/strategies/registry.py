@@ -1,9 +1,17 @@
 """The generators that a campaign draws its cases from."""
 
-from fuzz.strategies import cases, near_miss_cases
+from fuzz.case import Language
+from fuzz.promql.vocabulary import names
+from fuzz.strategies import cases
 from fuzz.strategies.generator import Audience, Generator
+from fuzz.strategies.near_misses import sql_near_misses
+from fuzz.strategies.promql import cases_on_prometheus, promql_near_misses
 
 _PLANNING = ("planner/optimizer", "planner/runtime", "planner/sketches", "planner/operators")
+_PROMQL = (
+    *("planner/frontend/promql", "planner/functions", "planner/analysis", "planner/cardinality"),
+    *("planner/ir", "planner/compile", "planner/data", "planner/checking/answers"),
+)
 
 _BUILT_IN = (
     Generator(
@@ -14,10 +22,30 @@ _BUILT_IN = (
     ),
     Generator(
         "near-misses",
-        lambda aim: near_miss_cases(aim.turn, aim.language),
-        share=6,
+        lambda aim: promql_near_misses(aim.turn, aim.focus),
+        Language.PROMQL,
+        share=5,
+        audience=Audience.NO_SEARCH,
+        topics=names,
+        paths=(*_PLANNING, *_PROMQL),
+    ),
+    Generator(
+        "sql-near-misses",
+        lambda aim: sql_near_misses(aim.turn),
+        Language.SQL,
         audience=Audience.NO_SEARCH,
         paths=_PLANNING,
+    ),
+    Generator(
+        "on-prometheus",
+        lambda _: cases_on_prometheus(),
+        Language.PROMQL,
+        share=0.25,
+        relations=(
+            *("objective-is-plan-cost", "exhaustive-agrees", "lower-bound", "unpruned-agrees"),
+            *("reordered", "disjoint-copy", "rule-disabled"),
+        ),
+        paths=("planner/optimizer/prometheus",),
     ),
 )
 GENERATORS = {generator.name: generator for generator in _BUILT_IN}

@@ -68,7 +68,7 @@ def _family_subsets() -> st.SearchStrategy[Document]:
     return st.sampled_from([{"families": [of[turn % len(of)] for of in kinds]} for turn in turns])
 
 
-_SOME_FAMILIES = st.deferred(_family_subsets)  # Plug-ins must not load on import.
+SOME_FAMILIES = st.deferred(_family_subsets)  # Plug-ins must not load on import.
 DEPLOYMENTS: st.SearchStrategy[Document] = st.sampled_from(
     (
         *[{}] * 8,
@@ -81,7 +81,7 @@ DEPLOYMENTS: st.SearchStrategy[Document] = st.sampled_from(
         {"unit_costs": {"keep_byte_second": 1e-9}},
         {"unit_costs": {"ingestion_weight": 0.1}},
     )
-).flatmap(lambda listed: _SOME_FAMILIES if listed is None else st.just(listed))
+).flatmap(lambda listed: SOME_FAMILIES if listed is None else st.just(listed))
 _ABILITIES = {"raw_retained": True, "ingestion": True, "keep_results": True}
 
 
@@ -115,7 +115,7 @@ def sql_workloads(draw: st.DrawFn, seeds: Sequence[Document]) -> tuple[Document,
 
     texts = st.builds(written, sql.texts(theme), _DIALECTS)
     queries = draw(_queries(theme, target, texts, seeds, _INSTANT_SCHEDULES, written))
-    families = draw(_SOME_FAMILIES) if sketched and not draw(one_in(4)) else {}
+    families = draw(SOME_FAMILIES) if sketched and not draw(one_in(4)) else {}
     deployments = DEPLOYMENTS.map(lambda deployment: {**deployment, **families})
     return draw(sql_document(queries, deployments)), in_duckdb
 

@@ -97,7 +97,8 @@ def test_data_has_the_hard_values_and_keeps_to_its_facts(drawn):
             "stale": samples.stale,
         }
         seen |= {name for name, where in found.items() if where.any()}
-        if all(facts["non_negative"] for facts in each.workload["sources"].values()):
+        sources = [*each.workload["sources"].values(), each.workload.get("source_defaults", {})]
+        if all(facts.get("non_negative", True) for facts in sources):
             assert not (values < 0).any()
     assert seen == {"nan", "+inf", "-inf", "-0", "stale"}
 
