@@ -42,7 +42,7 @@ def samples_for(workload: Workload, recipe: Recipe, end: int) -> Samples:
     if not (series := series_for(workload)):
         return Samples.empty()
     times = np.array(sample_times(workload, recipe, end))
-    labels, columns = [], []
+    labels, columns = list[Labels](), []
     for number, (own, source) in enumerate(series.items()):
         items = _items(recipe, number, len(times))
         kept = np.flatnonzero(items != GAP)[:: 2 if number % 3 == 2 else 1]

@@ -159,7 +159,7 @@ def _near_misses(draw: st.DrawFn, kind: _Kind, featured: Sequence[str | None]) -
         root = grammar.having(name, depth) if name else grammar.query(depth)
         for copy in near_copies(grammar, root, kind.changes, kind.most):
             when = draw(mostly(schedule, kind.schedules)) if kind.repeats else schedule
-            target = {"max_error": 0.5} if estimates else None
+            target: Document | None = {"max_error": 0.5} if estimates else None
             if _is_estimated(copy) and grammar.one_in(4):
                 target = draw(TARGETS)
             entries.append(_entry(_keyed(copy), when, target))
