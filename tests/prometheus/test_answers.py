@@ -10,6 +10,7 @@ from planner import operators as op
 from planner.checking.answers.alignment import flat
 from planner.checking.generated import generate
 from planner.checking.generated.period import DEFAULT_START, reach
+from planner.checking.servers.replies import evaluate
 from planner.compile.split import compile_plan
 from planner.frontend import QueryError
 from planner.frontend.promql import lower
@@ -82,12 +83,7 @@ def ours(result):
 
 def theirs(ask, query, time):
     """None where this version does not know the query."""
-    frame = evaluation_frame(query.schedule, time)
-    if query.schedule.range:
-        start, end, step = (each / SECOND for each in (frame.start, frame.end, frame.step))
-        reply = ask("query_range", query=query.text, start=start, end=end, step=step)
-    else:
-        reply = ask("query", query=query.text, time=time / SECOND)
+    reply = evaluate(ask, query.text, evaluation_frame(query.schedule, time))
     if "unknown function" in reply.get("error", ""):
         return None
     assert reply["status"] == "success", reply
