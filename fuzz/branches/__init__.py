@@ -5,13 +5,16 @@ makes checks 2.4 times slower. Branches are counted as it counts them, and a tes
 each other. Nothing here imports the planner, which must load after the probes are in place.
 """
 
+from functools import cache
+from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 
 LEFT_OUT = ("planner/cli", "planner/regression", "planner/report")
-"""The command line, the test plugin and the reports. No total counts them, and no mutant is there."""
+"""The command line, the test plugin and the reports: in no total, and never mutated by seed."""
 
 
+@cache
 def source_root() -> Path:
     """The folder that holds `planner`."""
     spec = find_spec("planner")
@@ -23,6 +26,13 @@ def source_root() -> Path:
 def source_files() -> list[str]:
     root = source_root()
     return sorted(file.relative_to(root).as_posix() for file in root.glob("planner/**/*.py"))
+
+
+def source_digest() -> str:
+    root, digest = source_root(), sha256()
+    for path in source_files():
+        digest.update(path.encode() + (root / path).read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def within(path: str, *folders: str) -> bool:

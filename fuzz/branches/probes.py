@@ -36,13 +36,17 @@ class Probed:
             fresh |= self._inside(statement, probe) and probe is not None
         body[:] = probed
 
-    def lambdas(self) -> None:
-        for node in ast.walk(self.tree):
-            if isinstance(node, ast.Lambda):
-                probe = self._name(node.lineno, "f")
-                self.by_line = dict.fromkeys(_lines(node), probe) | self.by_line
-                both = ast.BoolOp(ast.Or(), [_call(probe, node.body).value, node.body])
-                node.body = ast.copy_location(both, node.body)
+    def lambdas(self, node: ast.AST, lines: set[int]) -> None:
+        """Only what lies on one of `lines` is searched."""
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.stmt | ast.expr) or not lines.isdisjoint(_lines(child)):
+                self.lambdas(child, lines)
+        if isinstance(node, ast.Lambda):
+            probe = self._name(node.lineno, "f")
+            for line in _lines(node):
+                self.by_line.setdefault(line, probe)
+            both = ast.BoolOp(ast.Or(), [_call(probe, node.body).value, node.body])
+            node.body = ast.copy_location(both, node.body)
 
     def _inside(self, statement: ast.stmt, probe: str | None) -> bool:
         match statement:
@@ -110,8 +114,8 @@ def probed(path: str, source: bytes) -> Probed:
     """
     module = Probed(path, ast.parse(source, path))
     module.block(module.tree.body, None)
-    if b"lambda" in source:
-        module.lambdas()
+    if lines := {n for n, line in enumerate(source.splitlines(), 1) if b"lambda" in line}:
+        module.lambdas(module.tree, lines)
     return module
 
 

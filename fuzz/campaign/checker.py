@@ -1,12 +1,15 @@
-"""The checker's process. It reads a request a line, and writes a check a line."""
+"""The checker's process. It writes where its planner is, and then a line for each check asked."""
 
 import faulthandler
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from time import monotonic
 
-from fuzz.campaign.checks import READY, Check, Request, Status
+from fuzz.branches import source_root
+from fuzz.branches.loading import take_reached
+from fuzz.campaign.checks import Check, Request, Status
 from fuzz.case import Case
 from fuzz.findings.evidence import crash, violation
 from fuzz.relations import RELATIONS, Outcome, Trial
@@ -20,18 +23,38 @@ def serve() -> None:
     faulthandler.enable()
     collect_less_often()
     import_module("cvxpy")  # Loading it must not count against the first check's time.
-    answers.write(READY)
+    answers.write(f"{source_root()}\n")
     for line in sys.stdin:
         request = Request.from_line(line)
         conditions, deadline = request.conditions, monotonic() + request.seconds
         trial = Trial(Case.from_json(request.case), conditions.disabled_rules, conditions.tolerance)
+        told: set[str] = set()
         for relation in request.relations:
             # This watchdog is a native thread: it fires even while a solver holds the interpreter.
             faulthandler.dump_traceback_later(conditions.timeout, exit=True)
-            late = monotonic() >= deadline
-            check = Check(relation=relation, status=None) if late else _check(relation, trial)
+            if request.fires:
+                check = Check(relation=relation, status=_fires(request.fires, trial))
+            elif monotonic() >= deadline:
+                check = Check(relation=relation, status=None)
+            else:
+                check = _check(relation, trial)
             faulthandler.cancel_dump_traceback_later()
-            answers.write(check.line() + "\n")
+            reached = set(take_reached())
+            if (told or reached) and relation == request.relations[-1]:
+                with suppress(Exception):  # The planner is at fault, which is for a check to say.
+                    reached |= trial.shapes
+                take_reached()
+            answers.write(check.model_copy(update={"reached": tuple(reached - told)}).line() + "\n")
+            told |= reached
+
+
+def _fires(rule: str, trial: Trial) -> Status | None:
+    if not trial.case.workload["queries"]:
+        return None
+    try:
+        return Status.HOLDS if trial.space and rule in trial.rules_fired else None
+    except Exception:
+        return Status.CRASHED
 
 
 def _check(relation: str, trial: Trial) -> Check:

@@ -18,8 +18,8 @@ from fuzz.findings.finding import Conditions, Failure, Kind
 from fuzz.findings.record import Record
 from planner.errors import InvariantError
 
-READY = "ready\n"
 _LOG_BYTES = 8000
+_GRACE_SECONDS = 5
 # `read` returns when this process closes the pipe or dies, however it dies. A process that is
 # being killed may still make a file, so the folder gets a second try.
 _SWEEPER = 'read -r _; kill -KILL "-$1"; rm -rf "$2" || { sleep 1; rm -rf "$2"; }'
@@ -40,6 +40,8 @@ class Request(Record):
     conditions: Conditions
     seconds: float = inf
     """After this long, the remaining relations are passed over."""
+    fires: str | None = None
+    """In place of any check, say whether this rule offers something for the case's workload."""
 
 
 class Check(Record):
@@ -54,55 +56,80 @@ class Check(Record):
     nonempty: int = 0
     engines: dict[str, str] = Field(default_factory=dict)
     """As in `Trial`."""
+    reached: tuple[str, ...] = ()
+    """The probes and plan shapes that no earlier check of the request reached."""
 
 
 class CancelledError(Exception):
     """The checker was ended on purpose, so its death says nothing about the case."""
 
 
+class NotStartedError(InvariantError):
+    pass
+
+
 class Checker:
     _process: subprocess.Popen[str]
     _ready: bool
 
-    def __init__(self) -> None:
-        self._cancelled = False
+    def __init__(self, *, probed: bool = False, root: Path | None = None) -> None:
+        """`root` is a folder with another copy of the source to run."""
+        self._probed, self._root = probed, root
+        self._cancelled = self._idle = False
         self._start()
 
     def checks(self, request: Request) -> list[Check]:
         """One for each relation, up to the first that hangs or kills the process."""
         self.wait_until_ready()
-        return list(self._answers(request))
+        self._idle = False
+        checks = list(self._answers(request))
+        self._idle = True
+        return checks
+
+    def fires(self, rule: str, request: Request) -> bool:
+        """True also where planning fails, so that the checks go on to show that."""
+        asking = request.model_copy(update={"relations": ("fires",), "fires": rule})
+        return self.checks(asking)[0].status is not None
 
     def wait_until_ready(self) -> None:
         if self._process.returncode is not None:
             self._discard()
             self._start()
-        if not self._ready and self._read() != READY:
-            raise InvariantError("the checker", f"it did not start\n{self._last_words()}")
+        if not self._ready:
+            if not (root := self._read().removesuffix("\n")):
+                raise NotStartedError("the checker", f"it did not start\n{self._last_words()}")
+            if self._root and Path(root) != self._root:
+                raise InvariantError("the checker", f"it imported {root}, not {self._root}")
         self._ready = True
 
     def cancel(self) -> None:
         """Any thread may call this."""
         self._cancelled = True
-        self._process.kill()
+        if not self._idle:
+            self._process.kill()
 
     def close(self) -> None:
+        """An idle checker gets time to stop its engines, and a tracer in it to save its data."""
         self.cancel()
+        with suppress(subprocess.TimeoutExpired, ValueError):
+            self._process.communicate(timeout=_GRACE_SECONDS)
         self._discard()
 
     def _start(self) -> None:
         self._ready = False
+        probing = ("fuzz.branches",) if self._probed else ()
+        path = [*([str(self._root)] if self._root else []), os.environ.get("PYTHONPATH")]
         self._log = TemporaryFile("a+b")  # noqa: SIM115 (it lives as long as the process)
         folder = mkdtemp(prefix="planner-fuzz-")
         Path(folder).chmod(0o711)  # Under root, PostgreSQL runs as another user.
         self._process = subprocess.Popen(
             # With -P, a folder named `fuzz` in the caller's directory is not taken for this one.
-            [sys.executable, "-P", "-m", "fuzz.campaign.checker"],
+            [sys.executable, "-P", "-m", *probing, "fuzz.campaign.checker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
             encoding="utf-8",
-            env=os.environ | {"TMPDIR": folder},
+            env=os.environ | {"TMPDIR": folder, "PYTHONPATH": os.pathsep.join(filter(None, path))},
             start_new_session=True,  # Or Ctrl-C would look like a case that killed it.
         )
         self._sweeper = subprocess.Popen(

@@ -96,8 +96,10 @@ class _Controller:
             self._lose(worker, report.longreprtext)
         elif line := dict(report.user_properties).get(RESULT):
             self.heard = True
-            self.dispatcher.finish(worker, Result.from_line(str(line)))
-            self._idle.append(worker)
+            result = Result.from_line(str(line))
+            self.dispatcher.finish(worker, result)
+            if not result.interim:
+                self._idle.append(worker)
             self._hand_out()
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:

@@ -4,11 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import inf
 from time import monotonic
+from typing import TYPE_CHECKING
 
-from fuzz.campaign.messages import FATAL, Job, Result
+from fuzz.campaign.messages import FATAL, Draw, Job, Result
 from fuzz.campaign.tally import Tally, case_tally, earliest
 from fuzz.findings.finding import Kind, Signature
 from planner.errors import InvariantError
+
+if TYPE_CHECKING:
+    from fuzz.campaign.guide import Guide
+
+_FIRST_SECONDS = 1
+"""The first case gets at least this long, however long the workers took to start."""
 
 
 @dataclass
@@ -16,6 +23,7 @@ class Dispatcher:
     case_numbers: Iterator[int]
     time_budget: float | None
     shrink_time: float
+    guide: "Guide | None" = None
     tally: Tally = field(default_factory=Tally)
     """It is replaced whole, so that it is valid wherever Ctrl-C lands."""
     running: dict[str, Job] = field(default_factory=dict)
@@ -24,6 +32,8 @@ class Dispatcher:
     started: float = field(default_factory=monotonic)
     _returned: list[Job] = field(default_factory=list)
     _shrunk: set[Signature] = field(default_factory=set)
+    _origins: dict[tuple[Signature, int], Draw] = field(default_factory=dict)
+    _begun: bool = False
 
     def assign(self, worker: str) -> Job | None:
         """None means that there is no job now. A running one may yet lead to another."""
@@ -33,13 +43,20 @@ class Dispatcher:
         return job
 
     def finish(self, worker: str, result: Result) -> None:
-        if (job := self.running.pop(worker, None)) is None:
+        if (job := self.running.get(worker)) is None:
             return
-        if job.finding:
+        if not result.interim:
+            del self.running[worker]
+        if job.finding or result.interim:
             self.tally += Tally(findings=earliest(result.findings))
-        else:
-            self.out_of_time |= self._seconds_left() <= 0
-            self.tally += case_tally(result.checks, result.findings)
+            return
+        self.out_of_time |= self._seconds_left() <= 0
+        self.tally += case_tally(result)
+        for tried in result.tried:
+            for signature in tried.failed:
+                self._origins.setdefault((signature, job.case_number), tried.draw)
+        if self.guide:
+            self.guide.learn(job.case_number, result.tried)
 
     def take_back(self, worker: str) -> None:
         """A lost worker's case goes to another. A finding that it was shrinking stays as it is."""
@@ -58,18 +75,24 @@ class Dispatcher:
             settled = all(number > finding.case_number for number in trying)
             if wanted and settled and signature not in self._shrunk:
                 self._shrunk.add(signature)
+                number = finding.case_number
+                origin = self._origins.get((signature, number))
+                draws = (origin,) if origin else ()
                 return Job(
-                    case_number=finding.case_number, finding=finding, seconds=self.shrink_time
+                    case_number=number, finding=finding, draws=draws, seconds=self.shrink_time
                 )
         return None
 
     def _new_case(self) -> Job | None:
         if (number := next(self.case_numbers, None)) is None:
             return None
-        if (left := self._seconds_left()) <= 0:
+        left = self._seconds_left() if self._begun else max(self._seconds_left(), _FIRST_SECONDS)
+        self._begun = True
+        if left <= 0:
             self.out_of_time = True
             return None
-        return Job(case_number=number, seconds=left)
+        draws = self.guide.draws(number) if self.guide else None
+        return Job(case_number=number, draws=draws, seconds=left)
 
     def _seconds_left(self) -> float:
         return inf if self.time_budget is None else self.started + self.time_budget - monotonic()

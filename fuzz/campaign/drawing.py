@@ -36,14 +36,24 @@ class _StillFailsError(Exception):
 
 
 def draw(cases: SearchStrategy[Case], seed: int, number: int | str) -> Case:
-    drawn: list[Case] = []
-    _feed(_as_test(cases, lambda case, _: drawn.append(case), None), seed, number)
-    return drawn[-1]
+    return drawn(cases, seed, number)[0]
 
 
-def shrink(
-    cases: SearchStrategy[Case], seed: int, number: int | str, still_fails: Callable[[Case], bool]
-) -> None:
+def drawn(
+    cases: SearchStrategy[Case], seed: int, number: int | str, prefix: bytes = b""
+) -> tuple[Case, bytes]:
+    """The case, and the bytes that it took. Bytes that a strategy rejects are replaced."""
+    made: list[Case] = []
+    test = _as_test(cases, lambda case, _: made.append(case), None)
+    source = Random(f"seed {seed}, case {number}")
+    for attempt in range(_ATTEMPTS):
+        given = prefix[: len(prefix) >> attempt] + source.randbytes(_BYTES)
+        if (taken := test.hypothesis.fuzz_one_input(given)) is not None:
+            return made[-1], taken
+    raise InvariantError("the fuzzer", f"the strategy rejects every draw of case {number}")
+
+
+def shrink(cases: SearchStrategy[Case], taken: bytes, still_fails: Callable[[Case], bool]) -> None:
     """Offer `still_fails` the case, and then ever simpler ones for as long as any fails."""
     needed: Sequence[int] | None = None
 
@@ -57,10 +67,10 @@ def shrink(
 
     test = _as_test(cases, check, InMemoryExampleDatabase())
     with suppress(_StillFailsError):
-        _feed(test, seed, number)
+        test.hypothesis.fuzz_one_input(taken)
     # A fault that comes and goes is flaky to Hypothesis. What was seen of it still stands.
     with suppress(_StillFailsError, StopShrinking, hypothesis.errors.Flaky):
-        needed = _needed_queries(draw(cases, seed, number), still_fails)
+        needed = _needed_queries(drawn(cases, 0, 0, taken)[0], still_fails)
         test()
 
 
@@ -106,12 +116,3 @@ def _as_test(
         check(case, more)
 
     return test
-
-
-def _feed(test: Any, seed: int, number: int | str) -> None:
-    """Run the test on one case. Bytes that a strategy rejects are replaced."""
-    source = Random(f"seed {seed}, case {number}")
-    for _ in range(_ATTEMPTS):
-        if test.hypothesis.fuzz_one_input(source.randbytes(_BYTES)) is not None:
-            return
-    raise InvariantError("the fuzzer", f"the strategy rejects every draw of case {number}")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fuzz.campaign.coverage import Branches, Coverage
 from fuzz.campaign.report import as_markdown
 from fuzz.campaign.summary import Summary, ordered
 from fuzz.campaign.tally import Tally
@@ -15,6 +16,7 @@ from planner.errors import InputError
 
 FORMAT = "planner-fuzz-campaign/v1"
 SUMMARY, REPORT, FINDINGS = "summary.json", "summary.md", "findings"
+BRANCHES, _BRANCHES_FORMAT = "coverage.json", "planner-fuzz-coverage/v1"
 
 
 def unused_folder() -> Path:
@@ -45,14 +47,26 @@ def claimed(folder: Path) -> Iterator[None]:
                     folder.rmdir()
 
 
-def write_campaign(blank: Summary, tally: Tally, folder: Path) -> Summary:
+def write_campaign(
+    blank: Summary, tally: Tally, folder: Path, branches: Branches | None = None
+) -> Summary:
     """`summary.json` comes last, so that all it lists is there."""
     summary = blank.counting(tally)
+    if branches:
+        branches = branches.reaching(tally.reached)
+        summary = summary.model_copy(update={"coverage": Coverage.of(branches)})
+        emit([json_text({"format": _BRANCHES_FORMAT} | branches.model_dump())], folder / BRANCHES)
     for listing, finding in zip(summary.findings, ordered(tally), strict=True):
         write_finding(finding, folder / listing.path)
     emit([as_markdown(summary)], folder / REPORT)
-    emit([json_text({"format": FORMAT} | summary.model_dump())], folder / SUMMARY)
+    document = summary.model_dump(exclude=None if branches else {"coverage"})
+    emit([json_text({"format": FORMAT} | document)], folder / SUMMARY)
     return summary
+
+
+def read_branches(folder: Path) -> Branches:
+    file = folder / BRANCHES
+    return Branches.from_document(read_versioned(file, _BRANCHES_FORMAT), file)
 
 
 def read_campaign(folder: Path) -> tuple[Summary, Tally]:

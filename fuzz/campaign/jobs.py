@@ -1,43 +1,80 @@
 """The two jobs of a worker: try a case, and shrink a finding."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from time import monotonic
 
 from fuzz.campaign.checks import Check, Checker, Request, Status
-from fuzz.campaign.drawing import StopShrinking, draw, shrink
-from fuzz.campaign.messages import FATAL, Job, Result
-from fuzz.campaign.parts import parts
+from fuzz.campaign.drawing import StopShrinking, shrink
+from fuzz.campaign.messages import FATAL, Draw, Job, Result, Tried
+from fuzz.campaign.parts import Source, draws, sources
 from fuzz.campaign.settings import Settings
 from fuzz.case import Case
 from fuzz.findings.evidence import with_workload
 from fuzz.findings.finding import Failure, Finding, Kind
+from fuzz.witnesses import WITNESSES
+
+_TRIES = 8
+"""At a case in which the rule in focus fires."""
 
 
-@dataclass(frozen=True, slots=True)
 class Bench:
-    settings: Settings
-    checker: Checker
+    def __init__(self, settings: Settings, checker: Checker) -> None:
+        self.settings, self.checker = settings, checker
 
-    def do(self, job: Job) -> Result:
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        return sources(self.settings)
+
+    def do(self, job: Job) -> Iterator[Result]:
+        """All but the last are interim."""
         if job.finding:
-            return Result(findings=(self._shrunk(job.finding, job.seconds),))
-        deadline, checks, findings = monotonic() + job.seconds, list[Check](), list[Finding]()
-        for part in parts(self.settings, job.case_number):
-            case = draw(part.strategy, self.settings.seed, part.number)
-            request = Request(
-                case=case.to_json(),
-                relations=part.relations,
-                conditions=self.settings.conditions,
-                seconds=deadline - monotonic(),
-            )
+            yield Result(findings=(self._shrunk(job.finding, job.draws or (), job.seconds),))
+            return
+        number, deadline = job.case_number, monotonic() + job.seconds
+        checks, findings, tried = list[Check](), list[Finding](), list[Tried]()
+        for wanted in job.draws or draws(self._sources, number):
+            started = monotonic()
+            draw, case, relations = self._chosen(wanted)
+            request = self._request(case, relations, seconds=deadline - monotonic())
             made = [self._fatal()] if job.workers_lost == FATAL else self.checker.checks(request)
-            checks += (check.model_copy(update={"failure": None}) for check in made)
-            failures = (check.failure for check in made if check.failure)
-            findings += (self._finding(job.case_number, case, f, shrunk=False) for f in failures)
-            if job.workers_lost == FATAL or monotonic() >= deadline:
+            checks += (check.model_copy(update={"failure": None, "reached": ()}) for check in made)
+            failures = [check.failure for check in made if check.failure]
+            if found := tuple(self._finding(number, case, f, shrunk=False) for f in failures):
+                findings += found
+                yield Result(findings=found, interim=True)
+            last = job.workers_lost == FATAL or monotonic() >= deadline
+            tried.append(
+                Tried(
+                    draw=draw,
+                    seconds=monotonic() - started,
+                    reached=tuple(feature for check in made for feature in check.reached),
+                    failed=tuple(failure.signature for failure in failures),
+                    whole=not last and len(made) == len(relations),
+                )
+            )
+            if last:
                 break
-        return Result(checks=tuple(checks), findings=tuple(findings))
+        yield Result(checks=tuple(checks), findings=tuple(findings), tried=tuple(tried))
+
+    def _chosen(self, draw: Draw) -> tuple[Draw, Case, Sequence[str]]:
+        """A case in which the rule in focus does not fire is drawn again. If it never does, the
+        rule may be at fault, so its witnesses still get the last."""
+        focus, source = self.settings.focus, self._sources[draw.generator]
+        relations = source.relations
+        if not (focus and focus.rule) or draw.topic or draw.prefix:
+            return *source.case(draw), relations
+        for turn in range(draw.turn * _TRIES, (draw.turn + 1) * _TRIES):
+            chosen, case = source.case(draw.model_copy(update={"turn": turn}))
+            if self.checker.fires(focus.rule, self._request(case, ())):
+                return chosen, case, relations
+        own = {witness.name for witness in WITNESSES if witness.rule == focus.rule}
+        return chosen, case, [name for name in relations if name in own]
+
+    def _request(self, case: Case, relations: Sequence[str], **more: float) -> Request:
+        given = {"case": case.to_json(), "conditions": self.settings.conditions}
+        return Request.model_validate(given | {"relations": relations} | more)
 
     def _fatal(self) -> Check:
         failure = Failure(
@@ -46,11 +83,11 @@ class Bench:
             reason=f"{FATAL} workers were lost on one case",
             detail="A whole worker ended each time, as when a machine runs out of memory. Which "
             "relation was running is not known, so this is counted against the first. It may have "
-            "been in a near-miss workload, which only the case's seed and number bring back.",
+            "been in a later draw, which only the case's seed and number bring back.",
         )
         return Check(relation=failure.relation, status=Status.CRASHED, failure=failure)
 
-    def _shrunk(self, finding: Finding, seconds: float) -> Finding:
+    def _shrunk(self, finding: Finding, origins: Sequence[Draw], seconds: float) -> Finding:
         """The smallest case seen to fail with the same signature, or the finding as it was."""
         deadline = monotonic() + seconds
         seen: dict[str, bool] = {}
@@ -66,10 +103,9 @@ class Bench:
                     failing.append((case, failure))
             return seen[key]
 
-        for part in parts(self.settings, finding.case_number):
-            if draw(part.strategy, finding.seed, part.number) == Case.from_json(finding.case):
-                shrink(part.strategy, finding.seed, part.number, still_fails)
-                break
+        for draw in origins[:1]:
+            strategy = self._sources[draw.generator].strategy(draw)
+            shrink(strategy, bytes.fromhex(draw.prefix), still_fails)
         if not failing:
             return finding
         case, failure = failing[-1]

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from fuzz.campaign.folder import claimed, read_campaign, write_campaign
+from fuzz.campaign.folder import claimed, read_branches, read_campaign, write_campaign
 from fuzz.campaign.settings import Shards
 from fuzz.campaign.summary import Ending, Summary
 from fuzz.campaign.tally import Tally
@@ -36,10 +36,12 @@ def merge_campaigns(folders: Sequence[Path], out: Path) -> Summary:
     if shards.count > 1:
         tell(f"warning: only {len(holders)} of the campaign's {count} shards were given")
     ending = max((summary.ending for summary in summaries), key=list(Ending).index)
+    branches = [read_branches(folder) for folder in folders] if first.coverage else []
+    reached = Tally(reached=frozenset().union(*(shard.reached() for shard in branches)))
     on_stop(signal.SIG_IGN)  # Writing is brief, and half of a campaign would block its folder.
     with claimed(out):
         whole = first.model_copy(update={"shards": shards, "ending": ending})
-        return write_campaign(whole, sum(tallies, Tally()), out)
+        return write_campaign(whole, sum(tallies, reached), out, next(iter(branches), None))
 
 
 def _identity(summary: Summary) -> dict[str, object]:
@@ -55,4 +57,8 @@ def _identity(summary: Summary) -> dict[str, object]:
         "language": str(settings.language or "mixed"),
         "seed workloads": settings.seed_queries,
         "versions": settings.versions,
+        "focus": settings.focus,
+        "use of --corpus": settings.guided,
+        "use of --coverage": bool(summary.coverage),
+        "source": settings.source,
     }

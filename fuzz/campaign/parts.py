@@ -6,18 +6,48 @@ from math import ceil
 
 from hypothesis.strategies import SearchStrategy
 
-from fuzz.campaign.settings import Settings
+from fuzz.branches import within
+from fuzz.campaign.drawing import drawn
+from fuzz.campaign.messages import Draw
+from fuzz.campaign.settings import Focus, Settings
 from fuzz.case import Case
 from fuzz.relations import RELATIONS, Relation
 from fuzz.strategies.generator import Aim, Audience, Generator
 from fuzz.strategies.registry import GENERATORS
+from planner.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
-    strategy: SearchStrategy[Case]
-    number: int | str
+class Source:
+    """A generator, as one campaign uses it."""
+
+    settings: Settings
+    generator: Generator
     relations: tuple[str, ...]
+    topic: str | None
+    """The focus, if the generator can dwell on it."""
+    in_focus: bool
+
+    def draw(self, turn: int) -> Draw:
+        return Draw(
+            generator=self.generator.name,
+            seed=self.settings.seed,
+            turn=turn,
+            language=self.settings.language,
+            topic=self.topic,
+        )
+
+    def strategy(self, draw: Draw) -> SearchStrategy[Case]:
+        turn = draw.seed * 1009 + draw.turn  # Seeds start far apart.
+        return self.generator.cases(
+            Aim(turn, draw.language, draw.topic, self.settings.seed_queries)
+        )
+
+    def case(self, draw: Draw) -> tuple[Draw, Case]:
+        """The draw comes back with all the bytes that it took."""
+        label = f"{draw.generator} {draw.turn}"
+        case, taken = drawn(self.strategy(draw), draw.seed, label, bytes.fromhex(draw.prefix))
+        return draw.model_copy(update={"prefix": taken.hex()}), case
 
 
 def takes(relation: Relation, generator: Generator) -> bool:
@@ -29,16 +59,42 @@ def takes(relation: Relation, generator: Generator) -> bool:
     )
 
 
-def parts(settings: Settings, number: int) -> Iterator[Part]:
-    for generator in GENERATORS.values():
-        relations = tuple(name for name in settings.relations if takes(RELATIONS[name], generator))
-        if not relations or settings.language not in (
-            None,
-            generator.language or settings.language,
-        ):
-            continue
-        for turn in range(ceil((number - 1) * generator.share), ceil(number * generator.share)):
-            # Seeds start far apart.
-            aim = Aim(settings.seed * 1009 + turn, settings.language, None, settings.seed_queries)
-            label = number if generator.name == "workloads" else f"{generator.name} {turn}"
-            yield Part(generator.cases(aim), label, relations)
+def sources(settings: Settings) -> dict[str, Source]:
+    """The generators that some relation of the campaign takes cases from, by name."""
+    focus, found = settings.focus, {}
+    for name, generator in GENERATORS.items():
+        relations = tuple(r for r in settings.relations if takes(RELATIONS[r], generator))
+        if relations and settings.language in (None, generator.language or settings.language):
+            topic = _topic(focus, generator) if focus else None
+            in_focus = not focus or bool(topic) or _serves(generator, focus)
+            found[name] = Source(settings, generator, relations, topic, in_focus)
+    if focus and not focus.paths and not any(source.in_focus for source in found.values()):
+        raise InputError(
+            f"--focus: with this --language and these --relations, no case has {focus.name}"
+        )
+    return found
+
+
+def draws(sources: dict[str, Source], number: int) -> Iterator[Draw]:
+    """With no guide, they depend on nothing but the settings and the number."""
+    used = [source for source in sources.values() if source.in_focus] or sources.values()
+    # Where only rare generators are left, no number goes without a draw.
+    scale = 1 / min(1, max((source.generator.share for source in used), default=1))
+    for source in used:
+        share = round(source.generator.share * scale, 6)
+        for turn in range(ceil((number - 1) * share), ceil(number * share)):
+            yield source.draw(turn)
+
+
+def _topic(focus: Focus, generator: Generator) -> str | None:
+    name = focus.rule or focus.name
+    return name if name in generator.topics() else None
+
+
+def _serves(generator: Generator, focus: Focus) -> bool:
+    return (
+        generator.name == focus.name
+        or bool(focus.rule and generator.audience is not Audience.NONE)
+        or any(within(path, *generator.paths) for path in focus.paths)
+        or any(within(path, *focus.paths) for path in generator.paths)
+    )

@@ -24,11 +24,15 @@ def as_text(summary: Summary, folder: Path) -> str:
     ]
     where = printable(f"Summary: {folder / 'summary.md'}")
     listed = (f"  {line}" for line in columns(findings))
-    return "\n".join([_verdict(summary), *listed, *map(printable, _reach(summary)), where, ""])
+    packages = (f"  {line}" for line in columns(_packages(summary), right=(1, 2, 3)))
+    reach = map(printable, _reach(summary))
+    return "\n".join([_verdict(summary), *listed, *reach, *packages, where, ""])
 
 
 def as_markdown(summary: Summary) -> str:
     lines = ["# Fuzz campaign", "", _verdict(summary)]
+    if focus := summary.settings.focus:
+        lines += ["", f"Focus: {code(focus)}."]
     for sentence in _reach(summary):
         lines += ["", sentence]
     if off := summary.settings.conditions.disabled_rules:
@@ -72,7 +76,21 @@ def as_markdown(summary: Summary) -> str:
         "|---|--:|--:|",
         ((code(rule), use.fired, use.selected) for rule, use in summary.rules.items()),
     )
+    lines += _table("Generators", ("Generator", "Draws"), "|---|--:|", summary.draws.items())
+    if summary.coverage:
+        head = ("Package", "Taken", "Branches", "Share")
+        lines += _table("Coverage", head, "|---|--:|--:|--:|", _packages(summary))
     return "\n".join(lines) + "\n"
+
+
+def _packages(summary: Summary) -> list[tuple[str, ...]]:
+    if not (coverage := summary.coverage):
+        return []
+    left_out = {f"{name} (not in the total)": count for name, count in coverage.left_out.items()}
+    return [
+        (name, f"{count.covered:,}", f"{count.branches:,}", count.share)
+        for name, count in (coverage.packages | left_out).items()
+    ]
 
 
 def _verdict(summary: Summary) -> str:
@@ -95,6 +113,11 @@ def _reach(summary: Summary) -> Iterator[str]:
     if absent := [use for use in summary.engines if use.absent]:
         causes = (f"{use.engine} ({one_line(use.absent, 100)})" for use in absent)
         yield f"Engines that were absent: {', '.join(causes)}."
+    if coverage := summary.coverage:
+        yield (
+            f"Took {coverage.covered:,} of {coverage.branches:,} branches ({coverage.share}) "
+            f"of planner, outside {', '.join(coverage.left_out)}."
+        )
 
 
 def _reasons(summary: Summary) -> Iterator[tuple[object, ...]]:

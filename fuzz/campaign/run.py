@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
+from fuzz.branches import source_digest
 from fuzz.campaign import DEFAULT_CASES
 from fuzz.campaign.controller import run_jobs
+from fuzz.campaign.coverage import Branches
 from fuzz.campaign.dispatch import Dispatcher
 from fuzz.campaign.folder import claimed, write_campaign
 from fuzz.campaign.settings import Settings, Shards, installed_versions
@@ -24,6 +26,9 @@ from planner.errors import InputError
 from planner.optimizer.rules import choose_rules
 from planner.registry import Group
 from planner.report.plain import counted, one_line
+
+if TYPE_CHECKING:
+    from fuzz.campaign.guide import Guide
 
 Item = TypeVar("Item")
 
@@ -44,6 +49,9 @@ def run_campaign(
     shrink_time: float = 10.0,
     shards: Shards = Shards(),  # noqa: B008 (it is frozen)
     tx: Sequence[str] = (),
+    corpus: str | os.PathLike[str] | None = None,
+    focus: str | None = None,
+    coverage: bool = False,
 ) -> Summary:
     """What `planner-fuzz run` does, with times in seconds. Call it from the main thread.
 
@@ -51,6 +59,7 @@ def run_campaign(
     """
     if cases is None and time_budget is None:
         cases = DEFAULT_CASES
+    started = monotonic()
     disabled = tuple(sorted(set(_listed(disabled_rules))))
     choose_rules(None, disabled)
     settings = Settings(
@@ -60,15 +69,23 @@ def run_campaign(
         language=None if language is None else Language(language),
         seed_queries=tuple(seed_queries),
         versions=installed_versions(),
+        probed=coverage or corpus is not None,
     )
+    if focus is not None:
+        settings = _focused(settings, focus)
     folder, gateways = Path(out), _gateways(workers, tx)
-    dispatcher = Dispatcher(shards.case_numbers(cases), time_budget, shrink_time)
+    dispatcher = Dispatcher(shards.case_numbers(cases), time_budget, shrink_time, started=started)
+    source = source_digest() if coverage else None
 
     def save(ending: Ending) -> Summary:
         on_stop(signal.SIG_IGN)
-        return write_campaign(blank_summary(settings, shards, ending), dispatcher.tally, folder)
+        blank = blank_summary(settings, shards, ending, corpus is not None, source)
+        branches = Branches.installed() if coverage else None
+        return write_campaign(blank, dispatcher.tally, folder, branches)
 
     with claimed(folder), handled(interrupt, STOPS):
+        if corpus is not None:
+            dispatcher.guide = _guide(settings, Path(corpus))
         try:
             with _progress(dispatcher, cases and cases / shards.count) as changed:
                 run_jobs(dispatcher, settings, gateways, changed)
@@ -80,6 +97,22 @@ def run_campaign(
                 tell(f"The results so far are in {folder}.")
             raise
         return save(Ending.OUT_OF_TIME if dispatcher.out_of_time else Ending.COMPLETE)
+
+
+def _focused(settings: Settings, name: str) -> Settings:
+    from fuzz.campaign.focus import focus_named
+    from fuzz.campaign.parts import sources
+
+    settings = settings.model_copy(update={"focus": focus_named(name)})
+    sources(settings)  # It refuses a focus that these settings rule out.
+    return settings
+
+
+def _guide(settings: Settings, corpus: Path) -> "Guide":
+    from fuzz.campaign.corpus import Corpus
+    from fuzz.campaign.guide import Guide
+
+    return Guide(settings, Corpus.open(corpus))
 
 
 def _listed(given: Iterable[Item]) -> list[Item]:

@@ -12,6 +12,15 @@ from fuzz.findings.record import Record
 from planner.registry import plug_ins
 
 
+class Focus(Record):
+    name: str
+    rule: str | None = None
+    paths: tuple[str, ...] = ()
+    """With none, the name is a generator's, or one of its topics."""
+    probes: tuple[str, ...] = ()
+    """Of the lines in focus, where it is narrower than files."""
+
+
 class Settings(Record):
     """Everything that decides what case number n is, and what its checks say."""
 
@@ -21,6 +30,9 @@ class Settings(Record):
     language: Language | None
     seed_queries: tuple[Document, ...]
     versions: dict[str, str]
+    focus: Focus | None = None
+    probed: bool = False
+    """Whether checks say what they reached."""
 
 
 class Shards(Record):

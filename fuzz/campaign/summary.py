@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from fuzz.campaign.checks import Status
+from fuzz.campaign.coverage import Coverage
 from fuzz.campaign.settings import Settings, Shards
 from fuzz.campaign.tally import Tally
 from fuzz.case import Language
@@ -33,6 +34,10 @@ class Scope(Record):
     seed_queries: str | None
     """A digest of them."""
     versions: dict[str, str]
+    focus: str | None = None
+    guided: bool = False
+    source: str | None = None
+    """A digest of the planner's, where its branches were counted."""
 
 
 class RuleUse(Record):
@@ -82,6 +87,9 @@ class Summary(Record):
     findings: tuple[Listing, ...]
     results: dict[RelationName, Results] = Field(default_factory=dict)
     engines: tuple[EngineUse, ...] = ()
+    draws: dict[str, int] = Field(default_factory=dict)
+    """By generator."""
+    coverage: Coverage | None = None
 
     def __repr__(self) -> str:
         counts = f"cases={self.cases} checks={self.checks} findings={len(self.findings)}"
@@ -103,6 +111,7 @@ class Summary(Record):
             Counter({name: results.compared for name, results in self.results.items()}),
             Counter({name: results.nonempty for name, results in self.results.items()}),
             Counter({(use.engine, use.absent): use.checks for use in self.engines}),
+            Counter(self.draws),
         )
 
     def counting(self, tally: Tally) -> "Summary":
@@ -132,6 +141,7 @@ class Summary(Record):
                 EngineUse(engine=engine, absent=absent, checks=checks)
                 for (engine, absent), checks in sorted(tally.engines.items())
             ),
+            "draws": dict(sorted(tally.draws.items())),
             "findings": tuple(
                 _listing(number, finding, tally) for number, finding in enumerate(ordered(tally), 1)
             ),
@@ -139,7 +149,13 @@ class Summary(Record):
         return self.model_copy(update=counts)
 
 
-def blank_summary(settings: Settings, shards: Shards, ending: Ending) -> Summary:
+def blank_summary(
+    settings: Settings,
+    shards: Shards,
+    ending: Ending,
+    guided: bool = False,
+    source: str | None = None,
+) -> Summary:
     queries = settings.seed_queries
     digest = hashlib.sha256(ascii(queries).encode()).hexdigest()[:16] if queries else None
     return Summary(
@@ -153,6 +169,9 @@ def blank_summary(settings: Settings, shards: Shards, ending: Ending) -> Summary
             language=settings.language,
             seed_queries=digest,
             versions=settings.versions,
+            focus=settings.focus.name if settings.focus else None,
+            guided=guided,
+            source=source,
         ),
         relations={name: {} for name in settings.relations},
         inconclusive=(),
@@ -174,5 +193,5 @@ def _listing(number: int, finding: Finding, tally: Tally) -> Listing:
         kind=failure.kind,
         reason=failure.reason,
         first_case=finding.case_number,
-        cases=tally.sightings[failure.signature],
+        cases=tally.sightings[failure.signature] or 1,  # Its case may not have finished.
     )

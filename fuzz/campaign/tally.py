@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from fuzz.campaign.checks import Check, Status
+from fuzz.campaign.checks import Status
+from fuzz.campaign.messages import Result
 from fuzz.findings.finding import Finding, Signature
 
 
@@ -27,6 +28,9 @@ class Tally:
     """These two count results, by relation."""
     engines: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Checks, by the engine that they asked for and why it was absent, if it was."""
+    draws: Counter[str] = field(default_factory=Counter)
+    """By generator."""
+    reached: frozenset[str] = frozenset()
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(
@@ -40,6 +44,8 @@ class Tally:
             self.compared + other.compared,
             self.nonempty + other.nonempty,
             self.engines + other.engines,
+            self.draws + other.draws,
+            self.reached | other.reached,
         )
 
 
@@ -51,8 +57,8 @@ def earliest(findings: Iterable[Finding]) -> dict[Signature, Finding]:
     return kept
 
 
-def case_tally(checks: Iterable[Check], findings: Iterable[Finding]) -> Tally:
-    checks, found = list(checks), earliest(findings)
+def case_tally(result: Result) -> Tally:
+    checks, found = result.checks, earliest(result.findings)
     return Tally(
         1,
         Counter((check.relation, check.status) for check in checks if check.status),
@@ -64,4 +70,6 @@ def case_tally(checks: Iterable[Check], findings: Iterable[Finding]) -> Tally:
         sum((Counter({check.relation: check.compared}) for check in checks), Counter()),
         sum((Counter({check.relation: check.nonempty}) for check in checks), Counter()),
         Counter(asked for check in checks for asked in check.engines.items()),
+        Counter(tried.draw.generator for tried in result.tried),
+        frozenset(feature for tried in result.tried for feature in tried.reached),
     )

@@ -29,7 +29,7 @@ class Shift(pytest.Item):
             problem = f"it has {here}, and the campaign {settings.versions}. Install the same"
             pytest.fail(problem, pytrace=False)
         on_stop(interrupt)  # A signal to the whole group must not leave the checker running.
-        checker = Checker()
+        checker = Checker(probed=settings.probed)
         jobs: SimpleQueue[str | None] = SimpleQueue()
 
         def receive(job: str | None) -> None:
@@ -57,7 +57,8 @@ class Shift(pytest.Item):
         checker.wait_until_ready()
         self._send(Result())
         for job in iter(jobs.get, None):
-            self._send(bench.do(Job.from_line(job)))
+            for result in bench.do(Job.from_line(job)):
+                self._send(result)
 
     def _send(self, result: Result) -> None:
         carried = [(RESULT, result.line())]

@@ -48,7 +48,7 @@ def run(
     ] = None,
     language: Annotated[
         Language | None,
-        typer.Option(help="Draw only cases in this language. Default: a quarter are SQL."),
+        typer.Option(help="Draw only cases in this language. Default: both."),
     ] = None,
     disable_rule: workloads.DisableRule = None,
     seed_workload: Annotated[
@@ -72,6 +72,20 @@ def run(
         list[str] | None,
         typer.Option(metavar="SPEC", help="A pytest-xdist gateway, as ssh=HOST. May be repeated."),
     ] = None,
+    corpus: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Keep cases that reach a new branch or plan shape here, and mutate them.",
+        ),
+    ] = None,
+    focus: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Dwell on one rule, function, family or source path."),
+    ] = None,
+    coverage: Annotated[
+        bool, typer.Option("--coverage", help="Report the planner's branches that checks took.")
+    ] = False,
 ) -> None:
     """Put random workloads to every relation, and save what fails, shrunk."""
     from fuzz.campaign.folder import unused_folder
@@ -93,6 +107,9 @@ def run(
         shrink_time=workloads.seconds("--shrink-time", shrink_time),
         shards=_shard(shard),
         tx=tx or (),
+        corpus=corpus,
+        focus=focus,
+        coverage=coverage,
         seed_queries=_seed_queries(seed_workload, dialect, language),
     )
     status = conclude(summary, out)

@@ -8,6 +8,7 @@ from math import inf
 
 from fuzz.case import Case, Chooser, Document
 from fuzz.engines import Handle, RealEngine, started
+from fuzz.relations.plan_shapes import plan_shapes
 from planner.checking.engines import EngineUnavailableError
 from planner.importers import load_document
 from planner.importers.lowering import Lowered
@@ -84,6 +85,7 @@ class Trial:
         self.disabled_rules = tuple(disabled_rules)
         self.tolerance = tolerance
         self._runs: dict[tuple[str, tuple[str, ...]], Run] = {}
+        self._unsearched: list[Run] = []
         self._lowered: Lowered = {}
         self._fired: set[str] = set()
         self._selected: set[str] = set()
@@ -116,6 +118,7 @@ class Trial:
         if (run := self._runs.get((json.dumps(self.case.workload), self.disabled_rules))) is None:
             planner = Planner(disabled_rules=self.disabled_rules)
             run = Run(self.case.workload, planner.run_stages(self.workload, Stage.STAGE2))
+            self._unsearched.append(run)
             self._fired |= run.rules_fired
         return run.space
 
@@ -145,6 +148,12 @@ class Trial:
         of the whole if that is more."""
         share = min(limit, max(_LEVER * (limit - sunk), limit / _LEVER))
         return limit + max(self.tolerance * share, _TIES * limit)
+
+    @property
+    def shapes(self) -> set[str]:
+        """Of the plans made and the reuse offered so far."""
+        runs = (*self._runs.values(), *self._unsearched)
+        return {shape for run in runs for shape in plan_shapes(run.planning)}
 
     @property
     def rules_fired(self) -> frozenset[str]:

@@ -9,8 +9,7 @@ import tempfile
 from pathlib import Path
 from time import monotonic
 
-from fuzz.campaign.drawing import draw
-from fuzz.campaign.parts import parts
+from fuzz.campaign.parts import draws, sources
 from fuzz.campaign.settings import Settings
 from fuzz.findings.finding import Conditions
 from fuzz.relations import RELATIONS, Trial
@@ -42,8 +41,9 @@ def bare(count: int) -> float:
         seed_queries=(),
         versions={},
     )
-    every = (part for number in range(1, count + 1) for part in parts(settings, number))
-    drawn = [(draw(part.strategy, SEED, part.number), part.relations) for part in every]
+    used = sources(settings)
+    every = (draw for number in range(1, count + 1) for draw in draws(used, number))
+    drawn = [(used[d.generator].case(d)[1], used[d.generator].relations) for d in every]
     started = monotonic()
     for case, relations in drawn:
         trial = Trial(case)
