@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 LEFT_OUT = ("planner/cli", "planner/regression", "planner/report")
-"""The command line, the test plugin and the reports: in no total, and never mutated by seed."""
+"""The command line, the test plugin and the reports: in no total, and never mutated."""
 
 
 @cache
@@ -29,9 +29,10 @@ def source_files() -> list[str]:
 
 
 def source_digest() -> str:
+    """Of the planner and the fuzzer."""
     root, digest = source_root(), sha256()
-    for path in source_files():
-        digest.update(path.encode() + (root / path).read_bytes())
+    for file in sorted([*root.glob("planner/**/*.py"), *root.glob("fuzz/**/*.py")]):
+        digest.update(bytes(file.relative_to(root)) + file.read_bytes())
     return digest.hexdigest()[:16]
 
 

@@ -59,7 +59,8 @@ class Coverage(Count):
 
     @staticmethod
     def of(branches: Branches) -> "Coverage":
-        counted, left_out = defaultdict(list), defaultdict(list)
+        counted: dict[str, list[FileBranches]] = defaultdict(list)
+        left_out: dict[str, list[FileBranches]] = defaultdict(list)
         for path, file in branches.files.items():
             package = "/".join(path.split("/")[:-1][:2])
             (left_out if within(path, *LEFT_OUT) else counted)[package].append(file)

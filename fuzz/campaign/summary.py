@@ -37,7 +37,7 @@ class Scope(Record):
     focus: str | None = None
     guided: bool = False
     source: str | None = None
-    """A digest of the planner's, where its branches were counted."""
+    """A digest of it, where branches were counted."""
 
 
 class RuleUse(Record):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 from time import monotonic
 
-from fuzz.campaign.drawing import StopShrinking, draw, shrink
+from fuzz.campaign.drawing import StopShrinking, draw, drawn, shrink
 from fuzz.case import Case, Document, Language
 from fuzz.comparing.base import base_planner
 from fuzz.comparing.change import Change, Kind, change_of
@@ -77,7 +77,7 @@ def compare_planners(
                     smallest = change
             return seen[key]
 
-        shrink(strategy, seed, first.number, still_fails)
+        shrink(strategy, drawn(strategy, seed, first.number)[1], still_fails)
     return Comparison(ref, seed, tuple(rows), Row.of(first.number, smallest), smallest.blame())
 
 
