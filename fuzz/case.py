@@ -16,9 +16,6 @@ T = TypeVar("T")
 LABELS = ("job", "zone", "code")
 """The labels of generated sources, queries and data."""
 
-EVENTS, TEXT_COLUMNS = "fuzz_events", LABELS[:2]
-"""The table that generated SQL aggregates. It has a column for each label, and these hold text."""
-
 GAP, STALE, RESET = "gap", "stale", "reset"
 """What a pattern may hold besides numbers: no sample, a staleness marker, a counter's restart."""
 
@@ -61,22 +58,19 @@ class Case:
     workload: Document
     choices: tuple[int, ...] = (0,)
     data: Recipe = Recipe()
-    in_duckdb: Mapping[str, str] = field(default_factory=dict)
-    """For a text in another dialect of SQL, the same question in DuckDB's."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """A generator's own material as plain JSON, such as files, samples or tables."""
 
     def to_json(self) -> dict[str, Any]:
         data = {**asdict(self.data), "patterns": [list(pattern) for pattern in self.data.patterns]}
         stored = {"workload": self.workload, "choices": list(self.choices), "data": data}
-        optional = {"in_duckdb": self.in_duckdb, "extra": self.extra}
-        return stored | {key: value for key, value in optional.items() if value}
+        return stored | ({"extra": self.extra} if self.extra else {})
 
     @staticmethod
     def from_json(stored: Mapping[str, Any]) -> Case:
         data = {**stored["data"], "patterns": tuple(map(tuple, stored["data"]["patterns"]))}
-        choices, in_duckdb = tuple(stored["choices"]), stored.get("in_duckdb", {})
-        return Case(stored["workload"], choices, Recipe(**data), in_duckdb, stored.get("extra", {}))
+        choices, extra = tuple(stored["choices"]), stored.get("extra", {})
+        return Case(stored["workload"], choices, Recipe(**data), extra)
 
 
 class Chooser:

@@ -24,6 +24,7 @@ class RealEngine(Generic[Handle]):
 
 
 CLICKHOUSE = RealEngine("ClickHouse", lambda: open_engine(Dialect.CLICKHOUSE))
+DUCKDB = RealEngine("DuckDB", lambda: open_engine(Dialect.DUCKDB))
 POSTGRES = RealEngine("PostgreSQL", lambda: open_engine(Dialect.POSTGRES))
 
 _started: dict[RealEngine[Any], object] = {}

@@ -1,11 +1,9 @@
-"""Answers many queries over one set of rows, as their baselines and as a selected plan."""
+"""Answers many queries over the rows that cases are proved on, as `planner run` does."""
 
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from fuzz.queries import tables
@@ -15,7 +13,7 @@ from planner.compile.split import compile_plan
 from planner.data.tables.loading import make_tables
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.lowering import lower
-from planner.importers.loader import load_workload
+from planner.importers.loader import load_document
 from planner.ir.workload import Query, Workload
 from planner.optimizer.pipeline import select_plan
 from planner.runtime.engine import run, run_baseline
@@ -26,27 +24,18 @@ Outcome: TypeAlias = list[tuple[Any, ...]] | str
 """A query's rows, or why it failed."""
 
 _NOW = (tables.NOW - datetime(1970, 1, 1)) // timedelta(milliseconds=1)
-_WORKLOAD = """
-include: [schema.sql]
-sources: {events: {time_column: ts, rows_per_second: 20000}}
-queries: [{sql: "SELECT count(*) FROM events", every: 1m, phase: 0s}]
-"""
 
 
 class Bench:
     """The table is declared to be large, so that plans keep panes wherever they can."""
 
-    def __init__(self, dialect: Dialect, seed: int | None = None) -> None:
-        self.dialect, self._rows = dialect, tables.rows(dialect, seed)
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "schema.sql").write_text(tables.ddl(dialect), "utf-8")
-            (path := Path(folder, "workload.yaml")).write_text(_WORKLOAD, "utf-8")
-            self._workload = load_workload(path, dialect=dialect.value)
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect, self._rows = dialect, tables.rows(dialect)
+        query = {"sql": "SELECT 1", "dialect": dialect.value, "every": "1m", "phase": "0s"}
+        facts = {tables.EVENTS: {"time_column": "ts", "rows_per_second": 20_000}}
+        schema = {"dialect": dialect.value, "sql": tables.ddl(dialect)}
+        self._workload = load_document({"schema": schema, "sources": facts, "queries": [query]})
         self.tables = self._workload.facts.tables
-        self.forget()
-
-    def forget(self) -> None:
-        """Drop what is remembered of the rows, which grows with each query."""
         loaded = {
             name: [list(map(tables.as_loaded, row)) for row in rows]
             for name, rows in self._rows.items()

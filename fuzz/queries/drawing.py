@@ -1,114 +1,136 @@
-"""Draws typed queries from a dialect's table, by its signatures alone.
+"""Draws typed expressions from a dialect's table, by its signatures alone.
 
-An expression is a construct applied to arguments that its parameters take: their samples, or else
-expressions that were drawn before. The binder gives its type, and what it refuses is dropped.
+An expression is a construct applied to arguments that its parameters take: their samples, columns,
+literals, or other expressions. The binder gives its type, and what it refuses is drawn again.
 
 A shape is SQL with holes. `{text}` is an argument for the parameter of that name, and
-`{unit!word}` one without its quotes. The other holes are the methods in `Drawer._holes`. A hole
-with a digit, as in `{key1}`, is the same each time it stands.
+`{unit!word}` one without its quotes. The other holes are in `Drawer._holes`. A hole with a digit,
+as in `{key1}`, is the same each time it stands.
 """
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from random import Random
+from functools import cache
 
-from fuzz.queries.shapes import FRAMES, LITERALS, RECENT, SHAPES
+from fuzz.queries import tables
+from fuzz.queries.choices import Choices
+from fuzz.queries.shapes import DIRECTIONS, FRAMES, LITERALS, RECENT, TESTS
 from planner.frontend.refusal import QueryError
 from planner.frontend.sql.binding.constructs import Construct, Role, Signature
 from planner.frontend.sql.binding.forms import written
-from planner.frontend.sql.binding.language import Language
 from planner.frontend.sql.binding.queries import bind
-from planner.frontend.sql.binding.types import Kind
+from planner.frontend.sql.binding.types import UNKNOWN, Kind
 from planner.frontend.sql.binding.values import LIMIT, Value, operand
 from planner.frontend.sql.dialects import Dialect
+from planner.frontend.sql.languages import language_of
 from planner.frontend.sql.parsing import parse
+from planner.frontend.sql.translation import translate
 from planner.ir.facts import Table
 
 _HOLE = re.compile(r"\{\{|\}\}|\{([a-z_]+|\*)(\d?)(!word)?\}")
 _MAY_FAIL = re.compile(
     rf"SELECT|THEN '(?!{LIMIT}a time before)[^']*' ELSE 'true'| (//|%) (?![-\d]|nullif)"
 )
-"""Engines differ in what they skip, so what may fail for a row is drawn only where it is shown."""
-_KEPT = 400
 _LONGEST = 120
-"""How many expressions are kept as arguments for later ones, and how long each may be."""
+"""Of an expression that is an argument of another."""
+_DEEPEST = 3
 _KEYS = (
-    Kind.BOOL,
-    Kind.INT,
-    Kind.DECIMAL,
-    Kind.TEXT,
-    Kind.ENUM,
-    Kind.DATE,
-    Kind.TIMESTAMP,
-    Kind.INSTANT,
+    *(Kind.BOOL, Kind.INT, Kind.DECIMAL, Kind.TEXT, Kind.ENUM),
+    *(Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT),
 )
+_LABELS = ("city", "status", "path", "user_id", "note", "level")
+"""The columns that plain tests compare with their own values."""
 
 
-class _NoFit(Exception):
-    pass
+class NoFit(Exception):
+    """Nothing that the binder accepts came of these choices."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Drawn:
+class Drawn:
     text: str
     value: Value
+    exact: bool = True
+    """Whether both engines give the same last digits, so that it may decide something."""
+
+    @property
+    def may_fail(self) -> bool:
+        return bool(_MAY_FAIL.search(self.value.sql))
+
+    @property
+    def is_steady(self) -> bool:
+        """Of an aggregate: whether no order of additions can change it."""
+        adds = self.value.kind in (Kind.FLOAT, Kind.DECIMAL)
+        plain = re.match(r"min|max|(sum|avg)\w*\((latency|delta|bytes|user_id)[,)]", self.text)
+        return self.exact and not self.value.type.parts and (bool(plain) or not adds)
+
+
+@cache
+def drawable(dialect: Dialect, *roles: Role) -> tuple[Construct, ...]:
+    listed = language_of(dialect).constructs.of(*roles)
+    return tuple(construct for construct in listed if construct.repeatable or construct.drawn)
+
+
+@cache
+def _nestable(dialect: Dialect) -> tuple[Construct, ...]:
+    """An operator has one name and many types, so it is there more often."""
+    scalars = drawable(dialect, Role.FUNCTION) + 3 * drawable(dialect, Role.OPERATOR)
+    return tuple(construct for construct in scalars if construct.exact)
+
+
+@cache
+def _constant(dialect: Dialect, text: str) -> Drawn:
+    tree = parse(f"SELECT {text}", dialect)
+    return Drawn(text, bind(tree, language_of(dialect), {}, {}).columns[0])
 
 
 class Drawer:
-    def __init__(self, language: Language, tables: dict[str, Table], random: Random) -> None:
-        self._language, self._tables, self._random = language, tables, random
-        self._constructs = language.constructs
-        self.refused: Counter[str] = Counter()
-        """How often the binder refused each construct."""
-        self._columns = [self._typed(name) for name in tables["events"].columns]
-        self._literals = [self._typed(text) for text in LITERALS]
-        self._kept: list[_Drawn] = []
-        self._scalars = self._drawable(Role.FUNCTION, Role.OPERATOR)
-        # An operator has one name and many types, so it is drawn more often.
-        self._scalars += 4 * self._drawable(Role.OPERATOR)
-        own = (shape for c in self._constructs.of(Role.CLAUSE, Role.TABLE) for shape in c.drawn)
-        self._shapes = [
-            shape
-            for shape, (weight, *needed) in SHAPES.items()
-            if all(self._constructs.find(str(name), Role.CLAUSE) for name in needed)
-            for _ in range(int(weight))
-        ] + list(own)
+    """Set `choose` before each thing that is drawn. Its methods may raise `NoFit`."""
+
+    def __init__(self, dialect: Dialect, declared: Mapping[str, Table]) -> None:
+        self.dialect, self.tables, self.choose = dialect, declared, Choices()
+        self._language = language_of(dialect)
+        self.constructs = self._language.constructs
+        self.columns = {
+            name: Drawn(name, self._language.stored(name, column))
+            for name, column in declared[tables.EVENTS].columns.items()
+        }
+        self.favoured: Sequence[str] = ()
+        """The columns that most arguments are, where one fits."""
+        self._literals = [_constant(dialect, text) for text in LITERALS]
+        self._earlier: list[Drawn] = []
+        self._depth = 0
         self._holes: dict[str, Callable[[], str]] = {
-            "new": lambda: self._scalar().text,
-            "key": self._key,
-            "condition": lambda: operand(self._of_kind(Kind.BOOL).text),
-            "recent": lambda: self._random.choice(RECENT),
-            "aggregate": lambda: self._aggregate().text,
+            "key": lambda: operand(self.key().text),
+            "condition": lambda: operand(self.condition().text),
+            "recent": lambda: self.choose(RECENT),
+            "aggregate": lambda: self.aggregate().text,
             "of_aggregate": self._of_aggregate,
             "steady": lambda: self._steady().text,
-            "window": self._window,
-            "direction": lambda: self._random.choice(
-                ["", " DESC", " NULLS FIRST", " DESC NULLS LAST"]
-            ),
+            "direction": lambda: self.choose(DIRECTIONS),
         }
 
-    def queries(self) -> Iterator[str]:
-        """Without end. The binder may still refuse one as a whole."""
-        while True:
-            try:
-                yield self._filled(self._random.choice(self._shapes))
-            except _NoFit:
-                continue
+    def typed(self, text: str, *, exact: bool = True) -> Drawn:
+        try:
+            tree = parse(f"SELECT {text} FROM {tables.EVENTS}", self.dialect)
+            return Drawn(text, bind(tree, self._language, self.tables, {}).columns[0], exact)
+        except QueryError:
+            raise NoFit from None
+        except Exception:  # A crash is a finding, which the check of the case will make.
+            return Drawn(text, Value(text, UNKNOWN))
 
-    def avoid(self, sql: str) -> None:
-        """Build on no part of a query that failed, since all that has it would fail as well."""
-        self._kept = [drawn for drawn in self._kept if drawn.text not in sql]
+    def accepts(self, query: str, dialect: Dialect | None = None) -> bool:
+        try:
+            translate(query, dialect or self.dialect, self.tables, {})
+        except QueryError:
+            return False
+        except Exception:  # As in `typed`.
+            return True
+        return True
 
-    def _drawable(self, *roles: Role) -> list[Construct]:
-        return [c for c in self._constructs.of(*roles) if c.repeatable or c.drawn]
-
-    def _typed(self, text: str) -> _Drawn:
-        tree = parse(f"SELECT {text} FROM events", self._language.dialect)
-        return _Drawn(text, bind(tree, self._language, self._tables, {}).columns[0])
-
-    def _filled(self, shape: str) -> str:
+    def filled(self, shape: str) -> str:
         same: dict[str, str] = {}
 
         def filled(hole: re.Match[str]) -> str:
@@ -116,144 +138,164 @@ class Drawer:
                 return hole[0][0]
             if not hole[2] or hole[0] not in same:
                 own = self._holes.get(hole[1])
-                same[hole[0]] = own() if own else self._argument(hole[1], as_operand=True)
+                same[hole[0]] = own() if own else operand_for(hole[1], self._argument(hole[1]))
             return same[hole[0]].strip("'") if hole[3] else same[hole[0]]
+
+        def operand_for(parameter: str, text: str) -> str:
+            return text if self.constructs.parameters[parameter].samples else operand(text)
 
         return _HOLE.sub(filled, shape)
 
-    def _argument(self, name: str, *, as_operand: bool, among: Sequence[_Drawn] = ()) -> str:
-        parameter, random = self._constructs.parameters[name], self._random
-        if parameter.samples:
-            return random.choice(parameter.samples)
-        pools = [self._columns] * 5 + [self._kept] * 4 + [self._literals] * 2
-        for _ in range(200):
-            if (pool := among or random.choice(pools)) and parameter.take(
-                (found := random.choice(pool)).value
-            ):
-                return operand(found.text) if as_operand else found.text
-        raise _NoFit
+    def applied(self, construct: Construct, first: Drawn | None = None) -> Drawn:
+        """A few tries, so that a construct that is hard to fit is not drawn less."""
+        for _ in range(4):
+            with suppress(NoFit):
+                drawn = self.typed(self._whole(construct, first), exact=construct.exact)
+                if construct.role in (Role.FUNCTION, Role.OPERATOR) and not first:
+                    self._earlier += [drawn] if self._may_nest(drawn) else []
+                return drawn
+        raise NoFit
 
-    def _call(self, construct: Construct, first: _Drawn | None = None) -> str:
+    def key(self) -> Drawn:
+        return self._of_kind(*_KEYS)
+
+    def condition(self) -> Drawn:
+        return self._of_kind(Kind.BOOL) if self.choose.one_in(2) else self.test()
+
+    def test(self, column: str = "") -> Drawn:
+        """A column against some of its own values. Such tests can imply each other."""
+        column = column or self.choose(_LABELS)
+        values = [self.choose(tables.literals(column)) for _ in range(2)]
+        return self.typed(self.choose(TESTS).format(column, *values))
+
+    def aggregate(self) -> Drawn:
+        listed = drawable(self.dialect, Role.AGGREGATE)
+        usual = [c for c in listed if c.names[0] in ("count", "sum", "avg", "min", "max")]
+        return self.applied(self.choose(listed if self.choose.one_in(2) else usual))
+
+    def _whole(self, construct: Construct, first: Drawn | None) -> str:
+        choose = self.choose
+        if construct.role is Role.WINDOW:
+            return f"{self.call(construct)} {self.over()}"
+        if construct.role is not Role.AGGREGATE or not construct.repeatable:
+            return self.call(construct, first)
+        combinators = list(self.constructs.of(Role.COMBINATOR))
+        while combinators and choose.one_in(4):
+            name = construct.names[0] + combinators.pop(choose.below(len(combinators))).names[0]
+            construct = self.constructs.find(name, Role.AGGREGATE) or construct
+        text = self.call(construct)
+        return f"{text} FILTER (WHERE {self.condition().text})" if choose.one_in(8) else text
+
+    def over(self) -> str:
+        partition = self.choose(["", "PARTITION BY city ", "PARTITION BY {key} "])
+        order = self.choose(["id", "id DESC", "{key}{direction}, id"])
+        return self.filled(f"OVER ({partition}ORDER BY {order}{self.choose(FRAMES)})")
+
+    def call(self, construct: Construct, first: Drawn | None = None) -> str:
         """With `first`, that is the first argument, and any others are constants."""
-        random = self._random
-        if construct.drawn and not first and (not construct.repeatable or random.random() < 0.3):
-            return self._filled(random.choice(construct.drawn))
-        own = (s for s, _ in construct.overloads if not s.text.startswith(construct.extensions))
-        signature, name = random.choice(list(own)), random.choice(construct.names)
-        is_form = construct.role is Role.OPERATOR
-        arguments = []
-        for place, parameter in enumerate(self._some(signature, levels=False)):
-            among = [] if first is None else self._literals if place else [first]
-            arguments.append(self._argument(parameter, as_operand=is_form, among=among))
-        if is_form:
+        choose = self.choose
+        if construct.drawn and not first and (not construct.repeatable or choose.one_in(3)):
+            return self.filled(choose(construct.drawn))
+        own = [s for s, _ in construct.overloads if not s.text.startswith(construct.extensions)]
+        signature = choose(own)
+        arguments: list[str] = []
+        for place, name in enumerate(self._some(signature, levels=False)):
+            among = None if first is None else self._literals if place else [first]
+            text = self._argument(name, among, arguments[0] if arguments else "")
+            is_bare = (
+                construct.role is not Role.OPERATOR or self.constructs.parameters[name].samples
+            )
+            arguments.append(text if is_bare else operand(text))
+        return self.spelled(construct, signature, arguments)
+
+    def spelled(self, construct: Construct, signature: Signature, arguments: list[str]) -> str:
+        choose = self.choose
+        name = choose(construct.names)
+        if construct.role is Role.OPERATOR:
             return written(name, arguments)
-        levels = [self._argument(p, as_operand=False) for p in self._some(signature, levels=True)]
-        listed = "DISTINCT " * (construct.distinct and random.random() < 0.15) + ", ".join(
-            arguments
-        )
+        levels = ", ".join(map(self._argument, self._some(signature, levels=True)))
+        listed = "DISTINCT " * (construct.distinct and choose.one_in(6)) + ", ".join(arguments)
         if "|" not in signature.text:
             return f"{name}({listed})"
-        if self._language.dialect is Dialect.CLICKHOUSE:
-            return name + f"({', '.join(levels)})" * bool(levels) + f"({listed})"
-        return (
-            f"{name}({', '.join(levels)}) WITHIN GROUP (ORDER BY "
-            f"{listed}{random.choice(['', ' DESC'])})"
-        )
+        if self.dialect is Dialect.CLICKHOUSE:
+            return name + f"({levels})" * bool(levels) + f"({listed})"
+        return f"{name}({levels}) WITHIN GROUP (ORDER BY {listed}{choose(['', ' DESC'])})"
 
     def _some(self, signature: Signature, *, levels: bool) -> list[str]:
-        choices = (signature.parameters(count, levels=levels) for count in range(7))
-        return self._random.choice([names for names in choices if names is not None][:3])
+        counts = (signature.parameters(count, levels=levels) for count in range(7))
+        return self.choose([names for names in counts if names is not None][:3])
 
-    def _tried(
-        self, constructs: Sequence[Construct], write: Callable[[Construct], str]
-    ) -> tuple[Construct, _Drawn]:
-        """A few tries for each construct, so that one that is hard to fit is not drawn less."""
-        for _ in range(20):
-            construct = self._random.choice(constructs)
-            for _ in range(6):
-                try:
-                    return construct, self._typed(write(construct))
-                except QueryError:
-                    self.refused[construct.names[0]] += 1
-                except _NoFit:
-                    break
-        raise _NoFit
+    def _argument(self, name: str, among: Sequence[Drawn] | None = None, beside: str = "") -> str:
+        parameter = self.constructs.parameters[name]
+        if parameter.samples:
+            return self.choose(parameter.samples)
+        for pool in self._pools(beside) if among is None else [among]:
+            start = self.choose.below(len(pool)) if pool else 0
+            for found in (*pool[start:], *pool[:start]):
+                if parameter.take(found.value):
+                    return found.text
+        raise NoFit
 
-    def _scalar(self) -> _Drawn:
-        return self._scalar_of(self._scalars)[1]
+    def _pools(self, beside: str) -> Iterator[Sequence[Drawn]]:
+        """Where to look for an argument, until one fits."""
+        choose = self.choose
+        if self.favoured and not choose.one_in(4):
+            yield [self.columns[name] for name in self.favoured]
+        if beside in self.columns and choose.one_in(2):
+            yield [_constant(self.dialect, text) for text in tables.literals(beside)]
+        match choose.below(10):
+            case 5 | 6:
+                yield self._earlier
+            case 7 | 8:
+                yield self._literals
+            case 9:
+                yield self._nested()
+                yield self._earlier
+            case _:
+                pass
+        yield list(self.columns.values())
+        yield [*self._earlier, *self._literals]
 
-    def _scalar_of(self, constructs: Sequence[Construct]) -> tuple[Construct, _Drawn]:
-        construct, drawn = self._tried(constructs, self._call)
-        if (
-            construct.exact
-            and len(drawn.text) <= _LONGEST
-            and not _MAY_FAIL.search(drawn.value.sql)
-            and drawn.value.kind is not Kind.NULL
-        ):
-            self._kept.append(drawn)
-            if len(self._kept) > _KEPT:
-                del self._kept[self._random.randrange(_KEPT)]
-        return construct, drawn
+    def _nested(self) -> list[Drawn]:
+        """A new expression, if one comes. What may fail for a row mostly does, so few are kept."""
+        if self._depth >= _DEEPEST:
+            return []
+        self._depth += 1
+        try:
+            drawn = self.applied(self.choose(_nestable(self.dialect)))
+        except NoFit:
+            return []
+        finally:
+            self._depth -= 1
+        return [drawn] if self._may_nest(drawn) else []
 
-    def _of_kind(self, *kinds: Kind) -> _Drawn:
+    def _may_nest(self, drawn: Drawn) -> bool:
+        fits = drawn.exact and len(drawn.text) <= _LONGEST and drawn.value.kind is not Kind.NULL
+        return fits and (not drawn.may_fail or self.choose.one_in(8))
+
+    def _of_kind(self, *kinds: Kind) -> Drawn:
         """One that depends on the row."""
-        self._scalar()
-        found = [
-            d
-            for d in (*self._columns, *self._kept[-60:])
-            if d.value.kind in kinds and not d.value.fixed
-        ]
-        return self._random.choice(found)
 
-    def _key(self) -> str:
-        return operand(self._of_kind(*_KEYS).text)
+        def fitting(pool: Sequence[Drawn]) -> list[Drawn]:
+            return [d for d in pool if d.value.kind in kinds and not d.value.fixed]
 
-    def _combined(self, construct: Construct) -> str:
-        random, combinators = self._random, list(self._constructs.of(Role.COMBINATOR))
-        while combinators and construct.repeatable and random.random() < 0.3:
-            name = construct.names[0] + combinators.pop(random.randrange(len(combinators))).names[0]
-            construct = self._constructs.find(name, Role.AGGREGATE) or construct
-        text = self._call(construct)
-        if construct.repeatable and random.random() < 0.15:
-            text += f" FILTER (WHERE {self._of_kind(Kind.BOOL).text})"
-        return text
+        for _ in range(self.choose.below(5)):
+            if found := fitting(self._earlier[-8:]) or fitting(self._nested()):
+                self._earlier = [d for d in self._earlier if d is not found[-1]]
+                return found[-1]
+        return self.choose(fitting(list(self.columns.values())))
 
-    def _aggregates(self) -> list[Construct]:
-        listed = self._drawable(Role.AGGREGATE)
-        return listed + 5 * [
-            c for c in listed if c.names[0] in ("count", "sum", "avg", "min", "max")
-        ]
-
-    def _aggregate(self) -> _Drawn:
-        return self._tried(self._aggregates(), self._combined)[1]
-
-    def _steady(self) -> _Drawn:
-        """An aggregate that no order of additions can change, so that it may decide something."""
-        for _ in range(30):
-            construct, drawn = self._tried(self._aggregates(), self._combined)
-            of_column = re.match(r"(sum|avg)\w*\((latency|delta|bytes|user_id)[,)]", drawn.text)
-            is_number = drawn.value.kind in (Kind.FLOAT, Kind.DECIMAL) and not construct.names[
-                0
-            ].startswith(("min", "max"))
-            if construct.exact and not drawn.value.type.parts and (of_column or not is_number):
-                return drawn
-        raise _NoFit
+    def _steady(self) -> Drawn:
+        for _ in range(4):
+            with suppress(NoFit):
+                if (drawn := self.aggregate()).is_steady:
+                    return drawn
+        return self.typed("sum(delta)")
 
     def _of_aggregate(self) -> str:
         first = self._steady()
-        plain = [construct for construct in self._scalars if construct.repeatable]
-        return self._tried(plain, lambda construct: self._call(construct, first))[1].text
-
-    def _window(self) -> str:
-        def call(construct: Construct) -> str:
-            partition = self._random.choice(
-                ["", "PARTITION BY city ", f"PARTITION BY {self._key()} "]
-            )
-            order = self._filled(self._random.choice(["id", "id DESC", "{key}{direction}, id"]))
-            return (
-                f"{self._call(construct)} OVER ({partition}ORDER BY "
-                f"{order}{self._random.choice(FRAMES)})"
-            )
-
-        folds = [construct for construct in self._aggregates() if construct.repeatable]
-        return self._tried(self._random.choice([self._drawable(Role.WINDOW), folds]), call)[1].text
+        for _ in range(12):
+            with suppress(NoFit):
+                if (construct := self.choose(_nestable(self.dialect))).repeatable:
+                    return self.typed(self.call(construct, first)).text
+        return first.text

@@ -1,84 +1,136 @@
-"""Drawn queries, each judged by the real engine."""
+"""The real engine's verdict on each query of a workload, where one failure hides nothing else."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import StrEnum
-from itertools import islice
-from random import Random
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from fuzz.queries.bench import Bench, Outcome, disagreement
-from fuzz.queries.drawing import Drawer
-from fuzz.queries.proofs import plain
-from fuzz.queries.tables import NOW
-from planner.checking.engines import Engine, EngineError
+from planner.checking.engines import Engine
+from planner.checking.engines.oracle import Agreement, Oracle
+from planner.checking.engines.question import code_of
 from planner.frontend.refusal import QueryError
 from planner.frontend.sql.binding.values import LIMIT
-from planner.frontend.sql.languages import language_of
-from planner.ir.workload import Query
+from planner.frontend.sql.lowering import lower_source
+from planner.frontend.sql.tokens import Token, closing
+from planner.ir.schedule import Schedule
+from planner.ir.workload import Query, Workload
+from planner.runtime.answer import Answer
+from planner.runtime.engine import run_baseline
+from planner.runtime.samples import Samples
+from planner.runtime.tables.database import Database
+from planner.runtime.timeline import evaluation_times
+from planner.runtime.values import Table
 
 _LIMITS = re.compile(f"{LIMIT}|Failure in decode")
 """The failures that docs/sql.md states."""
-_BATCH = 16
-_BATCHES_ON_ONE_TABLE = 40
-
-
-class Verdict(StrEnum):
-    AGREES = "agree"
-    REFUSED = "refused"
-    PAST_LIMIT = "past a stated limit"
-    BOTH_FAIL = "fail in both"
-    ENGINE_FAILS = "fail only in the engine"
-    WE_FAIL = "fail only here"
-    WRONG = "wrong"
+_ONE_SIDED = (Agreement.WE_FAIL, Agreement.ENGINE_FAILS)
+_CLAUSES = ("from", "where", "group", "order", "limit", "having", "union", "except", "intersect")
 
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    sql: str
-    verdict: Verdict
-    detail: str = ""
+    query: Query
+    answer: Answer
+    agreement: Agreement
+    account: str
+
+    @property
+    def is_fault(self) -> bool:
+        return self.agreement in (Agreement.WRONG, *_ONE_SIDED)
+
+    @property
+    def has_rows(self) -> bool:
+        return isinstance(self.answer.result, Table) and bool(self.answer.result.rows)
 
 
-def judgements(
-    engine: Engine, seed: int, *, planned: bool = True, having: str = ""
-) -> Iterator[Judgement]:
-    """Without end, and no query twice. Only those that have the text `having` are asked."""
-    language, random, seen = language_of(engine.dialect), Random(seed), set[str]()
-    drawer = Drawer(language, dict(Bench(engine.dialect).tables), random)
-    drawn = drawer.queries()
-    fresh = (sql for sql in drawn if having in sql and sql not in seen and not seen.add(sql))  # type: ignore[func-returns-value]
-    while True:
-        bench = Bench(engine.dialect, random.randrange(2**32))
-        engine.clear()
-        bench.fill(engine)
-        for _ in range(_BATCHES_ON_ONE_TABLE):
-            queries: list[Query] = []
-            for sql in islice(fresh, _BATCH):
-                try:
-                    queries.append(bench.query(sql))
-                except QueryError as error:
-                    yield Judgement(sql, Verdict.REFUSED, error.cause.rpartition(", in: ")[0])
-            if queries:
-                found = {"baseline": bench.baselines(queries)}
-                found |= {"plan": bench.planned(queries)} if planned else {}
-                for query in queries:
-                    judged = _judged(engine, query.text, {k: found[k][query.id] for k in found})
-                    if judged.verdict is not Verdict.AGREES:
-                        drawer.avoid(query.text)
-                    yield judged
+class Judge:
+    """`asked_as` has the engine's text for each query that uses one of our extensions."""
 
+    def __init__(
+        self, workload: Workload, tables: Database, engine: Engine, asked_as: Mapping[str, str]
+    ) -> None:
+        self._workload, self._tables, self._asked_as = workload, tables, asked_as
+        self._dialect = engine.dialect
+        self._oracle = Oracle(workload, tables, lambda _: engine, strict=True)
 
-def _judged(engine: Engine, sql: str, found: dict[str, Outcome]) -> Judgement:
-    try:
-        expected = plain(engine.ask(sql, NOW).rows)
-    except EngineError as error:
-        fails = all(isinstance(outcome, str) for outcome in found.values())
-        return Judgement(sql, Verdict.BOTH_FAIL if fails else Verdict.ENGINE_FAILS, str(error))
-    if all(isinstance(outcome, str) and _LIMITS.search(outcome) for outcome in found.values()):
-        return Judgement(sql, Verdict.PAST_LIMIT, str(found["baseline"]))
-    for how, outcome in found.items():
-        if problem := disagreement(sql, expected, plain(outcome)):
-            verdict = Verdict.WE_FAIL if isinstance(outcome, str) else Verdict.WRONG
-            return Judgement(sql, verdict, f"as {how}, {problem}")
-    return Judgement(sql, Verdict.AGREES)
+    def judgements(self, queries: Sequence[Query], start: int) -> Iterator[Judgement]:
+        """At each query's first evaluation. Where a query fails, or may differ, each of its columns
+        is judged alone."""
+        due: dict[int, list[Query]] = defaultdict(list)
+        for query in queries:
+            due[next(evaluation_times(query.schedule, start, 2**62))].append(query)
+        for time, own in due.items():
+            asked = [(query, self._asked_as.get(query.text, query.text)) for query in own]
+            for (query, theirs), whole in zip(asked, self._judged(asked, time), strict=True):
+                if whole.agreement in (Agreement.SAME, Agreement.NOT_ASKED):
+                    yield whole
+                    continue
+                texts = zip(self._columns(query.text), self._columns(theirs), strict=False)
+                parts = list(map(self._fairly, self._judged(self._lowered(query, *texts), time)))
+                yield from parts
+                if not parts or all(part.agreement is Agreement.SAME for part in parts):
+                    yield self._fairly(whole)
+
+    def _judged(self, asked: Sequence[tuple[Query, str]], time: int) -> list[Judgement]:
+        once = [replace(q, id=str(n), schedule=Schedule()) for n, (q, _) in enumerate(asked)]
+        workload = replace(self._workload, queries=tuple(once))
+        answers = run_baseline(workload, Samples.empty(), time, time, self._tables) if once else ()
+        by_id, found = {answer.query: answer for answer in answers}, []
+        for number, (query, theirs) in enumerate(asked):
+            answer = by_id[str(number)]
+            said = self._oracle.judge(replace(query, text=theirs), answer)
+            found.append(Judgement(query, answer, said.agreement, said.account or ""))
+        return found
+
+    def _fairly(self, judged: Judgement) -> Judgement:
+        """A failure on one side is no fault at a stated limit, or where the other side skipped a
+        part that it would have failed in too."""
+        if judged.agreement not in _ONE_SIDED:
+            return judged
+        if judged.agreement is Agreement.WE_FAIL and _LIMITS.search(judged.account):
+            return replace(judged, agreement=Agreement.EXCUSED, account="past a stated limit")
+        texts = (f"SELECT {part} FROM events" for part in self._parts(judged.query.text))
+        lowered = self._lowered(judged.query, *((text, text) for text in texts))
+        for part in self._judged(lowered, judged.answer.time):
+            if part.agreement is Agreement.BOTH_FAIL:
+                account = f"both fail in {part.query.text}, which one of them skips"
+                return replace(judged, agreement=Agreement.EXCUSED, account=account)
+        return judged
+
+    def _lowered(self, like: Query, *texts: tuple[str, str]) -> list[tuple[Query, str]]:
+        assert like.sql
+        found = []
+        for ours, theirs in dict.fromkeys(texts):
+            with suppress(QueryError):
+                expr = lower_source(ours, like.sql, self._workload.facts.tables)
+                found.append((replace(like, text=ours, expr=expr), theirs))
+        return found
+
+    def _columns(self, sql: str) -> list[str]:
+        """A SELECT of three columns or more, with only the first and one other."""
+        code, commas, depth = code_of(sql, self._dialect), list[Token](), 0
+        for token in code if code[0].text.lower() == "select" else ():
+            depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
+            commas += [token] if not depth and token.text == "," else []
+            if not depth and sql.startswith("FROM events", token.start) and len(commas) > 1:
+                first, rest = sql[: commas[0].end], sql[token.start :]
+                ends = zip(commas, [*commas[1:], token], strict=True)
+                return [
+                    f"{first} {sql[one.end : other.start].strip()} {rest}" for one, other in ends
+                ]
+        return []
+
+    def _parts(self, sql: str) -> Iterator[str]:
+        """Each call, thing in parentheses and item of a list. Some are no expressions."""
+        code = code_of(sql, self._dialect)
+        for place, token in enumerate(code):
+            if token.text == "(":
+                end = code[closing(code, place)].end
+                yield sql[token.start : end]
+                yield sql[code[max(place - 1, 0)].start : end]
+            if token.text.lower() in ("(", ",", "select", "where"):
+                last = place + 1
+                while last < len(code) and code[last].text.lower() not in (",", ")", *_CLAUSES):
+                    last = closing(code, last) + 1 if code[last].text == "(" else last + 1
+                yield sql[token.end : code[last - 1].end]

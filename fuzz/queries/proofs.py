@@ -29,13 +29,17 @@ class Proof:
     """What the engine is asked. It is `ours`, except for an extension."""
 
 
+def cases_of(construct: Construct) -> Iterator[tuple[str, str, bool]]:
+    """Our text, the engine's, and whether they are whole queries. `$(` is not filled in."""
+    for case in construct.cases:
+        ours, theirs = (case, case) if isinstance(case, str) else case
+        starts = ours.lstrip("(").startswith(("SELECT", "WITH", "FROM", "VALUES"))
+        yield ours, theirs, starts and construct.names != ("SUBQUERY",)
+
+
 def proofs(language: Language) -> Iterator[Proof]:
     for construct in language.constructs.of(*Role):
-        for case in construct.cases:
-            ours, theirs = (case, case) if isinstance(case, str) else case
-            is_query = ours.lstrip("(").startswith(
-                ("SELECT", "WITH", "FROM", "VALUES")
-            ) and construct.names != ("SUBQUERY",)
+        for ours, theirs, is_query in cases_of(construct):
             for name in construct.names if "$(" in ours else [""]:
                 for shape in ["{}"] if is_query else _SHAPES.get(construct.role, _OF_ROWS):
                     texts = (

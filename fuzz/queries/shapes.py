@@ -28,6 +28,23 @@ RECENT = tuple(
     for length in ("5 minutes", "1 hour", "90 minutes", "1 day", "3 days")
     for window in ("ts > {}", "ts >= {}", "ts BETWEEN {} AND now()", "ts >= {} AND ts < now()")
 )
+TESTS = (
+    *["{0} = {1}"] * 3,
+    *["{0} <> {1}", "{0} IN ({1}, {2})"] * 2,
+    "{0} NOT IN ({1}, {2})",
+    "{0} IS NULL",
+    "{0} IS NOT NULL",
+    "{0} > {1}",
+    "{1} = {0}",
+    "{0} = {1} OR {0} = {2}",
+    "{0} = {1} OR {0} IS NULL",
+    "NOT ({0} = {1} OR delta > 1)",
+    "{0} BETWEEN {1} AND {2}",
+    "{0} NOT IN ({1}, NULL)",
+    "1 = 1",
+)
+"""Of a column, and two of its values."""
+DIRECTIONS = ("", " DESC", " NULLS FIRST", " DESC NULLS LAST")
 FRAMES = (
     *[""] * 4,
     " ROWS BETWEEN 2 PRECEDING AND CURRENT ROW",
@@ -37,7 +54,17 @@ FRAMES = (
     " RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING",
 )
 
-_GROUPS = "SELECT {key} AS k, {aggregate} AS v FROM events"
+OF_ROWS = (*["SELECT id, @ FROM events"] * 3, "SELECT id, @ FROM events WHERE {condition}")
+OF_GROUPS = (
+    "SELECT city, @ FROM events GROUP BY city",
+    "SELECT count(*), @ FROM events WHERE id > 9999",
+    "SELECT count(*), @ FROM events WHERE {recent} AND {condition}",
+    "SELECT {key} AS k, @ FROM events GROUP BY k",
+    "SELECT {key} AS k, @ FROM events WHERE {recent} GROUP BY 1",
+    "SELECT {key} AS k, @ FROM events WHERE {condition} GROUP BY k ORDER BY k{direction}",
+)
+"""What many expressions are packed into, at the `@`. The first column tells the rows apart."""
+
 _JOINED = (
     "SELECT e.id, e.x, u.n, u.y FROM (SELECT id, user_id, {key} AS x FROM events "
     "WHERE {condition}) AS e @ (SELECT id AS n, {key} AS y FROM events "
@@ -47,49 +74,37 @@ _SIDES = (
     "SELECT {key1} AS k FROM events WHERE {condition} @ SELECT {key1} FROM events WHERE {condition}"
 )
 
-SHAPES: dict[str, tuple[int | str, ...]] = {
-    "SELECT id, {new}, {new} FROM events": (30,),
-    "SELECT id, {new} FROM events WHERE {condition}": (8,),
-    "SELECT id FROM events ORDER BY {key}{direction}, id LIMIT 20": (4,),
-    "SELECT DISTINCT {key} FROM events WHERE {recent}": (2,),
-    "SELECT {aggregate}, {aggregate} FROM events WHERE {condition}": (5,),
-    "SELECT {aggregate}, {of_aggregate} FROM events WHERE {recent} AND {condition}": (6,),
-    _GROUPS + " GROUP BY k": (8,),
-    _GROUPS + " WHERE {recent} GROUP BY 1": (12,),
-    _GROUPS + " WHERE {recent} AND {condition} GROUP BY k ORDER BY k{direction}": (4,),
-    "SELECT city, {of_aggregate} FROM events GROUP BY city": (4,),
-    "SELECT {key} AS k FROM events WHERE {recent} GROUP BY k HAVING {steady} > 1": (2,),
-    "SELECT {key} AS k, {steady} AS v FROM events GROUP BY k ORDER BY v{direction}, k LIMIT 3": (
-        2,
-    ),
+SHAPES: dict[str, tuple[str, ...]] = {
+    "SELECT id, {key} AS k FROM events ORDER BY k{direction}, id LIMIT 20": (),
+    "SELECT id FROM events ORDER BY {key}{direction}, id LIMIT 20": (),
+    "SELECT DISTINCT {key} FROM events WHERE {recent}": (),
+    "SELECT {aggregate}, {of_aggregate} FROM events WHERE {recent} AND {condition}": (),
+    "SELECT city, {of_aggregate}, {of_aggregate} FROM events GROUP BY city": (),
+    "SELECT {key} AS k FROM events WHERE {recent} GROUP BY k HAVING {steady} > 1": (),
+    "SELECT {key} AS k, {steady} AS v FROM events GROUP BY k ORDER BY v{direction}, k LIMIT 3": (),
     "SELECT v FROM (SELECT {key} AS k, {steady} AS v FROM events WHERE {recent} GROUP BY k "
-    "ORDER BY v{direction} LIMIT 2) AS t": (2,),
+    "ORDER BY v{direction} LIMIT 2) AS t": (),
     "WITH t AS (SELECT {key} AS k, {steady} AS v FROM events GROUP BY k) SELECT count(*), "
-    "max(v), min(k) FROM t": (
-        2,
-        "WITH",
-    ),
-    "SELECT k, count(*) FROM (SELECT {key} AS k FROM events WHERE {recent}) AS t GROUP BY k": (2,),
+    "max(v), min(k) FROM t": ("WITH",),
+    "SELECT k, count(*) FROM (SELECT {key} AS k FROM events WHERE {recent}) AS t GROUP BY k": (),
     "SELECT city, k, sum(delta) FROM (SELECT city, delta, {key} AS k FROM events) AS t "
-    "GROUP BY ROLLUP (city, k)": (
-        1,
-        "ROLLUP",
-    ),
-    "SELECT id, {window} FROM events": (8, "OVER"),
-    "SELECT id FROM events WHERE {key1} IN (SELECT {key1} FROM events WHERE {condition})": (1,),
-    "SELECT id FROM events WHERE {key1} NOT IN (SELECT {key1} FROM events WHERE {condition})": (1,),
-    "SELECT city, id FROM events ORDER BY {key}{direction}, id LIMIT 2 BY city": (1, "LIMIT BY"),
-    "SELECT {key} AS k FROM events UNION ALL SELECT {key} FROM events WHERE id < 4": (
-        2,
-        "UNION ALL",
-    ),
+    "GROUP BY ROLLUP (city, k)": ("ROLLUP",),
+    "SELECT id FROM events WHERE {key1} IN (SELECT {key1} FROM events WHERE {condition})": (),
+    "SELECT id FROM events WHERE {key1} NOT IN (SELECT {key1} FROM events WHERE {condition})": (),
+    "SELECT id FROM events WHERE latency IN (SELECT -latency FROM events WHERE {condition})": (),
+    "SELECT a.id, b.id FROM events AS a JOIN (SELECT id, -latency AS x FROM events "
+    "WHERE {condition}) AS b ON a.latency = b.x": ("JOIN",),
+    "SELECT e.id, u.name FROM events AS e LEFT JOIN users AS u ON e.user_id = u.id "
+    "WHERE {recent} AND e.delta > 0": ("LEFT JOIN",),
+    "SELECT city, id FROM events ORDER BY {key}{direction}, id LIMIT 2 BY city": ("LIMIT BY",),
+    "SELECT {key} AS k FROM events UNION ALL SELECT {key} FROM events WHERE id < 4": ("UNION ALL",),
     **{
-        _JOINED.replace("@", join): (1, join)
+        _JOINED.replace("@", join): (join,)
         for join in ("JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN")
     },
     **{
-        _SIDES.replace("@", name): (1, name)
+        _SIDES.replace("@", name): (name,)
         for name in ("UNION DISTINCT", "EXCEPT DISTINCT", "INTERSECT ALL")
     },
 }
-"""Each with its weight, and then the clauses that it needs."""
+"""Whole queries, each with the clauses that it needs."""

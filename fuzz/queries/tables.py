@@ -4,14 +4,19 @@ Floats are multiples of a quarter, so that a sum is the same in any order.
 """
 
 import json
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import cache
 from random import Random
 
+from planner.frontend.sql.binding.values import literal
 from planner.frontend.sql.dialects import Dialect
 
 NOW = datetime(2024, 3, 11, 12)
 """A Monday, the day after New York's clocks went forward."""
+
+EVENTS, USERS = "events", "users"
 
 _EVENTS = {
     "id": ("UInt32", "integer PRIMARY KEY", "INTEGER NOT NULL"),
@@ -45,7 +50,7 @@ _USERS = {
     "name": ("String", "text", "VARCHAR"),
     "tier": ("Nullable(String)", "text", "VARCHAR"),
 }
-_TABLES = {"events": _EVENTS, "users": _USERS}
+_TABLES = {EVENTS: _EVENTS, USERS: _USERS}
 _PLACES = {Dialect.CLICKHOUSE: 0, Dialect.POSTGRES: 1, Dialect.DUCKDB: 2}
 
 _TIMES = (
@@ -105,24 +110,28 @@ def ddl(dialect: Dialect) -> str:
     return "\n".join(made)
 
 
-def rows(dialect: Dialect, seed: int | None = None) -> dict[str, list[list[object]]]:
-    """Without a seed, the twelve events that cases are proved on. With one, twice as many more."""
-    random = Random(seed or 0)
-    times = list(map(datetime.fromisoformat, _TIMES))
-    for _ in range(0 if seed is None else 24):
-        back = random.choice([600, 7200, 86_400 * 3, 86_400 * 800])
-        times.append(
-            NOW
-            - timedelta(seconds=random.randrange(back) // (step := random.choice([1, 60])) * step)
-        )
-    events = [_event(n, time, random) for n, time in enumerate(sorted(times))]
-    if seed is not None and dialect is not Dialect.CLICKHOUSE:
-        for event in events:
-            event |= {name: None for name in list(event)[2:] if random.random() < 0.06}
-    users = [[1, "Ada", "gold"], [2, "Björn", None], [3, "Chen", "free"], [4, "", "gold"]]
+@cache
+def literals(column: str) -> tuple[str, ...]:
+    """Values that the column holds, as SQL. A column of times or of many values has none."""
+    plain = (cell for cell in _CHOICES.get(column, ()) if isinstance(cell, int | float | str))
+    return tuple(dict.fromkeys(literal(cell) for cell in plain if "\\" not in str(cell)))
+
+
+def rows(dialect: Dialect) -> dict[str, list[list[object]]]:
+    """The twelve events that cases are proved on, and the users."""
     return {
-        "events": [[event[name] for name in columns("events", dialect)] for event in events],
-        "users": [list(user) for user in users],
+        table: [[row[name] for name in columns(table, dialect)] for row in own]
+        for table, own in records([], Random(0)).items()
+    }
+
+
+def records(times: Sequence[datetime], random: Random) -> dict[str, list[dict[str, object]]]:
+    """Each table's rows, with one more event at each of `times`."""
+    every = sorted([*map(datetime.fromisoformat, _TIMES), *times])
+    users = [(1, "Ada", "gold"), (2, "Björn", None), (3, "Chen", "free"), (4, "", "gold")]
+    return {
+        EVENTS: [_event(number, time, random) for number, time in enumerate(every)],
+        USERS: [dict(zip(_USERS, user, strict=True)) for user in users],
     }
 
 

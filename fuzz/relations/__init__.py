@@ -3,7 +3,7 @@
 from fuzz.relations.added_query import ADDED_QUERY
 from fuzz.relations.any_plan import ANY_PLAN
 from fuzz.relations.disjoint_copy import DISJOINT_COPY
-from fuzz.relations.duckdb_agrees import DUCKDB_AGREES
+from fuzz.relations.engine_agrees import ENGINES_AGREE
 from fuzz.relations.exhaustive_agrees import EXHAUSTIVE_AGREES
 from fuzz.relations.joint_vs_separate import JOINT_VS_SEPARATE
 from fuzz.relations.lower_bound import LOWER_BOUND
@@ -51,7 +51,7 @@ _BUILT_IN = (
     SAME_ANSWERS,
     PERTURBED_COSTS,
     ANY_PLAN,
-    DUCKDB_AGREES,
+    *ENGINES_AGREE,
     REFERENCE_AGREES,
     UNPRUNED_AGREES,
     SKETCHES_OFFERED,

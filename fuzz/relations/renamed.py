@@ -12,6 +12,7 @@ from planner import operators as op
 from planner.ir.selection import Grouping, Matcher
 
 _LABELS = dict(zip(LABELS, ("b_job", "a_zone", "c_code"), strict=True))
+_LABELS |= {"city": "z_city", "path": "a_path", "status": "b_status"}
 
 
 def _check(trial: Trial) -> Outcome | None:

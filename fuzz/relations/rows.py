@@ -1,4 +1,7 @@
-"""Tiny tables from a recipe: a few kinds of row, with rows wherever a window begins or ends."""
+"""Tiny tables for a workload, with rows wherever a window begins or ends.
+
+The generated tables have rows of their own. Any other gets a few kinds of row by its types.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,6 +9,8 @@ from functools import lru_cache
 from math import fmod, isfinite
 
 from fuzz.case import GAP, RESET, STALE, Recipe
+from fuzz.queries.rows import generated_rows, is_generated
+from fuzz.queries.tables import as_loaded
 from fuzz.relations.samples import sample_times
 from planner.analysis.selections import selections_in
 from planner.data.tables.loading import make_tables
@@ -51,14 +56,19 @@ def _database(contents: tuple[_Contents, ...]) -> Database:
 
 
 def rows_for(workload: Workload, recipe: Recipe, end: int) -> dict[str, tuple[Row, ...]]:
-    """Of the rows at each time, one lies 1 ms from it, and one `recipe.shift` away."""
-    times: list[int | None] = [
-        time + shift
-        for n, time in enumerate(sample_times(workload, recipe, end))
-        for shift in (0, 0, 1 if n % 2 else -1, recipe.shift)
-    ]
-    made = {}
-    for name, table in workload.facts.tables.items():
+    made, tables = {}, workload.facts.tables
+    if generated := {name for name, table in tables.items() if is_generated(name, table)}:
+        records = generated_rows(workload, recipe, end)
+        for name in sorted(generated):
+            listed = tables[name].columns
+            made[name] = tuple(tuple(as_loaded(row[c]) for c in listed) for row in records[name])
+    for name, table in (item for item in tables.items() if item[0] not in generated):
+        # Of the rows at each time, one lies 1 ms from it, and one `recipe.shift` away.
+        times: list[int | None] = [
+            time + shift
+            for n, time in enumerate(sample_times(workload, recipe, end))
+            for shift in (0, 0, 1 if n % 2 else -1, recipe.shift)
+        ]
         timed = table.columns.get(table.time_column)
         own = [*times, *[None] * 2 * timed.nullable] if timed else [recipe.start] * len(_KINDS)
         made[name] = tuple(zip(*_columns(workload, name, recipe, own), strict=True))

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
-import sqlglot
 from sqlglot import exp
 
 from fuzz.case import Document
-from planner.frontend.sql.parsing import table_name
+from planner.frontend.sql.dialects import Dialect
+from planner.frontend.sql.grammars import as_written
+from planner.frontend.sql.parsing import parse, table_name
 from planner.frontend.sql.syntax import operands
 from planner.ir.facts import Table
 
@@ -21,16 +22,25 @@ _MIRRORED: Mapping[type[exp.Expr], type[exp.Expr]] = {
 
 
 def with_names(entry: Document, tables: Mapping[str, str], columns: Mapping[str, str]) -> Document:
-    """A renamed table keeps its old name as an alias, for the columns that it qualifies."""
-    tree, declared = _parsed(entry), dict.fromkeys(tables, Table())
+    """A renamed table keeps its old name as an alias, for the columns that it qualifies. The rest
+    of the text stays as it is."""
+    text, declared = entry["sql"], dict.fromkeys(tables, Table())
+    tree, edits = parse(text, Dialect(entry["dialect"])), {}
+    for name in tree.find_all(exp.Identifier):
+        if "start" in name.meta and name.name.lower() in columns:
+            edits[name.meta["start"]] = name.meta["end"], columns[name.name.lower()]
     for table in _stored(tree, declared):
-        name = tables[table_name(table, declared)]
-        table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
-        for part, value in (("this", exp.to_identifier(name)), ("db", None), ("catalog", None)):
-            table.set(part, value)
-    for identifier in tree.find_all(exp.Identifier):
-        identifier.set("this", columns.get(identifier.name.lower(), identifier.name))
-    return _written(entry, tree)
+        alias = "" if table.alias else f" AS {table.this.sql(entry['dialect'])}"
+        new = tables[table_name(table, declared)] + alias
+        edits[table.parts[0].meta["start"]] = table.this.meta["end"], new
+    for start, (last, new) in sorted(edits.items(), reverse=True):
+        text = text[:start] + new + text[last + 1 :]
+    return {**entry, "sql": text}
+
+
+def reprinted(entry: Document) -> Document:
+    """As sqlglot prints it, which is not always with the same meaning."""
+    return _written(entry, _parsed(entry))
 
 
 def layered(entry: Document, tables: Mapping[str, Table]) -> Document:
@@ -98,8 +108,11 @@ def _turned(test: exp.Expr) -> exp.Expr:
 
 
 def _parsed(entry: Document) -> exp.Expr:
-    return sqlglot.parse_one(entry["sql"], entry["dialect"])
+    return parse(entry["sql"], Dialect(entry["dialect"]))
 
 
 def _written(entry: Document, tree: exp.Expr) -> Document:
-    return {**entry, "sql": tree.sql(entry["dialect"])}
+    return {
+        **entry,
+        "sql": tree.sql(as_written(Dialect(entry["dialect"])), normalize_functions=False),
+    }

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from hypothesis import strategies as st
 
 from fuzz.case import Case, Document, Language
-from fuzz.strategies.data import CHOICES, TODAY, recipes
-from fuzz.strategies.near_misses import sql_near_misses
 from fuzz.strategies.promql import promql_cases, promql_near_misses
-from fuzz.strategies.workloads import sql_workloads
+from fuzz.strategies.sql import sql_cases, sql_near_misses
 
 __all__ = ["cases", "near_miss_cases"]
 
@@ -25,8 +23,7 @@ def cases(
     seeds = [seed for seed in seed_queries if Language.of(seed) is language]
     if language is Language.PROMQL:
         return draw(promql_cases(seeds))
-    workload, in_duckdb = draw(sql_workloads(seeds))
-    return Case(workload, draw(CHOICES), draw(recipes(earliest=TODAY)), in_duckdb)
+    return draw(sql_cases(seeds))
 
 
 def near_miss_cases(turn: int, language: Language | None = None) -> st.SearchStrategy[Case]:

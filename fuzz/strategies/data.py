@@ -18,13 +18,13 @@ _SHIFTS = (0, 1, -1, 3_700)
 CHOICES = st.binary(min_size=6, max_size=6).map(tuple)
 
 
-def recipes(*, earliest: int = 0) -> st.SearchStrategy[Recipe]:
+def recipes() -> st.SearchStrategy[Recipe]:
     # One NaN hides every other fault in a sum, so some series must have none.
     patterns = _patterns(_PLAIN) | _patterns(_PLAIN + _ODD)
     return st.builds(
         Recipe,
         st.lists(patterns, min_size=1, max_size=3).map(tuple),
-        st.sampled_from([start for start in _STARTS if start >= earliest]),
+        st.sampled_from(_STARTS),
         st.sampled_from(_SHIFTS),
     )
 

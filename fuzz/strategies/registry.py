@@ -4,8 +4,8 @@ from fuzz.case import Language
 from fuzz.promql.vocabulary import names
 from fuzz.strategies import cases
 from fuzz.strategies.generator import Audience, Generator
-from fuzz.strategies.near_misses import sql_near_misses
 from fuzz.strategies.promql import cases_on_prometheus, promql_near_misses
+from fuzz.strategies.sql import SQL_CONSTRUCTS, SQL_NEAR_MISSES
 
 _PLANNING = ("planner/optimizer", "planner/runtime", "planner/sketches", "planner/operators")
 _PROMQL = (
@@ -29,13 +29,8 @@ _BUILT_IN = (
         topics=names,
         paths=(*_PLANNING, *_PROMQL),
     ),
-    Generator(
-        "sql-near-misses",
-        lambda aim: sql_near_misses(aim.turn),
-        Language.SQL,
-        audience=Audience.NO_SEARCH,
-        paths=_PLANNING,
-    ),
+    SQL_NEAR_MISSES,
+    SQL_CONSTRUCTS,
     Generator(
         "on-prometheus",
         lambda _: cases_on_prometheus(),

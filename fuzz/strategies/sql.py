@@ -1,258 +1,189 @@
-"""SQL texts that overlap, in DuckDB's dialect, and the tables that they read."""
+"""SQL cases: a windowed aggregate with its near copies, and tours of the dialects' tables."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 from hypothesis import strategies as st
 
-from fuzz.case import EVENTS, Document
-from fuzz.strategies.themes import one_in, variations
-
-OWNERS = "fuzz_owners"
-
-_FILTERS = (
-    "",
-    "",
-    "",
-    "job = 'a'",
-    "job = 'b'",
-    "job <> 'a'",
-    "job IN ('a', 'b')",
-    "zone = 'a'",
-    "job = 'a' AND zone = 'b'",
-    "code = 1",
-    "job NOT IN ('a', '')",
-    "zone = ''",
-    "job IS NULL",
-    "latency IS NOT NULL",
-    "latency > 1",
-    "NOT (zone = 'a' OR code > 1)",
-    "(job = 'a' OR latency IS NULL)",
+from fuzz.case import Case, Document, Language, Recipe
+from fuzz.queries import schemas, selects, tours
+from fuzz.queries.choices import Choices, choices
+from fuzz.queries.drawing import Drawer, NoFit
+from fuzz.queries.tables import EVENTS, NOW
+from fuzz.strategies.data import CHOICES
+from fuzz.strategies.generator import Aim, Audience, Generator
+from fuzz.strategies.workloads import (
+    DEPLOYMENTS,
+    SCHEDULES,
+    SOME_FAMILIES,
+    TARGETS,
+    document,
+    for_text,
+    mostly,
 )
-_SECONDS = (*(300, 60, 90, 120) * 3, 600, 900, 3600, 21_600, 86_400)
-"""A long window is offered many widths, and is planned ten times as slowly."""
-_WINDOWS = (
-    *["ts > {old}"] * 8,
-    *["ts >= {old} AND ts < now()"] * 3,
-    *["ts BETWEEN {old} AND now()"] * 2,
-    "ts >= {old}",
-    "ts > {old} AND ts < now()",
-    "ts > {old} - INTERVAL '60 seconds' AND ts <= now() - INTERVAL '60 seconds'",
-    "ts > {old} AND ts <= now()",
-)
-_RARER_WINDOWS = (
-    "ts >= '2024-10-03 23:00:00' AND ts < '2024-10-03 23:30:00'",
-    "ts BETWEEN '2024-10-03 23:15:00' AND '2024-10-04 00:00:00'",
-    "ts > '2024-10-03 23:58:00'",
-    "ts > {old} AND ts < '2024-10-04 00:01:00'",
-    "ts < {old}",
-    "",
-)
-"""A fixed end is never later than the first evaluation, unless a moving one stands beside it."""
-_MINUTE, _FIVE_MINUTES = (f"time_bucket(INTERVAL '{n} seconds', ts)" for n in (60, 300))
-_KEYS = (
-    ("job",),
-    ("job", "zone"),
-    (),
-    ("zone",),
-    ("job",),
-    ("code", "job", "zone"),
-    ("client",),
-    ("job", "zone"),
-    (_MINUTE,),
-    (_FIVE_MINUTES, "job"),
-    ("upper(job)", "code"),
-)
+from planner.frontend.sql.binding.constructs import Construct
+from planner.frontend.sql.dialects import Dialect
+from planner.ir.time import EPOCH, MINUTE, SECOND
 
-# In a template, {v} stands for a column of numbers. One with `c` reads each client's count.
-_STATISTICS = (
-    "sum({v})",
-    "count(*)",
-    "quantile_cont({v}, 0.9)",
-    "max({v})",
-    "avg({v})",
-    "count(DISTINCT client)",
-    "sum({v})",
-    "median({v})",
-    "count({v})",
-    "min({v})",
-    "var_pop({v})",
-)
-_OF_COUNTS = ("sqrt(sum(c * c))", "ln(sum(c)) - sum(c * ln(c)) / sum(c)", "-sum(p * log2(p))")
-_RARER_STATISTICS = (
-    "var_samp({v})",
-    "stddev_pop({v})",
-    "stddev_samp({v})",
-    "quantile_disc({v}, 0.5)",
-    "quantile_cont({v}, 0.99) / 8",
-    "count(DISTINCT {v})",
-    "count(job)",
-    "entropy(client)",
-    "sum({v} * 2 + code)",
-    "count(*) FILTER (WHERE job = 'a')",
-    "sum({v}) FILTER (WHERE code <> 1)",
-    "avg({v}) FILTER (WHERE zone IS NULL)",
-    *_OF_COUNTS,
-    _OF_COUNTS[0],
-)
-_BESIDE = (*[""] * 12, "count(*)", "avg({v})", "max(ts)", "stddev_samp({v})", "median({v})")
-_CLAUSES = (
-    *[""] * 9,
-    "ORDER BY a DESC LIMIT 5",
-    "ORDER BY a DESC LIMIT 2",
-    "ORDER BY a DESC LIMIT 3",
-    "HAVING {a} > 2",
-)
-_RARER_CLAUSES = (
-    "ORDER BY a LIMIT 3",
-    "ORDER BY a DESC, 1 LIMIT 2",
-    "ORDER BY a DESC LIMIT 2 OFFSET 1",
-    "ORDER BY a NULLS FIRST LIMIT 2",
-    "ORDER BY 1",
-    "HAVING {a} <= 7 ORDER BY a DESC LIMIT 2",
-    "HAVING {a} IS NULL",
-)
-
-# {x} and {y} stand for two variations of the theme, with no LIMIT: a tie would decide all above it.
-_OUTER = (
-    "SELECT max(a) AS most, count(*) AS found FROM ({x}) AS x",
-    "SELECT *, a - avg(a) OVER () AS excess FROM ({x}) AS x",
-    "SELECT *, count(a) OVER (PARTITION BY a IS NULL) AS peers FROM ({x}) AS x",
-    "SELECT x.a, y.a AS other FROM ({x}) AS x CROSS JOIN ({y}) AS y",
-    "SELECT a FROM ({x}) AS x UNION ALL SELECT a FROM ({y}) AS y",
-)
-_OUTER_BY_JOB = (
-    "SELECT x.job, x.a, y.a AS other FROM ({x}) AS x JOIN ({y}) AS y ON x.job = y.job",
-    "WITH x AS ({x}), y AS ({y}) SELECT x.a, y.a AS other FROM x FULL JOIN y ON x.job = y.job",
-    f"SELECT owner, x.a FROM ({{x}}) AS x LEFT JOIN {OWNERS} AS o ON x.job = o.job",
-    "SELECT job, lag(a) OVER (ORDER BY job NULLS LAST) AS earlier FROM ({x}) AS x",
-    "SELECT job FROM ({x}) AS x EXCEPT DISTINCT SELECT job FROM ({y}) AS y",
-    "SELECT job FROM ({x}) AS x INTERSECT DISTINCT SELECT job FROM ({y}) AS y",
-)
-_ROWS = "SELECT job, {v} AS a FROM {rows} ORDER BY a DESC LIMIT 3"
-
-
-@dataclass(frozen=True, slots=True)
-class Parts:
-    statistic: str
-    beside: str
-    value: str
-    filter: str
-    seconds: int
-    window: str
-    keys: tuple[str, ...]
-    clauses: str
-
-    @property
-    def rows(self) -> str:
-        window = self.window.format(old=f"now() - INTERVAL '{self.seconds} seconds'")
-        tests = " AND ".join(filter(None, (window, self.filter)))
-        return f"{EVENTS} WHERE {tests}" if tests else EVENTS
-
-    @property
-    def text(self) -> str:
-        names = [key if key.isidentifier() else f"key{n}" for n, key in enumerate(self.keys)]
-        shown = [k if k == n else f"{k} AS {n}" for k, n in zip(self.keys, names, strict=True)]
-        statistic, rows, keys = self.statistic.format(v=self.value), self.rows, list(self.keys)
-        beside = [f"{self.beside.format(v=self.value)} AS b"] if self.beside else []
-        if statistic in _OF_COUNTS:
-            group = f"PARTITION BY {', '.join(keys)}" if keys else ""
-            share = f"CAST(count(*) AS DOUBLE) / sum(count(*)) OVER ({group}) AS p"
-            counts = _select(
-                [*shown, share if "p" in statistic else "count(*) AS c"],
-                rows,
-                list(dict.fromkeys([*keys, "client"])),
-            )
-            shown, rows, keys, beside = names, f"({counts}) AS counts", names, []
-        select = _select([*shown, f"{statistic} AS a", *beside], rows, keys)
-        return f"{select} {self.clauses.format(a=statistic)}".strip()
-
-    @property
-    def partition(self) -> list[str]:
-        """The query over two halves of some rows, and over all of those."""
-        halves = ("job = 'a'", "job = 'b'", "job IN ('a', 'b')")
-        return [replace(self, filter=half).text for half in halves]
-
-
-def _select(shown: list[str], rows: str, keys: list[str]) -> str:
-    return f"SELECT {', '.join(shown)} FROM {rows}" + f" GROUP BY {', '.join(keys)}" * bool(keys)
-
-
-_PARTS = {
-    "statistic": st.sampled_from(_STATISTICS * 3 + _RARER_STATISTICS),
-    "beside": st.sampled_from(_BESIDE),
-    "value": st.sampled_from(("latency", "latency", "bytes")),
-    "filter": st.sampled_from(_FILTERS),
-    "seconds": st.sampled_from(_SECONDS),
-    "window": st.sampled_from(_WINDOWS * 3 + _RARER_WINDOWS),
-    "keys": st.sampled_from(_KEYS),
-    "clauses": st.sampled_from(_CLAUSES * 3 + _RARER_CLAUSES),
-}
-themes = st.builds(Parts, **_PARTS)
-_PLAIN = {"beside": st.just(""), "window": st.sampled_from(_WINDOWS)}
-_ESTIMATES = (
-    "count(DISTINCT client)",
-    "quantile_cont({v}, 0.9)",
-    _OF_COUNTS[0],
-    "count(DISTINCT client)",
-)
-_OF_FEW_GROUPS = {
-    "statistic": st.sampled_from(_ESTIMATES),
-    "keys": st.sampled_from((("job",), (), ("job", "zone"))),
-    "clauses": st.just(""),
-}
-_TOP_OF_MANY = {
-    "statistic": st.sampled_from(("count(*)", "sum({v})")),
-    "keys": st.just(("client",)),
-    "clauses": st.sampled_from([clause for clause in _CLAUSES if "LIMIT" in clause]),
-}
-sketch_themes = st.sampled_from((_OF_FEW_GROUPS, _OF_FEW_GROUPS, _TOP_OF_MANY)).flatmap(
-    lambda own: st.builds(Parts, **(_PARTS | _PLAIN | own))
-)
-"""Where a sketch can pay. Parts that are drawn one by one seldom come to that."""
+_DIALECTS = st.sampled_from((Dialect.DUCKDB, Dialect.CLICKHOUSE, Dialect.POSTGRES))
+_SCHEDULES = SCHEDULES.filter(lambda schedule: "range" not in schedule)
+_EVERY_MINUTE = {"every": "1m", "phase": "0s"}
+_LOOSE = st.sampled_from([{"max_error": error} for error in (0.05, 0.1, 0.02)])
+_START = int((NOW - EPOCH).total_seconds()) * SECOND
+_ODD = ((),) * 6 + (("-0.0",),) * 2
+_PLAIN = f"SELECT count(*) FROM {EVENTS}"
+AGREEMENTS = tuple(f"{dialect}-agrees" for dialect in Dialect)
 
 
 @st.composite
-def texts(draw: st.DrawFn, theme: Parts) -> str:
-    parts = draw(variations(theme, _PARTS))
-    outer = draw(st.sampled_from(("",) * 48 + _OUTER + _OUTER_BY_JOB + (_ROWS,)))
-    if not outer:
-        return parts.text
-    other = draw(variations(theme, _PARTS)) if "{y}" in outer else parts
-    x, y = (
-        replace(
-            theme,
-            keys=("job",) if outer in _OUTER_BY_JOB else theme.keys,
-            clauses="" if "ORDER" in theme.clauses else theme.clauses,
-        ).text
-        for theme in (parts, other)
+def recipes(draw: st.DrawFn) -> Recipe:
+    """The generated tables take their odd floats from the pattern. The rest of it only seeds their
+    rows, and fills a seed query's tables."""
+    numbers = draw(st.lists(st.integers(-8, 250).map(str), min_size=2, max_size=4))
+    start = _START + draw(st.sampled_from((0, 0, 7 * MINUTE + 30 * SECOND, 12_345)))
+    return Recipe(((*numbers, *draw(st.sampled_from(_ODD))),), start)
+
+
+@st.composite
+def sql_cases(
+    draw: st.DrawFn, seeds: Sequence[Document] = (), dialect: Dialect | None = None
+) -> Case:
+    """Most faults need two queries, and a small workload is planned many times faster."""
+    sketched = draw(st.sampled_from((False, False, True)))
+    count = draw(st.sampled_from((1, 1, 2, 2, 2, 2, 2, 3, 3, 4)))
+    declared, queries = draw(_near_copies(dialect or draw(_DIALECTS), count, sketched=sketched))
+    if seeds:
+        mixed = draw(st.lists(st.sampled_from(seeds), max_size=2))
+        queries = [*map(dict, mixed), *queries[: max(count - len(mixed), 0)]] or queries
+    # Most queries repeat one schedule and target, since that is where work is shared.
+    schedule, target = draw(_SCHEDULES), draw(_LOOSE if sketched else TARGETS)
+    for query in queries:
+        query |= draw(mostly(schedule, _SCHEDULES))
+        own = for_text(draw(mostly(target, TARGETS)), query["sql"])
+        query |= {"accuracy": own} if own else {}
+    families = draw(SOME_FAMILIES) if sketched and not draw(choices(1)).one_in(4) else {}
+    return draw(_case(declared, queries, {**draw(DEPLOYMENTS), **families}))
+
+
+@st.composite
+def sql_near_misses(draw: st.DrawFn, turn: int) -> Case:
+    """More copies, which are planned once and never searched."""
+    dialect, kind = list(Dialect)[turn % len(Dialect)], turn // len(Dialect) % 3
+    declared, queries = draw(_near_copies(dialect, 4 if kind else 5, sketched=kind == 2))
+    for query in queries:
+        query |= _EVERY_MINUTE if kind == 1 else {"every": "once"}
+        query |= {"accuracy": for_text({"max_error": 0.5}, query["sql"])} if kind == 2 else {}
+    # Stores would swamp the few offers that one-off queries are there to try.
+    deployment = {} if kind == 1 else {"ingestion": False, "keep_results": False}
+    return draw(_case(declared, queries, deployment))
+
+
+@st.composite
+def _near_copies(
+    draw: st.DrawFn, dialect: Dialect, count: int, *, sketched: bool
+) -> tuple[Document, list[dict[str, Any]]]:
+    declared = schemas.sources(dialect, draw(choices(24)))
+    drawer = Drawer(dialect, schemas.tables_of({"sources": declared}))
+    time = declared[EVENTS]["time_column"]
+    original = selects.Select(time, (drawer.typed("count(*)"),), ("city",))
+    for _ in range(3):
+        drawer.choose = draw(choices())
+        with suppress(NoFit):
+            drawn = (selects.sketchable if sketched else selects.select)(drawer, time)
+            if drawer.accepts(drawn.text):
+                original = drawn
+                break
+    texts = [(original.text, dialect)]
+    if draw(choices(1)).one_in(12):
+        texts = [(half.text, dialect) for half in selects.halves(original, draw(choices(1)))]
+    for _ in range(count - len(texts)):
+        texts.append(next(_copies(original, drawer, draw(choices())), texts[0]))
+    return declared, [{"sql": text, "dialect": own.value} for text, own in texts]
+
+
+def _copies(
+    original: selects.Select, drawer: Drawer, choose: Choices
+) -> Iterator[tuple[str, Dialect]]:
+    drawer.choose = choose
+    for _ in range(4):
+        copy = selects.near_copy(original, drawer)
+        text = selects.around(copy, drawer) if choose.one_in(7) else copy.text
+        is_plain = not any(part.may_fail or not part.is_steady for part in copy.aggregates)
+        dialect = choose(list(Dialect)) if is_plain and choose.one_in(10) else drawer.dialect
+        if (text, dialect) != (original.text, drawer.dialect) and drawer.accepts(text, dialect):
+            yield text, dialect
+
+
+@st.composite
+def _case(
+    draw: st.DrawFn, declared: Document, queries: list[dict[str, Any]], deployment: Document
+) -> Case:
+    sources = schemas.only_used(declared, (q["sql"] for q in queries if "sources" not in q))
+    for query in queries:
+        if (own := query.pop("sources", {})).keys() & declared.keys():
+            # A seed's table has the name of a generated one, so it is all that this case has.
+            sources, queries = own, [query]
+            break
+        sources |= own
+    return Case(document(sources, queries, deployment), draw(CHOICES), draw(recipes()))
+
+
+@st.composite
+def tour_cases(draw: st.DrawFn, dialect: Dialect, stops: Sequence[tours.Stop]) -> Case:
+    drawer, asked = Drawer(dialect, schemas.tour_tables(dialect)), list[tours.Asked]()
+    for stop in stops:
+        drawer.choose = draw(choices())
+        asked += [] if drawer.choose.is_blank else tours.visit(stop, drawer)
+    plain = tours.Asked(_PLAIN, _PLAIN)
+    queries = list(tours.packed(asked, drawer, draw(choices(256)))) or [plain]
+    arrival = {"time_column": "ts"} if draw(st.booleans()) else {}
+    workload = {
+        **schemas.created(dialect),
+        "sources": {EVENTS: {"rows_per_second": 20_000, **arrival}},
+        "queries": [
+            {"id": f"q{n}", "sql": query.ours, "dialect": dialect.value, **_EVERY_MINUTE}
+            for n, query in enumerate(queries, start=1)
+        ],
+    }
+    asked_as = {query.ours: query.theirs for query in queries if query.ours != query.theirs}
+    return Case(workload, draw(CHOICES), draw(recipes()), extra={"asked_as": asked_as})
+
+
+def _topics(stop: tours.Stop) -> tuple[str, ...]:
+    """Its names, and the file that lists it."""
+    return (
+        (*stop.names, f"{stop.module.replace('.', '/')}.py") if isinstance(stop, Construct) else ()
     )
-    return outer.format(x=x, y=y, v=parts.value, rows=parts.rows)
 
 
-@st.composite
-def tables(draw: st.DrawFn) -> dict[str, Document]:
-    few, many = st.sampled_from((5, 2, 3, 50)), st.sampled_from((100_000, 1_000, 10_000_000, 10))
-    events = {
-        "ts": {"type": "timestamp"},
-        "job": {"type": "text", "distinct": draw(few)},
-        "zone": {"type": "text", "distinct": draw(few), "nullable": not draw(one_in(4))},
-        "code": {"type": "integer", "distinct": draw(few), "nullable": False},
-        "client": {"type": "text", "distinct": draw(many), "nullable": draw(one_in(3))},
-        "latency": {
-            "type": "double",
-            "distinct": 1_000_000,
-            "non_negative": not draw(one_in(3)),
-            "nullable": draw(st.booleans()),
-        },
-        "bytes": {"type": "bigint", "distinct": 10_000, "non_negative": True, "nullable": False},
-    }
-    owners = {name: {"type": "text", "distinct": 5} for name in ("job", "owner")}
-    rate = draw(st.sampled_from((10_000, 100, 1_000, 1_000_000, 1)))
-    tables: dict[str, Document] = {
-        name: {"type": "table", "rows_per_second": per_second, "rows": rows, "columns": columns}
-        for name, per_second, rows, columns in (
-            (EVENTS, rate, rate * 10**6, events),
-            (OWNERS, 1, 5, owners),
-        )
-    }
-    return {**tables, EVENTS: {**tables[EVENTS], "time_column": "ts"}}
+def _tour(aim: Aim) -> st.SearchStrategy[Case]:
+    if aim.focus is None:
+        return tour_cases(*tours.tours()[aim.turn % len(tours.tours())])
+    wanted = [
+        (dialect, own)
+        for dialect in Dialect
+        if (own := [stop for stop in tours.stops(dialect) if aim.focus in _topics(stop)])
+    ]
+    rounds, place = divmod(aim.turn, len(wanted))
+    dialect, own = wanted[place]
+    count = len(tours.tours()[0][1])
+    return tour_cases(dialect, [own[(rounds * count + n) % len(own)] for n in range(count)])
+
+
+SQL_NEAR_MISSES = Generator(
+    "sql-near-misses",
+    lambda aim: sql_near_misses(aim.turn),
+    Language.SQL,
+    share=0.5,
+    audience=Audience.NO_SEARCH,
+    paths=("planner/frontend/sql", "planner/optimizer", "planner/runtime"),
+)
+SQL_CONSTRUCTS = Generator(
+    "sql-constructs",
+    _tour,
+    Language.SQL,
+    relations=AGREEMENTS,
+    topics=lambda: {name for d in Dialect for stop in tours.stops(d) for name in _topics(stop)},
+    paths=("planner/frontend/sql", "planner/runtime/tables"),
+)

@@ -7,7 +7,8 @@ states do only if they are of one size.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fuzz.case import EVENTS, LABELS, TEXT_COLUMNS, Chooser
+from fuzz.case import LABELS, Chooser
+from fuzz.queries.tables import EVENTS
 from fuzz.witnesses.labels import OF_PARTS, with_matchers
 from fuzz.witnesses.site import Site
 from fuzz.witnesses.witness import Derived, Witness
@@ -16,15 +17,16 @@ from planner.analysis.chains import chain_of
 from planner.ir.expr import Expr, ValueType
 from planner.ir.selection import Matcher, MatchOp, Selection
 
+_TEXT_COLUMNS = {EVENTS: ("city", "path")}
+"""Of the table that generated SQL aggregates."""
+
 
 def _prepare(expr: Expr, choose: Chooser) -> Sequence[Expr]:
     if (chain := chain_of(expr)) is None:
         return ()
     given, rows = chain.selection.matchers, chain.selection.rows
-    labels = TEXT_COLUMNS if rows else LABELS
+    labels = _TEXT_COLUMNS.get(chain.selection.metric or "", ()) if rows else LABELS
     free = [label for label in labels if all(kept.label != label for kept in given)]
-    if rows and chain.selection.metric != EVENTS:
-        return ()
     if not free:
         return ()
     first = Matcher(choose(free), MatchOp.EQUAL, "a")

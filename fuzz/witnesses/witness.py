@@ -1,5 +1,6 @@
 """What a witness is, and how one becomes a whole plan."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,7 +8,9 @@ from dataclasses import dataclass
 from fuzz.case import Chooser, Document
 from fuzz.witnesses.site import Site, running_in
 from fuzz.witnesses.writing import UnwritableError, query_keys, text_keys
+from planner import operators as op
 from planner.analysis.chains import rows_of
+from planner.analysis.selections import selections_in
 from planner.importers import load_document
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.plan import Plan
@@ -101,11 +104,22 @@ def _finish(
         raise InvalidWitnessError(f"the witness for {expr.text} is invalid: {problem}")
     guarantee = check_accuracy(plan)[DERIVED].guarantee
     if derived.target is None and guarantee and guarantee.error:
-        larger, plan = extended(Target(float(f"{guarantee.error.bound * 1.001:.4g}")))
+        bound, metric = float(f"{guarantee.error.bound * 1.001:.4g}"), guarantee.error.metric
+        larger, plan = extended(Target(bound, metric=None if Target(1).accepts(metric) else metric))
     for query, verdict in check_accuracy(plan).items():
         if verdict.problem:
             raise InvalidWitnessError(f"the witness misses {query}'s target: {verdict.problem}")
     return larger, plan
+
+
+def _has_translations(result: Expr) -> bool:
+    """Whether a key, a value or a condition is more than a column."""
+    (selection,) = selections_in(result)
+    assert selection.rows
+    assert isinstance(result.operator, op.Aggregate)
+    tested = (matcher.label for matcher in selection.matchers)
+    texts = (selection.rows.value, *result.operator.grouping.labels, *tested)
+    return not all(re.fullmatch(r"\w+|\(\w+ IS NULL\) IS TRUE", text) for text in texts)
 
 
 def _root(site: Site, derived: int, query: Query) -> int:
@@ -123,6 +137,8 @@ def _root(site: Site, derived: int, query: Query) -> int:
     if query.expr.type is not ValueType.TABLE or result.type is ValueType.TABLE:
         return on_schedule(derived)
     if result not in wanted and rows_of(result.inputs[0]):
+        if _has_translations(result):
+            raise UnwritableError("DuckDB's dialect translates a translation otherwise")
         raise InvalidWitnessError(f"{result.text} is written as SQL that reads {wanted}")
     if result not in wanted and site.metric(derived):
         raise UnwritableError("a residual query does no arithmetic on an estimate")

@@ -65,7 +65,7 @@ def dialect_named(name: str) -> Dialect:
     return dialect
 
 
-def _dialect(node: Node) -> Dialect:
+def read_dialect(node: Node) -> Dialect:
     try:
         return dialect_named(node.text())
     except InputError as error:
@@ -107,7 +107,7 @@ def _fraction(node: Node) -> float:
 
 
 _READERS = {
-    "dialect": _dialect,
+    "dialect": read_dialect,
     "every": lambda node: None if node.value == "once" else node.duration(),
     "rate": lambda node: node.number(1e-9, 1e6),
     "phase": lambda node: node.duration(zero=True) if node else None,

@@ -14,6 +14,7 @@ from planner.importers.gathering import Input
 from planner.importers.notes import Notes, NotQuery
 from planner.importers.options import QueryOptions
 from planner.importers.problems import UnsupportedError
+from planner.importers.workload_file import Schema, WorkloadFile
 from planner.ir.facts import Column
 from planner.ir.workload import UNNAMED, Origin
 
@@ -46,6 +47,8 @@ def read_scripts(inputs: Sequence[Input], notes: Notes) -> Scripts:
     for each in inputs:
         if isinstance(each.content, SqlText):
             reader.read(each.file, each.content.text, each.inherited.defaults)
+        elif isinstance(each.content, WorkloadFile) and each.content.schema:
+            reader.read_schema(each.content.schema)
     return reader.finish()
 
 
@@ -68,23 +71,34 @@ class _Reader:
             self._notes.skip_file(problem)
             return
         for statement in read_script(text, dialect):
-            origin = Origin(file.shown, statement.line)
-            match statement:
-                case Question():
-                    self._ask(statement, file, options, dialect)
-                case NewTable(name, _, _, like) if like:
-                    self._copies[name] = like
-                case NewTable():
-                    self._create(statement, origin, dialect)
-                case NewView(name, _, query):
-                    self._define(self._scripts.views, name, View(query, dialect), origin)
-                case NewEnum(name, _, labels):
-                    self._define(self._enums, name, f"ENUM{labels}", origin)
-                case Other(line, alters_columns):
-                    self._notes.not_queries[NotQuery.OTHER_STATEMENT] += 1
-                    if alters_columns:
-                        cause = "ALTER TABLE is not applied; list the columns under `sources`"
-                        self._notes.warn(InputError(cause, file.shown, line))
+            if isinstance(statement, Question):
+                self._ask(statement, file, options, dialect)
+            else:
+                self._apply(statement, Origin(file.shown, statement.line), dialect)
+
+    def read_schema(self, schema: Schema) -> None:
+        for statement in read_script(schema.sql.text(), schema.dialect):
+            if isinstance(statement, Question):
+                raise schema.sql.error("`schema` has a query; move it to `queries`")
+            self._apply(statement, schema.sql.origin, schema.dialect)
+
+    def _apply(
+        self, statement: NewTable | NewView | NewEnum | Other, origin: Origin, dialect: Dialect
+    ) -> None:
+        match statement:
+            case NewTable(name, _, _, like) if like:
+                self._copies[name] = like
+            case NewTable():
+                self._create(statement, origin, dialect)
+            case NewView(name, _, query):
+                self._define(self._scripts.views, name, View(query, dialect), origin)
+            case NewEnum(name, _, labels):
+                self._define(self._enums, name, f"ENUM{labels}", origin)
+            case Other(_, alters_columns):
+                self._notes.not_queries[NotQuery.OTHER_STATEMENT] += 1
+                if alters_columns:
+                    cause = "ALTER TABLE is not applied; list the columns under `sources`"
+                    self._notes.warn(InputError(cause, origin.file, origin.line))
 
     def _ask(self, question: Question, file: File, options: QueryOptions, dialect: Dialect) -> None:
         schedule = replace(options.schedule, range=None)

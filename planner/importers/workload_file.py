@@ -8,10 +8,10 @@ from planner.importers.drafts import Draft, Language
 from planner.importers.expectation import Expectation, read_expectation
 from planner.importers.node import Node
 from planner.importers.notes import Notes
-from planner.importers.options import QueryOptions, read_options
+from planner.importers.options import QueryOptions, read_dialect, read_options
 from planner.importers.settings import SECTIONS, Setting, read_settings
 
-KEYS = ("queries", "include", "defaults", *SECTIONS, "why", "expect", "snapshot")
+KEYS = ("queries", "include", "defaults", "schema", *SECTIONS, "why", "expect", "snapshot")
 
 Bindings: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
 """The values that an `include` gives to dashboard variables."""
@@ -26,6 +26,14 @@ class Include:
 
 
 @dataclass(frozen=True, slots=True)
+class Schema:
+    """Statements that create tables, types and views, as a `.sql` file has them."""
+
+    sql: Node
+    dialect: Dialect
+
+
+@dataclass(frozen=True, slots=True)
 class WorkloadFile:
     document: Node
     settings: list[Setting]
@@ -35,6 +43,7 @@ class WorkloadFile:
     why: str | None
     expect: Expectation
     snapshot: str
+    schema: Schema | None
 
 
 def read_workload_file(document: Node) -> WorkloadFile:
@@ -49,7 +58,14 @@ def read_workload_file(document: Node) -> WorkloadFile:
         document["why"].text("").strip() or None,
         read_expectation(document["expect"]),
         snapshot.choice(("stages", "summary")) if snapshot else "stages",
+        _schema(document["schema"]) if document["schema"] else None,
     )
+
+
+def _schema(node: Node) -> Schema:
+    if node.fields(("dialect", "sql")).keys() != {"dialect", "sql"}:
+        raise node.must_be("a mapping with `dialect` and `sql`")
+    return Schema(node["sql"], read_dialect(node["dialect"]))
 
 
 def _query_options(node: Node) -> QueryOptions:

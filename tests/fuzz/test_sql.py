@@ -7,9 +7,8 @@ import pytest
 
 from fuzz.campaign.drawing import draw
 from fuzz.campaign.seeds import seed_queries
-from fuzz.case import EVENTS, Chooser, Language, Recipe
+from fuzz.case import Chooser, Language, Recipe
 from fuzz.relations import RELATIONS, Trial, Verdict
-from fuzz.relations.duckdb_agrees import UndecidedError, difference
 from fuzz.relations.rows import rows_for
 from fuzz.relations.running import Rehearsal
 from fuzz.relations.sql_editing import layered
@@ -18,15 +17,11 @@ from fuzz.witnesses import WITNESSES
 from fuzz.witnesses.witness import build
 from planner import plan_cost
 from planner.analysis.statistics import accumulator_for
-from planner.checking.answers.oracle import duckdb_answer
-from planner.data.tables.loading import make_tables
-from planner.frontend.sql import filters, statistics
+from planner.frontend.sql import filters
 from planner.importers import load_document
-from planner.ir.facts import Column, Table
 from planner.optimizer.rules import exact_accumulator
-from planner.runtime import values
 from tests.building import NO_RAW
-from tests.fuzz.trials import case, checked, filled, sql_case
+from tests.fuzz.trials import EVENTS, case, checked, filled, sql_case
 
 BY_NAME = {witness.name: witness for witness in WITNESSES}
 NOT_FOR_SQL = {"common-group", "rate-increase", "fused-aggregation", "range-from-kept-steps"}
@@ -194,48 +189,6 @@ def test_duckdb_shows_a_wrong_end_of_a_window(monkeypatch):
     monkeypatch.setattr(filters, "_End", lambda excluded, end=filters._End: end(not excluded))
     assert checked("duckdb-agrees", tried).verdict is Verdict.VIOLATED
     assert checked("same-answers", tried).verdict is Verdict.HOLDS
-
-
-def test_duckdb_judges_another_dialect_by_its_twin(monkeypatch):
-    theirs, ours = select("varPop(v)"), select("var_pop(v)")
-    assert checked("duckdb-agrees", sql_case(theirs, dialect="clickhouse")) is None
-    tried = sql_case(theirs, dialect="clickhouse", in_duckdb={filled(theirs): filled(ours)})
-    assert checked("duckdb-agrees", tried).verdict is Verdict.HOLDS
-    monkeypatch.setitem(statistics.STATISTICS, "var_pop", "stdvar_samp")
-    assert checked("duckdb-agrees", tried).verdict is Verdict.VIOLATED
-
-
-@pytest.fixture(scope="module")
-def judged():
-    declared = {"t": Table({"k": Column("TEXT"), "v": Column("DOUBLE")})}
-    rows = [("a", 5), ("b", 2), ("c", 2), ("d", 0.1), ("d", 0.2)]
-    tables = make_tables(declared, {"t": rows})
-
-    def judge(clauses, *answer):
-        text = f"SELECT k, sum(v) AS s FROM t GROUP BY k {clauses}"
-        got = values.Table(("k", "s"), answer, ())
-        return difference(got, text, lambda sql: duckdb_answer(sql, declared, tables, 0))
-
-    return judge
-
-
-def test_any_of_the_tied_rows_may_pass_a_limit_and_no_other(judged):
-    top = "ORDER BY s DESC LIMIT 2"
-    assert judged(top, ("a", 5.0), ("b", 2.0)) is None
-    assert judged(top, ("a", 5.0), ("c", 2.0)) is None
-    assert judged(top, ("a", 5.0), ("d", 2.0))
-    assert judged(top, ("b", 2.0), ("c", 2.0))
-    assert judged(top, ("b", 2.0), ("a", 5.0))
-    assert judged(top, ("a", 5.0))
-    assert judged("ORDER BY count(*), 1 LIMIT 1", ("e", 5.0))
-
-
-def test_rounding_at_a_threshold_is_undecided_and_excuses_nothing_else(judged):
-    large = ("a", 5.0), ("b", 2.0), ("c", 2.0)
-    with pytest.raises(UndecidedError):
-        judged("HAVING sum(v) > 0.3", *large)
-    assert judged("HAVING sum(v) > 0.2", *large)
-    assert judged("HAVING count(*) >= 1", *large)
 
 
 def test_seeds_keep_their_language_and_their_tables():

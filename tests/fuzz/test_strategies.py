@@ -38,9 +38,6 @@ def test_languages_and_dialects_are_mixed(drawn):
     queries = [query for each in drawn for query in each.workload["queries"]]
     assert {each.get("dialect") for each in queries} == {None, *Dialect}
     assert any("metricsql" in each for each in queries)
-    for each in drawn:
-        others = [q for q in each.workload["queries"] if q.get("dialect", "duckdb") != "duckdb"]
-        assert {query["sql"] for query in others} <= each.in_duckdb.keys()
 
 
 @pytest.mark.parametrize("wanted", Language)

@@ -1,8 +1,9 @@
 """Cases written out in a line or two."""
 
-from fuzz.case import EVENTS, Case, Recipe
+from fuzz.case import Case, Recipe
 from fuzz.relations import RELATIONS, Trial
 
+EVENTS = "fuzz_events"
 EVERY_MINUTE = {"every": "1m", "phase": "0s"}
 FACTS = {
     "series": 1000,
@@ -31,8 +32,8 @@ def checked(relation, tried, *disabled_rules):
     return RELATIONS[relation].check(Trial(tried, disabled_rules))
 
 
-def sql_case(*texts, deployment=None, choices=(0,), data=None, in_duckdb=None, nulls=False, **keys):
-    """Queries over the table that generated SQL reads, which `{t}` names. `{w}` is a window."""
+def sql_case(*texts, deployment=None, choices=(0,), data=None, nulls=False, **keys):
+    """Queries over a small table, which `{t}` names. `{w}` is a window."""
     columns = {
         "ts": {"type": "timestamp"},
         "job": {"type": "text", "distinct": 5},
@@ -52,7 +53,7 @@ def sql_case(*texts, deployment=None, choices=(0,), data=None, in_duckdb=None, n
             for number, text in enumerate(texts, start=1)
         ],
     }
-    return Case(workload, choices, data or Recipe(), in_duckdb or {})
+    return Case(workload, choices, data or Recipe())
 
 
 def filled(text):

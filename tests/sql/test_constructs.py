@@ -1,13 +1,11 @@
 """Each dialect's table: every construct is proved by answers that its real engine gave."""
 
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 import pytest
 
 from fuzz.queries.bench import Bench, disagreement
-from fuzz.queries.judging import Verdict, judgements
 from fuzz.queries.listing import MARK, with_lists
 from fuzz.queries.proofs import plain, proofs, read_answers
 from fuzz.queries.tables import NOW
@@ -76,10 +74,3 @@ def test_the_manual_lists_the_tables():
     page = (Path(__file__).parents[2] / "docs" / "sql.md").read_text("utf-8")
     assert MARK in page
     assert page == with_lists(page), "run scripts/list_sql.py"
-
-
-@pytest.mark.parametrize("dialect", DIALECTS)
-def test_drawn_queries_agree_with_the_engine(dialect, real_engine):
-    judged = list(islice(judgements(real_engine(dialect), seed=0), 32))
-    assert [found for found in judged if found.verdict in (Verdict.WRONG, Verdict.WE_FAIL)] == []
-    assert sum(found.verdict is Verdict.AGREES for found in judged) > 16

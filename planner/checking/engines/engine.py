@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from ipaddress import IPv4Address, IPv6Address
 from typing import Any, ClassVar
+from uuid import UUID
 
 from planner.checking.engines.clock import at_time
 from planner.frontend.sql.dialects import Dialect
@@ -55,26 +57,28 @@ class Engine(ABC):
 
     def ask(self, sql: str, now: datetime) -> Result:
         """The answer to one query, evaluated at `now`."""
-        result = self._ask(at_time(sql, self.dialect, in_utc(now)))
-        return Result(result.columns, result.types, [in_utc(row) for row in result.rows])
+        result = self._ask(at_time(sql, self.dialect, plain_cell(now)))
+        return Result(result.columns, result.types, [plain_cell(row) for row in result.rows])
 
     @abstractmethod
     def _ask(self, sql: str) -> Result: ...
 
 
-def in_utc(cell: Any) -> Any:
-    """A value with each of its times in UTC, and without a zone."""
+def plain_cell(cell: Any) -> Any:
+    """A value with each of its times in UTC, and without a zone. A UUID or an address is text."""
     match cell:
+        case UUID() | IPv4Address() | IPv6Address():
+            return str(cell)
         case datetime() if cell.tzinfo:
             return cell.astimezone(UTC).replace(tzinfo=None)
         case list() | tuple():
-            return type(cell)(map(in_utc, cell))
+            return type(cell)(map(plain_cell, cell))
         case dict():
-            return {in_utc(key): in_utc(value) for key, value in cell.items()}
+            return {plain_cell(key): plain_cell(value) for key, value in cell.items()}
         case _:
             return cell
 
 
 def cell_text(cell: object) -> str:
     """Of a value that JSON has no type for."""
-    return f"{in_utc(cell).isoformat()}Z" if isinstance(cell, datetime) else str(cell)
+    return f"{plain_cell(cell).isoformat()}Z" if isinstance(cell, datetime) else str(cell)

@@ -4,11 +4,12 @@
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
+from enum import StrEnum
+from functools import cache
 from random import Random
 
 from planner.analysis.selections import selections_in
@@ -22,12 +23,13 @@ from planner.checking.engines import (
 from planner.checking.engines.clock import at_time
 from planner.checking.engines.question import Question, UnaskableError, question_of
 from planner.checking.engines.schema import create_table
-from planner.checking.engines.verdicts import mismatch
+from planner.checking.engines.verdicts import RowOrder, mismatch
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.expr import ValueType
 from planner.ir.facts import Column
 from planner.ir.time import EPOCH
 from planner.ir.workload import Query, Workload
+from planner.runtime.answer import Answer
 from planner.runtime.engine import run_baseline
 from planner.runtime.labels import format_time
 from planner.runtime.samples import Samples
@@ -38,39 +40,81 @@ from planner.runtime.timeline import evaluation_times
 from planner.runtime.values import Table
 
 
+class Agreement(StrEnum):
+    SAME = "agree"
+    BOTH_FAIL = "fail in both"
+    EXCUSED = "differ, and both may be right"
+    NOT_ASKED = "not asked"
+    ENGINE_FAILS = "fail only in the engine"
+    WE_FAIL = "fail only here"
+    WRONG = "wrong"
+
+
 @dataclass(frozen=True, slots=True)
 class Consultation:
     """What came of asking the real engine about one query."""
 
+    agreement: Agreement = Agreement.NOT_ASKED
     engine: str = ""
-    """Its name and version, if it was asked."""
-    breach: str | None = None
-    note: str | None = None
+    """Its name and version, if it gave an answer or failed as we did."""
+    account: str | None = None
+
+    @property
+    def breach(self) -> str | None:
+        return self.account if self.agreement in (Agreement.WRONG, Agreement.WE_FAIL) else None
+
+    @property
+    def note(self) -> str | None:
+        return None if self.breach else self.account
 
 
 def consult(workload: Workload, tables: Database, start: int, end: int) -> dict[str, Consultation]:
     """For each SQL query, at its first evaluation and its last."""
     with ExitStack() as stack:
-        oracle = _Oracle(workload, tables, stack)
-        sql = (query for query in workload.queries if query.expr.type is ValueType.TABLE)
-        return {query.id: oracle.consult(query, start, end) for query in sql}
+
+        @cache
+        def engine_of(dialect: Dialect) -> Engine:
+            engine = stack.enter_context(open_engine(dialect))
+            engine.limit(tables.limits)
+            return engine
+
+        def worst(query: Query) -> Consultation:
+            alone = replace(workload, queries=(query,))
+            found = [
+                oracle.judge(query, answer)
+                for time in _first_and_last(evaluation_times(query.schedule, start, end))
+                for answer in run_baseline(alone, Samples.empty(), time, time, tables)
+            ]
+            return max(found, key=lambda c: (bool(c.breach), bool(c.note)), default=Consultation())
+
+        oracle = Oracle(workload, tables, engine_of)
+        return {q.id: worst(q) for q in workload.queries if q.expr.type is ValueType.TABLE}
 
 
-class _Oracle:
-    def __init__(self, workload: Workload, tables: Database, stack: ExitStack) -> None:
-        self._workload, self._tables, self._stack = workload, tables, stack
-        self._engines: dict[tuple[Dialect, bool], Engine] = {}
-        self._held: dict[Engine, object] = {}
+class Oracle:
+    """It fills an engine with the tables that a query reads, and keeps them for the next.
 
-    def consult(self, query: Query, start: int, end: int) -> Consultation:
+    With `strict`, only evidence of a tie or of an estimate excuses a difference. That suits small
+    tables, and queries that were written to have one answer.
+    """
+
+    def __init__(
+        self,
+        workload: Workload,
+        tables: Database,
+        engine_of: Callable[[Dialect], Engine],
+        *,
+        strict: bool = False,
+    ) -> None:
+        self._workload, self._tables, self._engine_of = workload, tables, engine_of
+        self._strict = strict
+        self._held: dict[Dialect, tuple[object, Mapping[str, object]]] = {}
+
+    def judge(self, query: Query, answer: Answer) -> Consultation:
         try:
-            question, times = self._question(query), evaluation_times(query.schedule, start, end)
-            found = [self._at(query, question, time) for time in _first_and_last(times)]
+            return self._judge(query, self._question(query), answer)
         except (UnaskableError, EngineUnavailableError) as error:
-            return Consultation(note=f"the real engine was not asked, since {error}")
-        return max(
-            found, key=lambda one: (bool(one.breach), bool(one.note)), default=Consultation()
-        )
+            return Consultation(account=f"the real engine was not asked, since {error}")
 
     def _question(self, query: Query) -> Question:
         # The texts and types in a stored plan may have been edited since they were accepted.
@@ -82,28 +126,33 @@ class _Oracle:
         views = {name: sql for name, sql in source.views if name not in read}
         return question_of(query.text, Dialect(source.dialect), read, views)
 
-    def _at(self, query: Query, question: Question, time: int) -> Consultation:
-        alone = replace(self._workload, queries=(query,))
-        (answer,) = run_baseline(alone, Samples.empty(), time, time, self._tables)
+    def _judge(self, query: Query, question: Question, answer: Answer) -> Consultation:
+        time, ours = answer.time, answer.result
         shifted = time - (query.sql.offset if query.sql else 0)
         now, cut = EPOCH + timedelta(milliseconds=shifted), self._cut_off(query, time, shifted)
-        name, when = self._engine(question.dialect).version, f"at {format_time(time)}"
+        name, when = self._engine_of(question.dialect).version, f"at {format_time(time)}"
 
-        def ask(sql: str, *, reordered: bool = False) -> Result:
-            return self._filled(question, now, cut, reordered).ask(sql, now)
+        def ask(sql: str, order: RowOrder = RowOrder.GIVEN) -> Result:
+            return self._filled(question, now, cut, order).ask(sql, now)
 
         try:
-            if not isinstance(answer.result, Table):
+            if not isinstance(ours, Table):
                 ask(question.sql)
-                return Consultation(name, f"{when}, {name} answers and we fail: {answer.result}")
-            found = mismatch(answer.result.rows, question, ask, partial(ask, reordered=True))
+                account = f"{when}, {name} answers and we fail: {ours}"
+                return Consultation(Agreement.WE_FAIL, name, account)
+            found = mismatch(ours.rows, question, ask, strict=self._strict)
         except EngineError as error:
-            if isinstance(answer.result, Table):
-                return Consultation(note=f"{when}, {name} gives no answer: {error}")
-            return Consultation(name)
-        if found and found.excuse:
-            return Consultation(name, note=f"{when}, {name} differs, but {found.excuse}")
-        return Consultation(name, f"{when}, by {name}, {found.account}" if found else None)
+            if not isinstance(ours, Table):
+                return Consultation(Agreement.BOTH_FAIL, name)
+            account = f"{when}, {name} gives no answer: {error}"
+            return Consultation(Agreement.ENGINE_FAILS, account=account)
+        if found is None:
+            return Consultation(Agreement.SAME, name)
+        if found.excuse:
+            return Consultation(
+                Agreement.EXCUSED, name, f"{when}, {name} differs, but {found.excuse}"
+            )
+        return Consultation(Agreement.WRONG, name, f"{when}, by {name}, {found.account}")
 
     def _cut_off(self, query: Query, time: int, now: int) -> frozenset[str]:
         """The tables whose later rows have not arrived."""
@@ -116,40 +165,34 @@ class _Oracle:
             raise UnaskableError("only a part of it reads rows that are later than now")
         return frozenset(name for name, ways in ahead.items() if True not in ways)
 
-    def _engine(self, dialect: Dialect, *, reordered: bool = False) -> Engine:
-        if (dialect, reordered) not in self._engines:
-            engine = self._stack.enter_context(open_engine(dialect))
-            engine.limit(self._tables.limits)
-            self._engines[dialect, reordered] = engine
-        return self._engines[dialect, reordered]
-
     def _filled(
-        self, question: Question, now: datetime, cut: frozenset[str], reordered: bool
+        self, question: Question, now: datetime, cut: frozenset[str], order: RowOrder
     ) -> Engine:
-        engine, dialect = self._engine(question.dialect, reordered=reordered), question.dialect
+        engine, dialect = self._engine_of(question.dialect), question.dialect
         tables = {
-            name: create_table(spelled, self._columns(name, question), dialect)
+            name: (list(create_table(spelled, self._columns(name, question), dialect)), until)
             for name, spelled in question.tables.items()
+            for until in [now if name in cut else None]
         }
         views = [
             f"CREATE VIEW {quoted(name)} AS {at_time(sql, dialect, now)}"
             for name, sql in question.views.items()
         ]
-        if self._held.get(engine) != (contents := (tables, views, cut, cut and now)):
-            self._held.pop(engine, None)
+        setting, held = self._held.pop(dialect, (None, {}))
+        if setting != (views, order) or any(held.get(name) != tables[name] for name in tables):
             try:
                 engine.clear()
-                for name, ddl in tables.items():
+                # Two tables may have one enum.
+                for ddl in dict.fromkeys(ddl for own, _ in tables.values() for ddl in own):
                     engine.create(ddl)
-                    rows = self._rows(name, now if name in cut else None)
-                    if reordered:
-                        Random(0).shuffle(rows)
-                    engine.load(question.tables[name], rows)
+                for name, (_, until) in tables.items():
+                    engine.load(question.tables[name], _in_order(self._rows(name, until), order))
                 for view in views:
                     engine.create(view)
             except EngineError as error:
                 raise UnaskableError(f"its tables cannot be made there: {error}") from None
-            self._held[engine] = contents
+            held = tables
+        self._held[dialect] = (views, order), held
         return engine
 
     def _columns(self, name: str, question: Question) -> dict[str, Column]:
@@ -176,6 +219,16 @@ class _Oracle:
             return self._tables.rows(sql)[1]
         except OverLimitError:
             raise UnaskableError(f"{name} is too large to be copied there") from None
+
+
+def _in_order(rows: list[tuple[object, ...]], order: RowOrder) -> list[tuple[object, ...]]:
+    match order:
+        case RowOrder.GIVEN:
+            return rows
+        case RowOrder.REVERSED:
+            return rows[::-1]
+        case RowOrder.SHUFFLED:
+            return Random(0).sample(rows, len(rows))
 
 
 def spell_oracles(consulted: Mapping[str, Consultation]) -> str:

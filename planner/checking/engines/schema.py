@@ -27,18 +27,15 @@ _CLICKHOUSE = {
 }
 
 
-def create_table(name: str, columns: dict[str, Column], dialect: Dialect) -> str:
-    """A column has the type that it was declared with, or else the dialect's nearest."""
-    return "; ".join(_statements(name, columns, dialect))
-
-
-def _statements(name: str, columns: dict[str, Column], dialect: Dialect) -> Iterator[str]:
+def create_table(name: str, columns: dict[str, Column], dialect: Dialect) -> Iterator[str]:
+    """Statements for its enums, and then for itself. A column has the type that it was declared
+    with, or else the dialect's nearest."""
     listed, keys = [], []
     for label, column in columns.items():
         own = column.declared if column.declared and column.declared.dialect == dialect else None
         written = own.type if own else _nearest(column, dialect)
-        if dialect is Dialect.POSTGRES and written.startswith("ENUM("):
-            enum = quoted(f"{name}.{label}")
+        if own and dialect is not Dialect.CLICKHOUSE and written.startswith("ENUM("):
+            enum = quoted(own.enum.rpartition(".")[2] or f"{name}.{label}")
             yield f"CREATE TYPE {enum} AS {written.removesuffix('[]')}"
             written = enum + "[]" * written.endswith("[]")
         elif dialect is Dialect.CLICKHOUSE and column.nullable and _can_be_null(written):

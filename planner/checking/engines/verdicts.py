@@ -1,14 +1,17 @@
 """Whether an answer is one that the engine could have given. SQL often allows several."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
 
 from planner.checking.engines.comparing import Rows, difference, same_value, unmatched
-from planner.checking.engines.engine import Result, in_utc
+from planner.checking.engines.engine import Result, plain_cell
 from planner.checking.engines.question import Question, code_of
+from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.tokens import Token, unquoted
 
 _FLOAT32 = ("Float32", "float4", "FLOAT")
@@ -19,6 +22,14 @@ _BREAK_TIES = frozenset(
 )
 """With these, a tie between groups is broken by the engine's hash table, whatever the rows'
 order."""
+_EXACT_ON_FEW_ROWS = re.compile(r"(?!.*(TDigest|HLL12))(uniq|quantile|median)\w*")
+"""ClickHouse keeps some thousands of values before these begin to estimate."""
+
+
+class RowOrder(Enum):
+    GIVEN = auto()
+    REVERSED = auto()
+    SHUFFLED = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +40,16 @@ class Mismatch:
 
 
 def mismatch(
-    found: Rows,
-    question: Question,
-    ask: Callable[[str], Result],
-    ask_reordered: Callable[[str], Result],
+    found: Rows, question: Question, ask: Callable[..., Result], *, strict: bool = False
 ) -> Mismatch | None:
-    """`ask_reordered` has the same rows, loaded in another order. It is called last, if at all."""
+    """`ask` takes a text, and perhaps a `RowOrder` in which the same rows are to be loaded."""
     expected, outer = ask(question.sql), _outermost(question)
-    keys = _sort_keys(outer, expected.columns)
+    keys, all_shown = _sort_keys(outer, expected.columns)
+    words = [token.text.lower() for token in code_of(question.sql, question.dialect)]
+    # Rows tie by the order of their table, which can be changed. Groups tie by a hash.
+    ties_show = strict and not {"group", "distinct", "union", "join"} & set(words)
+    if ties_show and not all_shown:
+        keys = list(range(len(expected.columns)))
 
     def against(result: Result, rows: Rows) -> str | None:
         theirs, ours = _narrowed(result.rows, result.types), _narrowed(rows, result.types)
@@ -46,19 +59,32 @@ def mismatch(
         return None if same_value(*orders) else "its rows are in another order"
 
     if not (account := against(expected, found)):
-        return None
-    if question.estimates:
-        return Mismatch(account, f"it only estimates {question.estimates[0]}")
-    words = [token.text.lower() for token in code_of(question.sql, question.dialect)]
+        is_typed = question.dialect is Dialect.DUCKDB
+        return Mismatch(problem) if is_typed and (problem := _types(expected.rows, found)) else None
+    for name in question.estimates:
+        if not (strict and _EXACT_ON_FEW_ROWS.fullmatch(name)):
+            return Mismatch(account, f"it only estimates {name}")
     cuts = [token for token in outer if token.text.lower() in _CUTS]
     if len(expected.rows) == len(found):
-        if sum(word in _BREAK_TIES for word in words) > len(cuts):
+        breaks = _CUTS if strict else _BREAK_TIES
+        if not ties_show and sum(word in breaks for word in words) > len(cuts):
             return Mismatch(account, "a tie may decide")
         if cuts and _is_other_cut(found, expected, keys, ask(question.sql[: cuts[0].start])):
             return Mismatch(account, "a tie may decide")
-    if against(expected, ask_reordered(question.sql).rows):
-        return Mismatch(account, "its own answer depends on the order of the rows")
+    for order in (RowOrder.REVERSED, RowOrder.SHUFFLED):
+        if against(expected, ask(question.sql, order).rows):
+            return Mismatch(account, "its own answer depends on the order of the rows")
     return Mismatch(account)
+
+
+def _types(expected: Rows, found: Rows) -> str | None:
+    """Equal numbers are printed otherwise as integers, decimals and floats."""
+    columns = zip(zip(*expected, strict=True), zip(*found, strict=True), strict=True)
+    for place, sides in enumerate(columns, 1):
+        theirs, ours = (sorted({type(cell).__name__ for cell in cells}) for cells in sides)
+        if theirs != ours:
+            return f"column {place} has values of {ours}, and should have {theirs}"
+    return None
 
 
 def _is_other_cut(found: Rows, expected: Result, keys: Sequence[int], whole: Result) -> bool:
@@ -74,7 +100,7 @@ def _narrowed(rows: Rows, types: Sequence[str]) -> Rows:
 
     def cell(value: Any, place: int) -> Any:
         narrow = isinstance(value, float) and single[place:][:1] == [True]
-        return float(np.float32(value)) if narrow else in_utc(value)
+        return float(np.float32(value)) if narrow else plain_cell(value)
 
     return [[cell(value, place) for place, value in enumerate(row)] for row in rows]
 
@@ -88,20 +114,21 @@ def _outermost(question: Question) -> list[Token]:
     return found
 
 
-def _sort_keys(outer: Sequence[Token], columns: Sequence[str]) -> list[int]:
-    """The places in the answer of ORDER BY's keys, for as long as they are its columns."""
+def _sort_keys(outer: Sequence[Token], columns: Sequence[str]) -> tuple[list[int], bool]:
+    """The places in the answer of ORDER BY's keys, for as long as they are its columns, and
+    whether they all are."""
     text = " ".join(unquoted(token.text).lower() for token in outer)
-    names, keys = [name.lower() for name in columns], []
-    for term in text.partition(" order by ")[2].split(" , "):
+    names, keys = [name.lower() for name in columns], list[int]()
+    for term in filter(None, text.partition(" order by ")[2].split(" , ")):
         key, *rest = term.split() or [""]
         if rest[:1] not in ([], *([word] for word in ("asc", "desc", "nulls", ";", *_CUTS))):
-            break
+            return keys, False
         if key.isdecimal() and 0 < int(key) <= len(names):
             keys.append(int(key) - 1)
         elif key in names:
             keys.append(names.index(key))
         else:
-            break
+            return keys, False
         if set(rest) & set(_CUTS):
             break
-    return keys
+    return keys, True

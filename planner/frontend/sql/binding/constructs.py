@@ -3,6 +3,7 @@ proof."""
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -45,6 +46,33 @@ class Parameter:
 
 def of_kind(*kinds: Kind) -> Callable[[Value], Value | None]:
     return lambda value: value if value.kind in kinds else None
+
+
+def written_count(least: int, most: int, *samples: int) -> Parameter:
+    """A whole number that is written out."""
+
+    def take(value: Value) -> Value | None:
+        return value if type(value.constant) is int and least <= value.constant <= most else None
+
+    return Parameter(take, samples=tuple(map(str, samples)))
+
+
+IN_EVERY_DIALECT = {
+    "subquery": Parameter(
+        of_kind(Kind.ROWS),
+        samples=(
+            "SELECT id FROM users WHERE id < 4",
+            "SELECT user_id FROM events WHERE id < 9",
+            "SELECT max(city) FROM events",
+            "SELECT max(severity) FROM events WHERE id < 3",
+            "SELECT avg(latency) FROM events",
+            "SELECT min(ts) FROM events WHERE status = 404",
+            "SELECT min(tz) FROM events WHERE status = 404",
+            "SELECT id FROM users WHERE id > 99",
+        ),
+    ),
+    "*": Parameter(of_kind(Kind.STAR), samples=("*",)),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +143,15 @@ class Construct:
     """Whether its first argument may be a bare word, as the unit in `dateAdd(HOUR, 1, ts)`."""
     remark: str = ""
     """For the manual."""
+    module: str = ""
+    """The one that lists it, so that a campaign can dwell on a source file."""
+
+
+def _importing() -> str:
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return str(frame.f_globals["__name__"]) if frame else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +178,9 @@ class Constructs:
         for signature, _ in overloads:
             if missing := set(re.findall(r"\w+|\*", signature.text)) - self.parameters.keys():
                 raise KeyError(f"{names} has the unknown parameters {missing}")
-        construct = Construct(role, tuple(names.split(", ")), cases, overloads, **more)
+        construct = Construct(
+            role, tuple(names.split(", ")), cases, overloads, module=_importing(), **more
+        )
         for name in construct.names:
             if self._listed.setdefault((role, name.lower()), construct) is not construct:
                 raise KeyError(f"{name} is listed twice")

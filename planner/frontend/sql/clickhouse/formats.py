@@ -227,11 +227,9 @@ def _readable_time(call: Call) -> Value:
         rf"regexp_replace(regexp_replace({listed}, '\b(1 \w+)s', '\1', 'g'), ', ([^,]*)$', "
         r"' and \1')"
     )
-    sql = (
-        f"CASE WHEN {{0}} = 0 THEN '0 seconds' WHEN {{0}} < 0 THEN '-' || {text} WHEN {{0}} > 0 "
-        f"THEN {text} END"
-    )
-    return Value(once(sql, call.fill(whole)), TEXT)
+    sql = f"CASE WHEN {{0}} = 0 THEN '0 seconds' WHEN {{0}} <> 0 THEN {text} END"
+    sign = call.fill("CASE WHEN {0} < 0 THEN '-' ELSE '' END")
+    return Value(f"{sign} || {once(sql, call.fill(whole))}", TEXT)
 
 
 @rule(

@@ -4,7 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from planner.frontend.sql.binding.constructs import Constructs, Parameter, Role, of_kind
+from planner.frontend.sql.binding.constructs import (
+    IN_EVERY_DIALECT,
+    Constructs,
+    Parameter,
+    Role,
+    of_kind,
+    written_count,
+)
 from planner.frontend.sql.binding.types import DATE, DOUBLE, TEXT, UNKNOWN, Kind, Type
 from planner.frontend.sql.binding.values import Value
 from planner.frontend.sql.clickhouse.coercion import as_float, as_number, as_test
@@ -53,15 +60,6 @@ def _label(value: Value) -> Value | None:
 
 def _array_of(*kinds: Kind) -> Callable[[Value], Value | None]:
     return lambda v: v if v.kind is Kind.ARRAY and v.type.parts[0].kind in kinds else None
-
-
-def _count(least: int, most: int, *samples: int) -> Parameter:
-    """A whole number that is written out."""
-
-    def take(value: Value) -> Value | None:
-        return value if type(value.constant) is int and least <= value.constant <= most else None
-
-    return Parameter(take, samples=tuple(map(str, samples)))
 
 
 def _word(*samples: str, fits: Callable[[str], object] = lambda _: True) -> Parameter:
@@ -120,24 +118,13 @@ _PARAMETERS = {
         samples=("x -> x", "x -> x > 1", "x -> x * delta", "x -> x != 'a'", "x -> length(x)"),
     ),
     "type": Parameter(of_kind(Kind.TYPE), samples=tuple(_TYPES.split())),
-    "subquery": Parameter(
-        of_kind(Kind.ROWS),
-        samples=(
-            "SELECT id FROM users WHERE id < 4",
-            "SELECT user_id FROM events WHERE id < 9",
-            "SELECT max(city) FROM events",
-            "SELECT avg(latency) FROM events",
-            "SELECT min(ts) FROM events WHERE status = 404",
-            "SELECT id FROM users WHERE id > 99",
-        ),
-    ),
-    "*": Parameter(of_kind(Kind.STAR), samples=("*",)),
-    "digits": _count(-18, 18, -2, -1, 0, 1, 2, 3),
-    "scale": _count(0, 9, 0, 1, 2, 3, 6),
-    "n": _count(0, 10**6, 0, 1, 2, 3, 5),
-    "k": _count(1, 2**31, 1, 2, 3, 10),
-    "index": _count(-(2**31), 2**31, -9, -2, -1, 0, 1, 2, 4, 30),
-    "mode": _count(0, 9, *range(10)),
+    **IN_EVERY_DIALECT,
+    "digits": written_count(-18, 18, -2, -1, 0, 1, 2, 3),
+    "scale": written_count(0, 9, 0, 1, 2, 3, 6),
+    "n": written_count(0, 10**6, 0, 1, 2, 3, 5),
+    "k": written_count(1, 2**31, 1, 2, 3, 10),
+    "index": written_count(-(2**31), 2**31, -9, -2, -1, 0, 1, 2, 4, 30),
+    "mode": written_count(0, 9, *range(10)),
     "level": Parameter(_level, samples=("0", "0.1", "0.25", "0.5", "0.9", "0.99", "1")),
     "word": _word("a", "/", "api", "", "ö", "v1", ", ", "os", "n"),
     "words": Parameter(

@@ -7,7 +7,15 @@ from functools import partial
 from typing import Any
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.constructs import Case, Constructs, Parameter, Role, of_kind
+from planner.frontend.sql.binding.constructs import (
+    IN_EVERY_DIALECT,
+    Case,
+    Constructs,
+    Parameter,
+    Role,
+    of_kind,
+    written_count,
+)
 from planner.frontend.sql.binding.types import Finite, Kind, stored_type
 from planner.frontend.sql.binding.values import Value, literal
 from planner.frontend.sql.duckdb.identity import identity
@@ -29,15 +37,6 @@ def _list_of(*kinds: Kind) -> Parameter:
         return value if is_list and element.kind in (*kinds, *OPEN) else None
 
     return Parameter(take)
-
-
-def _count(least: int, most: int, *samples: int) -> Parameter:
-    """A whole number that is written out."""
-
-    def take(value: Value) -> Value | None:
-        return value if type(value.constant) is int and least <= value.constant <= most else None
-
-    return Parameter(take, samples=tuple(map(str, samples)))
 
 
 def _word(*samples: str, fits: Callable[[str], object] = lambda _: True) -> Parameter:
@@ -95,22 +94,10 @@ _PARAMETERS = {
         ),
     ),
     "type": Parameter(of_kind(Kind.TYPE), samples=tuple(_TYPES.split())),
-    "subquery": Parameter(
-        of_kind(Kind.ROWS),
-        samples=(
-            "SELECT id FROM users WHERE id < 4",
-            "SELECT user_id FROM events WHERE id < 9",
-            "SELECT max(city) FROM events",
-            "SELECT max(severity) FROM events WHERE id < 3",
-            "SELECT avg(latency) FROM events",
-            "SELECT min(tz) FROM events WHERE status = 404",
-            "SELECT id FROM users WHERE id > 99",
-        ),
-    ),
-    "*": Parameter(of_kind(Kind.STAR), samples=("*",)),
-    "digits": _count(-38, 38, -2, -1, 0, 1, 2, 3),
-    "n": _count(0, _LONGEST, 0, 1, 2, 3, 12),
-    "k": _count(1, _LONGEST, 1, 2, 3, 10),
+    **IN_EVERY_DIALECT,
+    "digits": written_count(-38, 38, -2, -1, 0, 1, 2, 3),
+    "n": written_count(0, _LONGEST, 0, 1, 2, 3, 12),
+    "k": written_count(1, _LONGEST, 1, 2, 3, 10),
     "index": _of(Kind.INT, samples=("-9", "-2", "-1", "0", "1", "2", "4", "30", "level")),
     "level": Parameter(_level, samples=("0", "0.1", "0.25", "0.5", "0.9", "0.99", "1")),
     "levels": Parameter(_levels, samples=("[0.5, 0.9]", "[1, 0.25, 0]")),

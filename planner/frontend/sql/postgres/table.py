@@ -4,7 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from planner.frontend.sql.binding.constructs import Constructs, Parameter, Role, of_kind
+from planner.frontend.sql.binding.constructs import (
+    IN_EVERY_DIALECT,
+    Constructs,
+    Parameter,
+    Role,
+    of_kind,
+    written_count,
+)
 from planner.frontend.sql.binding.types import BOOL, DATE, DOUBLE, TEXT, UNKNOWN, Kind, Type
 from planner.frontend.sql.binding.values import Refuse, Value
 from planner.frontend.sql.postgres.coercion import UNTYPED, implicit, instant_or_timestamp
@@ -41,15 +48,6 @@ def _as(type_: Type, *samples: str, quoted: bool = True) -> Parameter:
         return found and replace(found, keyword=value.keyword, fixed=value.fixed)
 
     return Parameter(take, type_, samples)
-
-
-def _count(least: int, most: int, *samples: int) -> Parameter:
-    """A whole number that is written out."""
-
-    def take(value: Value) -> Value | None:
-        return value if type(value.constant) is int and least <= value.constant <= most else None
-
-    return Parameter(take, samples=tuple(map(str, samples)))
 
 
 def _word(*samples: str) -> Parameter:
@@ -112,21 +110,10 @@ _PARAMETERS = {
         array(TEXT), "'{b,x}'", "'{a,1}'", "'{os}'", "ARRAY['n', 't']", "'{0}'", "'{a,-1}'"
     ),
     "type": Parameter(of_kind(Kind.TYPE), samples=tuple(map(str.strip, _TYPES.split(";")))),
-    "subquery": Parameter(
-        of_kind(Kind.ROWS),
-        samples=(
-            "SELECT id FROM users WHERE id < 4",
-            "SELECT user_id FROM events WHERE id < 9",
-            "SELECT max(city) FROM events",
-            "SELECT avg(latency) FROM events",
-            "SELECT min(ts) FROM events WHERE status = 404",
-            "SELECT id FROM users WHERE id > 99",
-        ),
-    ),
-    "*": Parameter(of_kind(Kind.STAR), samples=("*",)),
-    "digits": _count(-18, 18, -2, -1, 0, 1, 2, 3),
-    "k": _count(1, 2**31 - 1, 1, 2, 3, 10),
-    "index": _count(-(2**31), 2**31 - 1, -9, -2, -1, 0, 1, 2, 4, 30),
+    **IN_EVERY_DIALECT,
+    "digits": written_count(-18, 18, -2, -1, 0, 1, 2, 3),
+    "k": written_count(1, 2**31 - 1, 1, 2, 3, 10),
+    "index": written_count(-(2**31), 2**31 - 1, -9, -2, -1, 0, 1, 2, 4, 30),
     "level": Parameter(_but(), samples=("0", "0.1", "0.25", "0.5", "0.99", "1", "ARRAY[0.3, 0.9]")),
     "word": _word("a", "/", "api", "", "ö", ", ", "os", "n", "b", "x"),
     "zone": _word(
