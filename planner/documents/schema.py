@@ -42,6 +42,30 @@ class UnreadFile(TypedDict):
     """The recorded metrics that its text names, and the words that look like one."""
 
 
+class BaselineFigures(TypedDict):
+    """Of a query by itself, as written."""
+
+    memory: float
+    """The part of its cost that is not CPU."""
+    samples_per_second: float
+    """The stored samples that it reads, or a table's values."""
+    series: float
+    """In its result. A recording rule writes them."""
+
+
+class PlanFigures(TypedDict):
+    """Of the nodes that a query reads. Each one is split evenly among its queries."""
+
+    digest: str
+    """It changes with what those nodes do, and not with what they cost."""
+    memory: float
+    nodes: float
+    shared: bool
+    """Whether another query reads one of them, or one is a recording that others could read."""
+    rules: list[str]
+    sketches: list[str]
+
+
 class QuerySummary(TypedDict):
     id: str
     status: Literal["planned", "skipped", "infeasible"]
@@ -59,6 +83,10 @@ class QuerySummary(TypedDict):
     target: str | None
     origin: Place | None
     writes: NotRequired[Writes]
+    reads: NotRequired[list[str]]
+    """Its metrics or tables. The empty name stands for a selector that names none."""
+    baseline: NotRequired[BaselineFigures]
+    plan: NotRequired[PlanFigures]
 
 
 class Shared(TypedDict):
@@ -104,6 +132,7 @@ class Summary(TypedDict):
     """The facts and settings that the files gave."""
     warnings: list[str]
     unread_files: NotRequired[list[UnreadFile]]
+    unit_costs: NotRequired[dict[str, float]]
 
 
 class LogicalNode(TypedDict):

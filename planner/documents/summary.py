@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import asdict
 from math import fsum
 from typing import Literal
 
+from planner.analysis.selections import selections_in
 from planner.documents.bounds import write_bounds
+from planner.documents.figures import baseline_figures, plan_figures
 from planner.documents.schema import (
     SUMMARY_FORMAT,
     Accepted,
@@ -20,7 +23,7 @@ from planner.importers.mentions import is_conventional, names_in
 from planner.ir.plan import Plan
 from planner.ir.workload import Origin, Query, SkippedQuery, UnreadKind, Workload
 from planner.optimizer.accuracy.check import Verdict
-from planner.optimizer.cost.plan_cost import NodeCost, node_costs, plan_cost, query_costs
+from planner.optimizer.cost.plan_cost import NodeCost, node_costs, query_costs
 from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.optimizer.physical.baseline import baseline_plan
 from planner.optimizer.pipeline import PlanResult
@@ -69,8 +72,7 @@ def summarize(run: PlanResult) -> Summary:
     assert outcome is not None
     assert run.space is not None
     queries = {
-        query.id: _planned(query, plan_cost(baseline_plan(query, workload)))
-        for query in workload.queries
+        query.id: _planned(query, baseline_plan(query, workload)) for query in workload.queries
     }
     for name, why in outcome.infeasible.items():
         queries[name].update(
@@ -97,6 +99,7 @@ def summarize(run: PlanResult) -> Summary:
         ],
         "declared": dict(provenance.declared),
         "warnings": list(provenance.warnings),
+        "unit_costs": asdict(workload.deployment.unit_costs),
     }
     for entry, query in zip(summary["queries"], workload.written, strict=True):
         if recording := query.usage.recording:
@@ -113,7 +116,9 @@ def summarize(run: PlanResult) -> Summary:
         queries[name].update({"cost_per_second": shares[name], "accepted": accuracy})
 
     bound = cost if selected.found.optimal else min(cost, selected.found.lower_bound)
-    origins = {run.space.candidates[n].logical.origin for n in selected.found.selection.reached()}
+    origins = [run.space.candidates[n].logical.origin for n in selected.found.selection.reached()]
+    for name, figures in plan_figures(plan, costs, origins).items():
+        queries[name]["plan"] = figures
     sizes = {node.computation.size for node in plan.nodes if node.computation.size}
     summary.update(
         {
@@ -125,7 +130,7 @@ def summarize(run: PlanResult) -> Summary:
             "gap": 1 - bound / cost if cost else 0.0,
             "node_count": len(plan.nodes),
             "sketches": [format_size(size) for size in sorted(sizes)],
-            "rules_used": sorted((origins | {size.family for size in sizes}) - {AS_WRITTEN}),
+            "rules_used": sorted({*origins, *(size.family for size in sizes)} - {AS_WRITTEN}),
             "shared": _shared(plan, readers),
             "kept": _kept(plan, readers, costs),
         }
@@ -147,13 +152,14 @@ def _place(origin: Origin | None) -> Place | None:
     return {"file": origin.file, "line": origin.line} if origin else None
 
 
-def _planned(query: Query, baseline: float) -> QuerySummary:
+def _planned(query: Query, baseline: Plan) -> QuerySummary:
+    costs = node_costs(baseline)
     return {
         "id": query.id,
         "status": "planned",
         "reason": None,
         "reason_code": None,
-        "baseline_cost_per_second": baseline,
+        "baseline_cost_per_second": fsum(cost.total for cost in costs),
         "cost_per_second": None,
         "accepted": None,
         "text": query.text,
@@ -162,6 +168,8 @@ def _planned(query: Query, baseline: float) -> QuerySummary:
         "schedule": str(query.schedule),
         "target": spell_target(query),
         "origin": _place(query.origin),
+        "reads": sorted({selection.metric or "" for selection in selections_in(query.expr)}),
+        "baseline": baseline_figures(baseline, costs),
     }
 
 
@@ -180,6 +188,7 @@ def _skipped(query: SkippedQuery) -> QuerySummary:
         "schedule": None,
         "target": None,
         "origin": _place(query.origin),
+        "reads": sorted(filter(is_conventional, names_in(query.text))),
     }
 
 

@@ -18,8 +18,10 @@ from planner.regression.extension import extension_for
 from planner.regression.folder import SUFFIX, Files, parse, read_folder, remove
 from planner.regression.gate import CostBasis
 from planner.regression.judging import compare
+from planner.regression.ledger_files import is_part
 from planner.regression.planned import plan_case
-from planner.regression.snapshot import SUMMARY, Snapshot, encode
+from planner.regression.snapshot import SUMMARY, Snapshot, comparable
+from planner.regression.storing import files_for
 from planner.regression.table import as_text
 from planner.report.plain import figure, printable
 
@@ -39,8 +41,8 @@ def run_case(corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion
         look += f" --{IGNORE_GUARANTEES}"
     try:
         if len(namesakes := corpus.files(name)) > 1:
-            files = " and ".join(namesake.name for namesake in namesakes)
-            raise InputError(f"{files} would share one snapshot; rename one", shown)
+            both = " and ".join(namesake.name for namesake in namesakes)
+            raise InputError(f"{both} would share one snapshot; rename one", shown)
         planned = plan_case(corpus, file)
         for warning in planned.warnings:
             warnings.warn_explicit(printable(warning), WorkloadWarning, shown, 0)
@@ -55,12 +57,9 @@ def run_case(corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion
     folder = corpus.snapshots / name
     stored = read_folder(folder, nested=False).get(".", {})
     assertion = assertion.use_extension(extension_for(folder))
-    differing = [
-        stage
-        for stage, content in snapshot.stages.items()
-        if assertion(name=stage) != encode(stage, content)
-    ]
-    stale = sorted(stored.keys() - snapshot.stages.keys())
+    files = files_for(snapshot, stored, updating=assertion.update_snapshots)
+    differing = [stage for stage, data in files.items() if assertion(name=stage) != data]
+    stale = sorted(stored.keys() - files.keys())
     if assertion.update_snapshots:
         remove(corpus.snapshots, name, stale)
         stale = []
@@ -101,7 +100,9 @@ def _mismatch(
     first, *later = differing
     then = f", then at {', '.join(later)}" if later else ""
     yield f"{name} differs from its snapshot at {first}{then}."
-    if first in old.stages:
+    if is_part(first):
+        yield from _listed(account(*comparable(old.stages[SUMMARY], new.stages[SUMMARY])))
+    elif first in old.stages:
         yield from _listed(account(old.stages[first], new.stages[first]))
     else:
         yield f"  {first}{SUFFIX} is not stored yet"

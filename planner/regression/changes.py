@@ -24,8 +24,10 @@ from planner.regression.repricing import reprice
 from planner.regression.snapshot import (
     STAGES,
     SUMMARY,
+    Content,
     Snapshot,
     StoredSummary,
+    comparable,
     is_upgrade,
     on_prometheus,
 )
@@ -138,6 +140,11 @@ def common_stages(old: Snapshot, new: Snapshot) -> list[str]:
     return [stage for stage in stages if stage in old.stages and stage in new.stages]
 
 
+def _plans(old: Snapshot, new: Snapshot, stage: str) -> tuple[Content, Content]:
+    sides = old.plan(stage), new.plan(stage)
+    return comparable(*sides) if stage == SUMMARY else sides
+
+
 def _of_cases(side: Mapping[str, list[Entry]], cases: Iterable[str]) -> list[Entry]:
     return [entry for case in cases for entry in side.get(case, ())]
 
@@ -153,11 +160,11 @@ def _head(name: str, old: Snapshot | None, new: Snapshot | None) -> Change | Non
     before, after = old.summary if old else None, new.summary if new else None
     if old is None or new is None:
         return Change(name, Kind.REMOVED if old else Kind.ADDED, Cause.QUERIES, before, after)
-    differing = (s for s in common_stages(old, new) if not same(old.plan(s), new.plan(s)))
+    differing = (s for s in common_stages(old, new) if not same(*_plans(old, new, s)))
     if (stage := next(differing, None)) is None:
         unread = before and after and any(unread_files(before, after))
         return Change(name, Kind.CHANGED, Cause.QUERIES, before, after) if unread else None
-    first, *rest = account(old.plan(stage), new.plan(stage))
+    first, *rest = account(*_plans(old, new, stage))
     difference = f"{first} (and {len(rest):,} more)" if rest else first
     if before is None or after is None:
         asked = (_asked(each.stages["stage0"].get("queries", {})) for each in (old, new))

@@ -8,16 +8,7 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension
 from syrupy.location import PyTestLocation
 from syrupy.types import SnapshotIndex
 
-from planner.errors import InputError
-from planner.regression.difference import same
 from planner.regression.folder import SUFFIX
-from planner.regression.snapshot import REVISION_KEY, decode
-
-
-def _compared(data: bytes) -> list[object]:
-    """A snapshot that a later release would write again just as it is stays up to date."""
-    stage, content = decode(data, "snapshot")
-    return [stage, {key: value for key, value in content.items() if key != REVISION_KEY}]
 
 
 def extension_for(folder: Path) -> type[SingleFileSnapshotExtension]:
@@ -41,13 +32,5 @@ def extension_for(folder: Path) -> type[SingleFileSnapshotExtension]:
         def discover_snapshots(self, **_: Any) -> SnapshotCollections:
             """None, so syrupy deletes none. It would take a failed case's files for unused."""
             return SnapshotCollections()
-
-        def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
-            try:
-                return serialized_data == snapshot_data or same(
-                    _compared(snapshot_data), _compared(serialized_data)
-                )
-            except InputError:
-                return False
 
     return StageExtension

@@ -6,6 +6,8 @@ from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
 from planner.errors import InputError
+from planner.regression.ledger import summary_of
+from planner.regression.ledger_files import is_ledger, is_part, read_ledger
 from planner.regression.snapshot import STAGES, SUMMARY, Snapshot, damaged, decode, is_snapshot_file
 
 SUFFIX = ".json"
@@ -38,6 +40,9 @@ def read_folder(folder: Path, *, nested: bool = True) -> dict[str, Files]:
 def parse(files: Files, folder: str) -> Snapshot:
     """`folder` is where the files lie, for messages."""
     stages = {}
+    if is_ledger(files):
+        stages[SUMMARY] = summary_of(read_ledger(files, folder)[0])
+        files = {stage: data for stage, data in files.items() if not is_part(stage)}
     for stage, data in files.items():
         file = str(PurePosixPath(folder, stage + SUFFIX))
         found, stages[stage] = decode(data, file)

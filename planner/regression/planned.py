@@ -61,7 +61,7 @@ def plan_case(corpus: Corpus, file: Path) -> Planned:
         )
         summary, snapshot = document["summary"], snapshot_of(document, compiled)
     stored = canonical(_with_paths(corpus, summary, snapshot.stages[SUMMARY]))
-    snapshot = replace(snapshot, stages={**snapshot.stages, SUMMARY: stored})
+    snapshot = replace(snapshot, stages={**snapshot.stages, SUMMARY: stored}, order=_order(summary))
     offers = {
         candidate.origin: candidate.computation.result.text
         for candidate in run.memos[-1].candidates()
@@ -72,6 +72,13 @@ def plan_case(corpus: Corpus, file: Path) -> Planned:
         raise InputError(f"`expect`: {error.cause}", shown) from error
     problems += wrong_answers(case.expect, run)
     return Planned(snapshot, problems, case.expect.fails, case.workload.provenance.warnings)
+
+
+def _order(summary: Summary) -> list[str]:
+    """A query that is skipped stands among the others of its file."""
+    places = {query["id"]: query["origin"] for query in summary["queries"]}
+    lines = {name: (at["file"], at["line"] or 0) if at else ("", 0) for name, at in places.items()}
+    return sorted(lines, key=lines.__getitem__)
 
 
 def _with_paths(corpus: Corpus, summary: Summary, content: Content) -> Content:

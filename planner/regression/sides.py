@@ -13,7 +13,8 @@ from planner.regression import git
 from planner.regression.changes import common_stages
 from planner.regression.corpus import SNAPSHOTS
 from planner.regression.folder import SUFFIX, Files, parse, read_folder
-from planner.regression.snapshot import STAGES, Snapshot, decode, is_snapshot_file
+from planner.regression.ledger_files import is_ledger, is_part
+from planner.regression.snapshot import STAGES, SUMMARY, Snapshot, decode, is_snapshot_file
 from planner.regression.stages import snapshot_of
 
 Side: TypeAlias = dict[str, Snapshot]
@@ -52,7 +53,11 @@ def same_inputs(base: str, head: str | None) -> bool:
     return not any(
         path.name.lower().endswith((*SUFFIXES, *query_log.SUFFIXES))
         and path.parts[:2] != (".github", "workflows")
-        and not (path.suffix == SUFFIX and path.stem in STAGES and SNAPSHOTS in path.parts)
+        and not (
+            path.suffix == SUFFIX
+            and path.stem.partition(".")[0] in STAGES
+            and SNAPSHOTS in path.parts
+        )
         for path in paths
     )
 
@@ -118,6 +123,15 @@ def _document(file: str) -> Snapshot:
         data = Path(file).read_bytes()
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", file) from error
+    if is_ledger({SUMMARY: data}):
+        folder = Path(file).parent
+        beside = (
+            read_folder(folder, nested=False).get(_UNNAMED, {})
+            if Path(file).stem == SUMMARY
+            else {}
+        )
+        parts = {stage: stored for stage, stored in beside.items() if is_part(stage)}
+        return parse(parts | {SUMMARY: data}, str(folder))
     if is_snapshot_file(data):
         return Snapshot(dict([decode(data, file)]))
     document = read_document(data, file)

@@ -1,7 +1,7 @@
 """A case's snapshot, and the files that it is stored in."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import isfinite
@@ -10,7 +10,7 @@ from typing import Any, Literal, NotRequired, TypeAlias, cast
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from planner.documents.schema import Writes
+from planner.documents.schema import BaselineFigures, PlanFigures, Writes
 from planner.documents.wording import migrated
 from planner.errors import InputError
 from planner.ir.deployment import Engine
@@ -18,6 +18,8 @@ from planner.ir.options import Stage
 
 FAMILY = "planner-snapshot/"
 FORMAT = f"{FAMILY}v1"
+LEDGER_FORMAT = f"{FAMILY}v2"
+"""Of a case that keeps only its summary. See `ledger`."""
 SUMMARY = "summary"
 STAGES = (*(stage.value for stage in Stage), "compile", SUMMARY)
 """The files that a snapshot may have, in order."""
@@ -27,14 +29,30 @@ UNREAD_FILES = "unread_files"
 REVISION_KEY, REVISION = "revision", 2
 """Raise it in a release that changes a price, or how files are read. Only snapshots of files from
 outside the corpus hold it, and the first release's have none."""
-_NOT_THE_PLAN = (FILES, UNREAD_FILES, REVISION_KEY)
+UNIT_COSTS = "unit_costs"
+NOT_COMPARED = (REVISION_KEY, UNIT_COSTS)
+"""They explain a change. A snapshot in which nothing else moved is up to date."""
+MERGED = "merged"
+"""The queries whose figures a git merge may have left out of date."""
+_NOT_THE_PLAN = (FILES, UNREAD_FILES, MERGED, *NOT_COMPARED)
+_OPTIONAL = frozenset(
+    ("reads", "baseline", "plan", "lower_bound", "gap", "bounds_hit", "shared", "kept", "assumed")
+)
+"""The keys of a summary or its queries that a ledger lacks, or that earlier releases did."""
 DIGITS = 5
 
 Content: TypeAlias = dict[str, Any]
 """What a snapshot keeps of one stage."""
 
 
-class StoredQuery(TypedDict):
+class QueryFigures(TypedDict):
+    baseline_cost_per_second: float | None
+    cost_per_second: NotRequired[float | None]
+    baseline: NotRequired[BaselineFigures]
+    plan: NotRequired[PlanFigures]
+
+
+class StoredQuery(QueryFigures):
     status: Literal["planned", "skipped", "infeasible"]
     text: str
     title: str | None
@@ -42,8 +60,7 @@ class StoredQuery(TypedDict):
     schedule: str | None
     target: str | None
     reason: str | None
-    baseline_cost_per_second: float | None
-    cost_per_second: NotRequired[float | None]
+    reads: NotRequired[list[str]]
     reason_code: NotRequired[str | None]
     writes: NotRequired[Writes]
 
@@ -61,16 +78,22 @@ class Figures(TypedDict):
     sketches: list[str]
 
 
-class StoredSummary(Figures):
-    """The keys of `summary.json` that the cost-change table is made from."""
-
+class StoredHead(TypedDict):
     status: Literal["optimal", "feasible", "infeasible"]
     declared: dict[str, Any]
-    queries: dict[str, StoredQuery]
     skipped_files: NotRequired[int]
-    files: NotRequired[dict[str, str]]
     unread_files: NotRequired[dict[str, StoredUnread]]
     revision: NotRequired[int]
+    unit_costs: NotRequired[dict[str, float]]
+
+
+class StoredSummary(StoredHead, Figures):
+    """The keys of `summary.json` that the cost-change table is made from."""
+
+    queries: dict[str, StoredQuery]
+    rules_used: NotRequired[list[str]]
+    files: NotRequired[dict[str, str]]
+    merged: NotRequired[list[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +101,8 @@ class Snapshot:
     stages: Mapping[str, Content]
     named_by_memo: bool = True
     """False for a document without its memo, whose later stages name some groups otherwise."""
+    order: Sequence[str] = ()
+    """The queries as their files list them, if it was just planned."""
 
     @property
     def summary(self) -> StoredSummary | None:
@@ -87,6 +112,20 @@ class Snapshot:
     def plan(self, stage: str) -> Content:
         """The stage, less what a document has no way to match, such as paths."""
         return {key: value for key, value in self.stages[stage].items() if key not in _NOT_THE_PLAN}
+
+
+def comparable(old: Content, new: Content) -> tuple[Content, Content]:
+    """Two summaries, less what only one of them has a place for."""
+
+    def shared(mine: Content, theirs: Content) -> Content:
+        return {k: v for k, v in mine.items() if k in theirs or k not in _OPTIONAL}
+
+    def side(mine: Content, theirs: Content) -> Content:
+        others = theirs["queries"]
+        queries = {n: shared(query, others.get(n, query)) for n, query in mine["queries"].items()}
+        return shared(mine, theirs) | {"queries": queries}
+
+    return side(old, new), side(new, old)
 
 
 def on_prometheus(summary: StoredSummary) -> bool:
@@ -144,14 +183,21 @@ def is_snapshot_file(data: bytes) -> bool:
     return f'"{FAMILY}'.encode() in data[:100]
 
 
-def decode(data: bytes, file: str) -> tuple[str, Content]:
+def decode(data: bytes, file: str, expected: str = FORMAT) -> tuple[str, Content]:
     """A snapshot file's stage and content. Any other format or version is refused by name."""
     try:
         content = json.loads(migrated(data))
         found = content.pop("format", None) if isinstance(content, dict) else None
-        if found != FORMAT:
-            raise InputError(f"its format is {found!r}, and this version reads {FORMAT}", file)
+        if found in (FORMAT, LEDGER_FORMAT) and found != expected:
+            raise damaged(f"it is in {found}, and the case's summary is not", file)
+        if found != expected:
+            known = f"{FORMAT} and {LEDGER_FORMAT}"
+            raise InputError(f"its format is {found!r}, and this version reads {known}", file)
         stage = str(content.pop("stage", ""))
+        if found == LEDGER_FORMAT:  # The order of its entries is kept.
+            entries = content.pop("queries", None)
+            listed = canonical(entries) if isinstance(entries, dict) else None
+            return stage, canonical(content) | {"queries": listed}
         if stage == SUMMARY:
             _summary_shape().validate_python(content, strict=True)
         return stage, canonical(content)
@@ -165,7 +211,7 @@ def decode(data: bytes, file: str) -> tuple[str, Content]:
 
 def damaged(problem: str, file: str) -> InputError:
     fix = "Write it again with pytest --snapshot-update"
-    return InputError(f"not a valid {FORMAT} file: {problem}. {fix}", file)
+    return InputError(f"not a valid snapshot file: {problem}. {fix}", file)
 
 
 def misshapen(error: ValidationError, file: str) -> InputError:

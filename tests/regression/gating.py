@@ -7,10 +7,11 @@ import shutil
 import yaml
 
 from planner.regression.corpus import Corpus
+from planner.regression.folder import parse
 from planner.regression.gate import CostBasis, Gate
 from planner.regression.judging import compare
 from planner.regression.planned import plan_case
-from planner.regression.snapshot import Snapshot, decode, encode
+from planner.regression.storing import files_for
 
 GATE = Gate(CostBasis.BASELINE, above=0.05, query_above=0.5)
 BALLAST = {"alert": "Ballast", "expr": "sum(rate(ballast_total[30d])) > 0"}
@@ -54,8 +55,7 @@ def side(root, files):
         settings = {"deployment": {"engine": "prometheus"}, "snapshot": "summary"}
         file = corpus.folder / f"{case}.yaml"
         file.write_text(yaml.safe_dump({"why": "A test.", "include": [f"../{case}"], **settings}))
-        stages = plan_case(corpus, file).snapshot.stages
-        snapshots[case] = Snapshot(dict(decode(encode(*stage), case) for stage in stages.items()))
+        snapshots[case] = parse(files_for(plan_case(corpus, file).snapshot, {}), case)
     return snapshots
 
 

@@ -7,7 +7,8 @@ import pytest
 
 from planner.regression.corpus import Corpus
 from planner.regression.planned import plan_case
-from planner.regression.snapshot import SUMMARY, encode
+from planner.regression.snapshot import SUMMARY
+from planner.regression.storing import files_for
 from tests.regression.project import Project
 
 STORED = Path(__file__).parent / "first_release"
@@ -32,7 +33,7 @@ def updated(project, metric, old="", new=""):
         "monitoring/rules.yml", (root / "monitoring/rules.yml").read_text().replace(old, new)
     )
     planned = plan_case(Corpus(root / "corpus", root / "snapshots"), root / "corpus/queries.yaml")
-    summary = encode(SUMMARY, planned.snapshot.stages[SUMMARY])
+    summary = files_for(planned.snapshot, {})[SUMMARY]
     project.write("snapshots/queries/summary.json", summary.decode())
     status, table = project.diff("main", "--metric", metric)
     (row,) = table["changes"]

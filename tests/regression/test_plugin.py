@@ -198,7 +198,7 @@ def test_an_update_mends_stale_and_damaged_files_and_keeps_close_ones(project):
     plain = project.pytest()
     assert "2 failed, 2 passed" in plain.stdout
     assert "a no longer keeps stage0.json" in plain.stdout
-    assert "snapshots/slo/burn-rate/stage2.json: not a valid planner-snapshot/v1" in plain.stdout
+    assert "snapshots/slo/burn-rate/stage2.json: not a valid snapshot file" in plain.stdout
 
     project.update()
     assert stages(project, "a") == {"summary"}

@@ -141,7 +141,7 @@ def test_version_1_opens():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b"/v1", b"/v2", "its format is 'planner-snapshot/v2', and this version reads"),
+        (b"/v1", b"/v3", "its format is 'planner-snapshot/v3', and this version reads"),
         (b"1.5", b'"cheap"', "cost_per_second: Input should be a valid number"),
         (b"1.5", b"NaN", "nan is not a finite number"),
         (b"}}}", b"", "Write it again with pytest --snapshot-update"),

@@ -16,7 +16,8 @@ from planner.regression.scaffold.installation import NAME, git_requirement, pins
 from planner.regression.scaffold.layout import CASE, Layout
 from planner.regression.scaffold.texts import case_text, template, workflow_text
 from planner.regression.scaffold.writing import Additions, all_or_none
-from planner.regression.snapshot import StoredSummary, encode
+from planner.regression.snapshot import StoredSummary
+from planner.regression.storing import files_for
 from planner.report.plain import some
 
 _PYTEST_SETTINGS = (
@@ -73,8 +74,8 @@ def _add_snapshot(layout: Layout, additions: Additions) -> StoredSummary:
     queries = snapshot.summary["queries"].items()
     if lost := {name: q["reason"] or "" for name, q in queries if q["status"] == "infeasible"}:
         raise InfeasibleError(lost)
-    for stage, content in snapshot.stages.items():
-        additions.add(layout.corpus.snapshots / CASE / (stage + SUFFIX), encode(stage, content))
+    for stage, data in files_for(snapshot, {}).items():
+        additions.add(layout.corpus.snapshots / CASE / (stage + SUFFIX), data)
     return snapshot.summary
 
 

@@ -1,0 +1,79 @@
+"""What the summary says of one query's baseline, and of its part in the plan."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from hashlib import blake2b
+from math import fsum
+
+from planner import operators as op
+from planner.cardinality import Estimator
+from planner.documents.schema import BaselineFigures, PlanFigures
+from planner.ir.plan import Plan
+from planner.optimizer.cost.plan_cost import NodeCost, write_costs
+from planner.optimizer.memo.memo import AS_WRITTEN
+from planner.sketches import format_size
+
+
+def baseline_figures(baseline: Plan, costs: Sequence[NodeCost]) -> BaselineFigures:
+    (query,), estimator = baseline.workload.queries, Estimator.of(baseline.workload.facts)
+    samples = []
+    for node in baseline.nodes:
+        if isinstance(node.computation.operator, op.Scan):
+            span = node.placement.demand.span
+            read = estimator.window(node.computation.result, span)
+            samples.append(read.series * read.samples(span))
+    return {
+        "memory": fsum(cost.memory for cost in costs),
+        "samples_per_second": fsum(samples) * query.schedule.runs_per_second,
+        "series": float(estimator.shape(query.expr).series),
+    }
+
+
+def plan_figures(
+    plan: Plan, costs: Sequence[NodeCost], origins: Sequence[str]
+) -> dict[str, PlanFigures]:
+    """By query. `origins` has the rule that added each node."""
+    readers, digests, stores = plan.readers(), _digests(plan), plan.retention()
+    written = write_costs(plan.workload)
+    nodes = defaultdict(list)
+    for index, queries in enumerate(readers):
+        for query in queries:
+            nodes[query].append(index)
+
+    def figures(query: str) -> PlanFigures:
+        own = nodes[query]
+        sizes = {size for index in own if (size := plan.nodes[index].computation.size)}
+        rules = {origins[index] for index in own} | {size.family for size in sizes}
+        kept = fsum(costs[n].memory / len(readers[n]) for n in own if n in stores)
+        return {
+            "digest": digests[plan.roots[query]],
+            "memory": kept + written.get(query, NodeCost(0.0)).memory,
+            "nodes": fsum(1 / len(readers[index]) for index in own),
+            "shared": any(len(readers[index]) > 1 or _is_recording(plan, index) for index in own),
+            "rules": sorted(rules - {AS_WRITTEN}),
+            "sketches": [format_size(size) for size in sorted(sizes)],
+        }
+
+    return {query: figures(query) for query in plan.roots}
+
+
+def _is_recording(plan: Plan, index: int) -> bool:
+    return isinstance(plan.nodes[index].computation.operator, op.Recorded)
+
+
+def _digests(plan: Plan) -> list[str]:
+    """Of what each node does and when, with all beneath it. No price or size of data is in one."""
+    digests: list[str] = []
+    for node in plan.nodes:
+        computation, placement = node.computation, node.placement
+        parts = (
+            computation.operator.describe(),
+            format_size(computation.size) if computation.size else "",
+            str(computation.layout.step) if computation.layout else "",
+            placement.timing.value,
+            f"{placement.demand.near} {placement.demand.far} {placement.demand.grid.step}",
+            *(digests[index] for index in node.inputs),
+        )
+        text = "\0".join(parts).encode(errors="backslashreplace")
+        digests.append(blake2b(text, digest_size=4).hexdigest())
+    return digests
