@@ -10,7 +10,7 @@ import typer
 
 from planner.cli.running import Exit, emit, protect, tell
 from planner.errors import InputError
-from planner.regression.gate import IGNORE_BELOW, CostBasis, Gate
+from planner.regression.gate import IGNORE_BELOW, WAIVERS, CostBasis, Gate
 
 
 class Format(StrEnum):
@@ -59,6 +59,14 @@ def diff(
             show_default="the nearest snapshots/",
         ),
     ] = None,
+    waivers: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            help="A folder or file of the rises that are accepted.",
+            show_default=f"{WAIVERS}/, beside the snapshots",
+        ),
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table here.")] = None,
 ) -> None:
     """Show what changed in each plan and its cost.
@@ -67,8 +75,9 @@ def diff(
     writes any more.
     """
     from planner.regression.judging import compare
-    from planner.regression.sides import holds_snapshot, read_sides, same_inputs
-    from planner.regression.table import as_json, as_markdown, as_text
+    from planner.regression.sides import holds_snapshot, read_sides, same_inputs, waivers_of
+    from planner.regression.table import as_markdown, as_text
+    from planner.regression.table_json import as_json
 
     if not 0 <= ignore_below < inf:
         raise InputError("--ignore-below must be a cost of 0 or more, such as 0.01")
@@ -78,7 +87,8 @@ def diff(
     if out and holds_snapshot(out):
         raise InputError("--out would overwrite this snapshot. Choose another name", str(out))
     before, after = read_sides(base, head, snapshots)
-    comparison = compare(before, after, gate, same_inputs=same_inputs(base, head))
+    accepted = waivers_of(head, snapshots, waivers)
+    comparison = compare(before, after, gate, same_inputs=same_inputs(base, head), waivers=accepted)
     if output is Format.HTML:
         from planner.regression.page import as_html
 

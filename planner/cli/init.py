@@ -11,6 +11,7 @@ import typer
 
 from planner.cli.running import emit, progress, tell
 from planner.cli.workloads import SqlDialect, require_queries
+from planner.regression.gate import WAIVERS
 from planner.report.plain import counted, figure, printable
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ def init(
 
 
 def _report(layout: "Layout", done: "SetUp") -> Iterator[str]:
+    from planner.regression.waivers import Waiver, as_yaml
+
     for path in done.created:
         note = " (this planner, for the workflow to install)" if path.suffix == ".whl" else ""
         yield f"created  {os.path.relpath(path)}{note}"
@@ -67,6 +70,10 @@ def _report(layout: "Layout", done: "SetUp") -> Iterator[str]:
     yield "Commit the new files, and each pull request will show its cost. After editing a query:"
     yield f"  pytest {corpus}                    # fails, and shows the change"
     yield f"  pytest {corpus} --snapshot-update  # accepts it"
+    waivers = _typed(layout.home / WAIVERS / "NAME.yaml")
+    yield f"A large rise fails the check. To accept one on purpose, write in {waivers}:"
+    example = Waiver("rules/api.yml#group/rule", 2.5, "Why the rise is worth it.")
+    yield from (f"  {line}" for line in as_yaml([example]))
 
 
 def _figures(summary: "StoredSummary", case: str) -> Iterator[str]:

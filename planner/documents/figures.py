@@ -8,7 +8,8 @@ from math import fsum
 from planner import operators as op
 from planner.cardinality import Estimator
 from planner.documents.schema import BaselineFigures, PlanFigures
-from planner.ir.plan import Plan
+from planner.ir.plan import Node, Plan
+from planner.ir.time import format_duration
 from planner.optimizer.cost.plan_cost import NodeCost, write_costs
 from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.sketches import format_size
@@ -45,7 +46,7 @@ def plan_figures(
         sizes = {size for index in own if (size := plan.nodes[index].computation.size)}
         rules = {origins[index] for index in own} | {size.family for size in sizes}
         kept = fsum(costs[n].memory / len(readers[n]) for n in own if n in stores)
-        return {
+        found: PlanFigures = {
             "digest": digests[plan.roots[query]],
             "memory": kept + written.get(query, NodeCost(0.0)).memory,
             "nodes": fsum(1 / len(readers[index]) for index in own),
@@ -53,8 +54,26 @@ def plan_figures(
             "rules": sorted(rules - {AS_WRITTEN}),
             "sketches": [format_size(size) for size in sorted(sizes)],
         }
+        if kept_in := {_store_name(plan.nodes[n], stores[n]) for n in own if n in stores}:
+            found["stores"] = sorted(kept_in)
+        operators = (plan.nodes[index].computation.operator for index in own)
+        existing = (o.series for o in operators if isinstance(o, op.Recorded) and o.series)
+        if recordings := {series.metric or "" for series in existing}:
+            found["recordings"] = sorted(recordings)
+        return found
 
     return {query: figures(query) for query in plan.roots}
+
+
+def store_name(parameters: str | None, timing: str, step: int, retention: int) -> str:
+    size = f"{parameters} " if parameters else ""
+    return f"{size}{timing}, every {format_duration(step)} for {format_duration(retention)}"
+
+
+def _store_name(store: Node, retention: int) -> str:
+    size, placement = store.computation.size, store.placement
+    parameters = format_size(size) if size else None
+    return store_name(parameters, placement.timing.value, placement.demand.grid.step, retention)
 
 
 def _is_recording(plan: Plan, index: int) -> bool:

@@ -64,6 +64,9 @@ class PlanFigures(TypedDict):
     """Whether another query reads one of them, or one is a recording that others could read."""
     rules: list[str]
     sketches: list[str]
+    stores: NotRequired[list[str]]
+    recordings: NotRequired[list[str]]
+    """The metrics of existing rules that it reads in place of what it was written with."""
 
 
 class QuerySummary(TypedDict):

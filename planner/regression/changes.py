@@ -9,15 +9,20 @@ from math import fsum
 from planner.ir.workload import UnreadKind
 from planner.regression.difference import account, same
 from planner.regression.entries import Entry, entries_of
+from planner.regression.explaining import Explainer
 from planner.regression.gate import CostBasis
+from planner.regression.ledger import caught_up
 from planner.regression.pairing import Pair, pair_up, renamed_cases
+from planner.regression.plans import Move, PlanChange, memory_cost, plan_change
 from planner.regression.problems import Problem
 from planner.regression.queries import (
     QueryChange,
     QueryKind,
+    Split,
     kind_of,
     query_changes,
     relative_change,
+    split_of,
 )
 from planner.regression.readers import broken_reads
 from planner.regression.repricing import reprice
@@ -32,6 +37,7 @@ from planner.regression.snapshot import (
     on_prometheus,
 )
 from planner.regression.syntax import unread_files, unread_queries
+from planner.regression.waivers import Waiver
 
 
 class Kind(StrEnum):
@@ -67,6 +73,20 @@ class Change:
     """Why it does not pass the gate. These never quote a user's text."""
     notes: tuple[str, ...] = ()
     """How to make it pass, or why a rise does. Nor do these."""
+    plans: PlanChange = field(default_factory=PlanChange)
+    memory: Mapping[CostBasis, Move] = field(default_factory=dict)
+    waivers_wanted: tuple[Waiver, ...] = ()
+    """Those that would let its rises pass."""
+
+    @property
+    def repriced(self) -> bool:
+        """Whether nothing but its price moved."""
+        kept = self.kind is Kind.CHANGED and self.plans.same_plan and not self.problems
+        moved = any(self.rise(metric) for metric in CostBasis) or self.first_stage == "stage3"
+        return kept and moved and self.cause is not Cause.QUERIES and not self.previous_snapshot
+
+    def split(self, metric: CostBasis) -> Split | None:
+        return split_of(self.costs(metric), self.memory.get(metric, (None, None)))
 
     @property
     def on_prometheus(self) -> bool:
@@ -93,6 +113,7 @@ def changes_between(
 ) -> list[Change]:
     """`same_inputs` is true if the files that the two were made from are known to be the same."""
     names = sorted(before.keys() | after.keys())
+    before = {name: _caught_up(snapshot, after.get(name)) for name, snapshot in before.items()}
     heads = {name: _head(name, before.get(name), after.get(name)) for name in names}
     if not any(heads.values()):
         return []
@@ -140,6 +161,14 @@ def common_stages(old: Snapshot, new: Snapshot) -> list[str]:
     return [stage for stage in stages if stage in old.stages and stage in new.stages]
 
 
+def _caught_up(old: Snapshot, new: Snapshot | None) -> Snapshot:
+    if new is None or old.summary is None or new.summary is None:
+        return old
+    return replace(
+        old, stages={**old.stages, SUMMARY: caught_up(old.stages[SUMMARY], new.stages[SUMMARY])}
+    )
+
+
 def _plans(old: Snapshot, new: Snapshot, stage: str) -> tuple[Content, Content]:
     sides = old.plan(stage), new.plan(stage)
     return comparable(*sides) if stage == SUMMARY else sides
@@ -157,6 +186,13 @@ def _cost(summary: StoredSummary | None, metric: CostBasis) -> float | None:
 
 def _head(name: str, old: Snapshot | None, new: Snapshot | None) -> Change | None:
     """A change, but for what takes pairing its queries."""
+    if (change := _difference(name, old, new)) is None or old is None or new is None:
+        return change
+    memory = {metric: (memory_cost(old, metric), memory_cost(new, metric)) for metric in CostBasis}
+    return replace(change, plans=plan_change(old, new), memory=memory)
+
+
+def _difference(name: str, old: Snapshot | None, new: Snapshot | None) -> Change | None:
     before, after = old.summary if old else None, new.summary if new else None
     if old is None or new is None:
         return Change(name, Kind.REMOVED if old else Kind.ADDED, Cause.QUERIES, before, after)
@@ -187,7 +223,7 @@ def _detailed(
     differing = [pair for pair in pairs if kind_of(pair, former)]
     arrived = [pair.old for pair in differing if pair.old and pair.old.case != former]
     repriced = reprice(differing, old, new, upgraded=head.upgraded)
-    queries = query_changes(differing, repriced.before, former)
+    queries = query_changes(differing, repriced.before, former, Explainer(old, new).explain)
     if head.before and head.after:
         queries = [_if_unread(query, head.before, head.after) for query in queries]
     gone = query_changes((Pair(entry, None) for entry in departed), {}, former)

@@ -56,6 +56,12 @@ class Entry:
         return self.summary.get("files", {}).get(self.id)
 
     @property
+    def reads(self) -> list[str]:
+        """Its metrics or tables."""
+        stored = self.query.get("reads")
+        return sorted({s.metric or "" for s in self.selections}) if stored is None else stored
+
+    @property
     def shown(self) -> str:
         return located(self.id, self.file)
 

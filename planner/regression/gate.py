@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 IGNORE_BELOW = 0.01
+WAIVERS = "cost-waivers"
+"""The folder of waivers, beside the snapshots."""
 
 
 class CostBasis(StrEnum):

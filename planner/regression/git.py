@@ -51,11 +51,17 @@ def changed_paths(trees: Sequence[str]) -> list[PurePosixPath] | None:
 
 
 def read_tree(tree: str, folder: PurePosixPath) -> dict[str, Files]:
-    """`folder` starts at the root of the work tree."""
+    return by_case(read_files(tree, folder, (SUFFIX,)))
+
+
+def read_files(
+    tree: str, folder: PurePosixPath, suffixes: tuple[str, ...]
+) -> list[tuple[PurePosixPath, bytes]]:
+    """`folder` starts at the root of the work tree, and the files' paths at `folder`."""
     blobs = {}
     for entry in _read("ls-tree", "-r", "-z", "--full-tree", tree, "--", str(folder)).split(b"\0"):
         head, _, name = entry.partition(b"\t")
-        if head.startswith(b"100") and name.endswith(SUFFIX.encode()):
+        if head.startswith(b"100") and os.fsdecode(name).endswith(suffixes):
             blobs[PurePosixPath(os.fsdecode(name)).relative_to(folder)] = head.split()[2]
     batch = io.BytesIO(_read("cat-file", "--batch", stdin=b"\n".join(blobs.values())))
     files = []
@@ -64,7 +70,7 @@ def read_tree(tree: str, folder: PurePosixPath) -> dict[str, Files]:
         if not size.isdigit():
             raise InputError("this clone lacks its content; fetch it", str(folder / path))
         files.append((path, batch.read(int(size) + 1)[:-1]))
-    return by_case(files)
+    return files
 
 
 def unpack(tree: str, folder: str, into: Path) -> bool:

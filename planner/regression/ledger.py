@@ -96,7 +96,7 @@ def neighbourhoods(queries: Queries) -> list[list[str]]:
     """
     from networkx.utils import UnionFind
 
-    parts = UnionFind()
+    parts: UnionFind[tuple[str, str]] = UnionFind()
     for name, query in queries.items():
         metrics = [*query.get("reads", ()), *_written([query])]
         parts.union(("query", name), *(("metric", metric) for metric in metrics))
@@ -121,24 +121,40 @@ def ledger_of(summary: Content, order: Iterable[str] = ()) -> Ledger:
 def summary_of(ledger: Ledger) -> Content:
     queries = {name: own | ledger.figures(name) for name, own in ledger.asked.items()}
     files = {name: query.pop(FILE) for name, query in queries.items() if FILE in query}
+    unsure = sorted(name for part in ledger.merged for name in _tied(part, ledger, queries))
+    extra = {key: value for key, value in ((FILES, files), (MERGED, unsure)) if value}
+    return totalled(ledger.head | extra, queries)
+
+
+def totalled(head: Content, queries: Queries) -> Content:
     plans = [query["plan"] for query in queries.values() if query.get("plan")]
 
     def total(key: str) -> float | None:
-        feasible = ledger.head["status"] != "infeasible"
+        feasible = head["status"] != "infeasible"
         return fsum(query.get(key) or 0.0 for query in queries.values()) if feasible else None
 
-    summary = {
-        "status": ledger.head["status"],
+    totals = {
+        "status": head["status"],
         "cost_per_second": total("cost_per_second"),
         "baseline_cost_per_second": total("baseline_cost_per_second"),
         "node_count": round(fsum(plan["nodes"] for plan in plans)),
         "sketches": _by_size({sketch for plan in plans for sketch in plan["sketches"]}),
         "rules_used": sorted({rule for plan in plans for rule in plan["rules"]}),
-        **ledger.head,
-        "queries": queries,
     }
-    unsure = sorted(name for part in ledger.merged for name in _tied(part, ledger, queries))
-    return canonical(summary | {k: v for k, v in ((FILES, files), (MERGED, unsure)) if v})
+    return canonical(totals | head | totals | {"queries": dict(queries)})
+
+
+def caught_up(old: Content, new: Content) -> Content:
+    """`old`, with `new`'s figures for the neighbourhoods that a merge left and no edit touched."""
+    unsure, queries = set(old.get(MERGED, ())), dict(old["queries"])
+    if not unsure or old["declared"] != new["declared"]:
+        return old
+    today = {*map(tuple, neighbourhoods(new["queries"]))}
+    for part in neighbourhoods(queries):
+        if tuple(part) in today and all(_own(queries[n]) == _own(new["queries"][n]) for n in part):
+            queries |= {name: new["queries"][name] for name in unsure.intersection(part)}
+            unsure.difference_update(part)
+    return totalled(old | {MERGED: sorted(unsure)}, queries)
 
 
 def agrees(stored: Ledger, new: Ledger) -> bool:
@@ -171,7 +187,8 @@ def updated(stored: Ledger, new: Ledger) -> Ledger:
     author = next((name for name in new.entries if name in edited), None) or next(iter(gone), None)
     draft = Ledger(new.head, entries)
     planned = {tuple(p) for p in neighbourhoods(stored.asked)} - {*map(tuple, stored.merged)}
-    moved, unsealed, afresh = {}, [], set()
+    moved: Content = {}
+    unsealed, afresh = [], set()
     for part in neighbourhoods(new.asked):
         wrong = [name for name in part if not same(draft.figures(name), new.figures(name))]
         as_before = edited.isdisjoint(part) and tuple(part) in planned

@@ -26,12 +26,16 @@ def as_html(
         for change in comparison.changes
         for former in [change.previous_snapshot or change.snapshot]
     ]
-    verdict, head, legend = table.verdict(comparison), table.head(comparison), table.legend(metric)
+    verdict, head, legend = (
+        table.verdict(comparison),
+        table.head(comparison),
+        table.legend(comparison),
+    )
     return side_by_side_page("Plan changes", verdict, head, rows, legend, TOLERANCE)
 
 
 def _row(change: Change, metric: CostBasis, old: Snapshot | None, new: Snapshot | None) -> Row:
-    notes = [f"{note}." for note in table.notes_of(change, table.quoted)]
+    notes = [f"{note}." for note in table.notes_of(change, table.quoted, metric)]
     if table.shows_difference(change, metric):
         notes.append(f"{change.first_stage}: {change.difference}")
     if old and new and old.named_by_memo != new.named_by_memo:
@@ -43,7 +47,10 @@ def _row(change: Change, metric: CostBasis, old: Snapshot | None, new: Snapshot 
         failures=change.failures,
         problems=list(table.problem_lines(change, table.quoted)),
         notes=notes,
-        details=[*table.query_rows(change, table.plain), *zip(table.left_out(change))],
+        details=[
+            *table.query_rows(change, table.plain, table.quoted),
+            *zip(table.left_out(change, table.quoted)),
+        ],
     )
 
 

@@ -1,14 +1,34 @@
 """Which queries of a snapshot moved."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from math import inf
 
 from planner.ir.workload import is_unnamed
 from planner.regression.difference import same
-from planner.regression.entries import Entry
+from planner.regression.entries import Entry, located
+from planner.regression.explaining import Explanation
+from planner.regression.gate import CostBasis
 from planner.regression.pairing import Pair, asks
+from planner.regression.plans import Move, query_memory
+from planner.regression.waivers import Waiver
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """A cost before and after, as CPU and as memory."""
+
+    cpu: tuple[float, float]
+    memory: tuple[float, float]
+
+
+def split_of(costs: Move, memory: Move) -> Split | None:
+    """None if a snapshot does not tell."""
+    (before, after), (held, holds) = costs, memory
+    if before is None or after is None or held is None or holds is None:
+        return None
+    return Split((max(0.0, before - held), max(0.0, after - holds)), (held, holds))
 
 
 class QueryKind(StrEnum):
@@ -39,6 +59,28 @@ class QueryChange:
     """`before`, at the head's prices and with the same guesses, where that is another figure."""
     unnamed_sql: str | None = None
     """The text of a SQL query that has no name to be known by."""
+    split: Split | None = None
+    plan_rise: float = 0.0
+    """Of its share of the plan."""
+    why: Explanation = field(default_factory=Explanation)
+    waiver: Waiver | None = None
+    """The one that names it, if it rose."""
+    fails: bool = False
+
+    @property
+    def name(self) -> str:
+        return located(self.id, self.file)
+
+    @property
+    def rise(self) -> float:
+        """Like for like. What only came from another case has none."""
+        if self.after is None or same(self.judged_before, self.after):
+            return 0.0
+        return self.after - (self.judged_before or 0)
+
+    @property
+    def waived(self) -> bool:
+        return self.waiver is not None and (self.after or 0) <= self.waiver.ceiling
 
     @property
     def lost(self) -> bool:
@@ -59,7 +101,10 @@ def relative_change(before: float | None, after: float | None) -> float | None:
 
 
 def query_changes(
-    pairs: Iterable[Pair], comparable: Mapping[Entry, float], former_case: str | None
+    pairs: Iterable[Pair],
+    comparable: Mapping[Entry, float],
+    former_case: str | None,
+    explain: Callable[[Pair], Explanation] = lambda _: Explanation(),
 ) -> list[QueryChange]:
     """Those that lost their plan come first, then those that moved the cost most."""
     changes = []
@@ -79,9 +124,20 @@ def query_changes(
                     old.case if old and old.case != former_case else None,
                     comparable.get(old) if old else None,
                     latest.query["text"] if is_unnamed(latest.id) else None,
+                    _split(pair),
+                    ((new and new.share) or 0) - ((old and old.share) or 0),
+                    explain(pair),
                 )
             )
     return sorted(changes, key=lambda c: (not c.lost, -abs((c.after or 0) - (c.before or 0)), c.id))
+
+
+def _split(pair: Pair) -> Split | None:
+    def figures(entry: Entry | None) -> Move:
+        return (entry.cost, query_memory(entry.query, CostBasis.BASELINE)) if entry else (0.0, 0.0)
+
+    (before, held), (after, holds) = figures(pair.old), figures(pair.new)
+    return split_of((before, after), (held, holds))
 
 
 def kind_of(pair: Pair, former_case: str | None) -> QueryKind | None:

@@ -1,7 +1,7 @@
 """What the base's queries cost in the head's terms, so that like is compared with like.
 
-Two things can move a cost that the author did not: a newer planner's prices, and an edit that
-trades a measured selector for one whose size is a guess.
+Three things can move a cost that the author did not: a newer planner's prices, an edit that trades
+a measured selector for one whose size is a guess, and a merge that left the base's out of date.
 """
 
 from collections import defaultdict
@@ -37,7 +37,7 @@ class _SetAside:
     selectors: set[tuple[str, frozenset[Matcher]]] = field(default_factory=set)
 
 
-class _Side:
+class Side:
     """The queries of one snapshot, and what its facts say of their selectors."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
@@ -122,7 +122,7 @@ def reprice(
     pairs: Sequence[Pair], before: Sequence[Entry], after: Sequence[Entry], *, upgraded: bool
 ) -> Repriced:
     """`before` and `after` are all of one case's queries, and `pairs` those that differ."""
-    old, new = _Side(before), _Side(after)
+    old, new = Side(before), Side(after)
     both = [(p.old, p.new) for p in pairs if p.old and p.new and p.old.cost and p.new.cost]
     unwritten = {name for name in old.recorded - new.recorded if not new.counted(name)}
     aside = _SetAside(
@@ -137,8 +137,11 @@ def reprice(
     else:
         # A rule's readers are sized by the rule, so its guess is theirs too.
         wanted = [(was, now) for was, now in both if now in uneven or now.names & new.recorded]
+    merged = set(before[0].summary.get("merged", ())) if before else set()
+    stale = [(was, now) for was, now in both if was.id in merged]
+    wanted = list(dict.fromkeys([*(wanted if upgraded or uneven else ()), *stale]))
     costs = {}
-    if upgraded or uneven:
+    if wanted:
         # A rule of a base that does not mark them is taken to be of its successor's kind.
         writing = {now for _, now in wanted if "writes" in now.query}
         writing |= {was for was, now in wanted if was.marked or now in writing}
@@ -155,9 +158,9 @@ def reprice(
     return Repriced(moved, list(_to_measure(pairs, new, uneven)))
 
 
-def _even_out(was: Entry, now: Entry, old: _Side, new: _Side, aside: _SetAside) -> bool:
+def _even_out(was: Entry, now: Entry, old: Side, new: Side, aside: _SetAside) -> bool:
     """Set aside what was measured of the selectors that an edit trades, if any is a guess."""
-    traded: dict[str, list[tuple[_Side, Selection, frozenset[Matcher]]]] = defaultdict(list)
+    traded: dict[str, list[tuple[Side, Selection, frozenset[Matcher]]]] = defaultdict(list)
     for side, mine, theirs in ((old, was, now), (new, now, was)):
         for selection in mine.selections - theirs.selections:
             if found := measurement_of(selection):
@@ -189,7 +192,7 @@ def _even_out(was: Entry, now: Entry, old: _Side, new: _Side, aside: _SetAside) 
     return swapped or bool(selectors or renamed)
 
 
-def _to_measure(pairs: Sequence[Pair], new: _Side, uneven: set[Entry]) -> Iterator[Problem]:
+def _to_measure(pairs: Sequence[Pair], new: Side, uneven: set[Entry]) -> Iterator[Problem]:
     """Where nothing is measured, everything is a guess, and the plan's own report says so."""
     if not any("series" in given or "selectors" in given for given in new.sources.values()):
         return

@@ -13,9 +13,11 @@ from planner.regression import git
 from planner.regression.changes import common_stages
 from planner.regression.corpus import SNAPSHOTS
 from planner.regression.folder import SUFFIX, Files, parse, read_folder
+from planner.regression.gate import WAIVERS
 from planner.regression.ledger_files import is_ledger, is_part
 from planner.regression.snapshot import STAGES, SUMMARY, Snapshot, decode, is_snapshot_file
 from planner.regression.stages import snapshot_of
+from planner.regression.waivers import Waivers, read_waivers
 
 Side: TypeAlias = dict[str, Snapshot]
 _UNNAMED = "."
@@ -44,6 +46,21 @@ def read_sides(base: str, head: str | None, snapshots: Path | None) -> tuple[Sid
     return before, after
 
 
+def waivers_of(head: str | None, snapshots: Path | None, given: Path | None) -> Waivers:
+    """The head's: beside its snapshots, in the work tree or in its ref."""
+    if given and not given.exists():
+        raise InputError("--waivers names no file or folder", str(given))
+    if given:
+        return read_waivers(given)
+    folder = (
+        Path(head)
+        if head and _is_folder(head)
+        else snapshots or _nearest_snapshots(git.top_level())
+    )
+    tree = git.tree_of(head) if head and not os.path.lexists(head) else None
+    return read_waivers(folder.resolve().parent / WAIVERS, tree)
+
+
 def same_inputs(base: str, head: str | None) -> bool:
     """Whether git shows that no file which a workload could hold differs between the sides."""
     refs = [base] if head is None else [base, head]
@@ -52,6 +69,7 @@ def same_inputs(base: str, head: str | None) -> bool:
         return False
     return not any(
         path.name.lower().endswith((*SUFFIXES, *query_log.SUFFIXES))
+        and WAIVERS not in path.parts
         and path.parts[:2] != (".github", "workflows")
         and not (
             path.suffix == SUFFIX

@@ -1,135 +1,172 @@
-"""The cost-change table, as text, Markdown and JSON."""
+"""The cost-change table, as text and Markdown."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict
-from math import isinf
+from math import fsum
 from pathlib import Path
+from typing import NamedTuple
 
+from planner.regression.causes import cause_lines, folded
 from planner.regression.changes import Cause, Change, Kind
-from planner.regression.entries import located
 from planner.regression.gate import CostBasis
 from planner.regression.judging import Comparison
-from planner.regression.problems import Problem, Quote
+from planner.regression.problems import Quote
 from planner.regression.queries import QueryChange, QueryKind, relative_change
-from planner.regression.snapshot import Figures, StoredSummary
-from planner.report.markdown import code, row
-from planner.report.plain import columns, counted, figure, one_line
+from planner.regression.snapshot import StoredSummary
+from planner.regression.waivers import as_yaml
+from planner.regression.wording import (
+    ASSUMED,
+    arrow,
+    explanation_words,
+    percent,
+    signed,
+    split_cells,
+)
+from planner.report.markdown import block, code, row
+from planner.report.plain import columns, counted, figure, one_line, some
 
-DIFF_FORMAT = "planner-diff/v1"
 MAX_QUERIES = 10
-"""Under each row. JSON has them all."""
+"""Under each row, besides those that a waiver names. JSON has them all."""
+MAX_WAIVERS = 20
 MAX_MARKDOWN = 60_000
-"""Bytes of rows and problems. With the rest, that fits in a GitHub comment and a job summary."""
+"""Bytes. A GitHub comment holds 65,536 characters, and the workflow adds a heading."""
 
 _WIDTH = 120
+_REST = "`planner diff --format json` lists everything."
 
 
-def as_json(comparison: Comparison) -> str:
-    document = {
-        "format": DIFF_FORMAT,
-        "verdict": verdict(comparison),
-        "failed": comparison.failed,
-        "metric": comparison.metric,
-        "unchanged": comparison.unchanged,
-        "changes": [
-            {
-                "snapshot": change.snapshot,
-                "kind": change.kind,
-                "cause": change.cause,
-                "first_stage": change.first_stage,
-                "difference": change.difference,
-                "before": _figures(change.before),
-                "after": _figures(change.after),
-                "change_percent": None if rise is None or isinf(rise) else round(rise * 100, 2),
-                "previous_snapshot": change.previous_snapshot,
-                "failures": change.failures,
-                "notes": notes_of(change, _backticks),
-                "problems": [_problem(problem) for problem in change.problems],
-                "queries": [_query(query) for query in change.queries],
-            }
-            for change in comparison.changes
-            for rise in [change.rise(comparison.metric)]
-        ],
-    }
-    return json.dumps(document, indent=1, ensure_ascii=False)
+class QueryRow(NamedTuple):
+    name: str
+    costs: str
+    rise: str
+    cpu: str
+    memory: str
+    notes: str
 
 
-def _problem(problem: Problem) -> dict[str, object]:
-    said = {"cause": problem.cause(_backticks), "fix": problem.fix(_backticks)}
-    known = {"kind": problem.kind, "fails": problem.fails, "subject": problem.subject}
-    return {**known, **problem.details, **said}
-
-
-def _query(query: QueryChange) -> dict[str, object]:
-    optional = ("previous_snapshot", "comparable_before")
-    fields = {k: v for k, v in asdict(query).items() if k != "unnamed_sql"}
-    return {k: v for k, v in fields.items() if v is not None or k not in optional}
+def rows_of(comparison: Comparison) -> list[Change]:
+    """A case whose only news is its price has no row, unless a waiver is to be seen in it."""
+    hidden = {c.snapshot for c in folded(comparison) if not any(q.waiver for q in c.queries)}
+    return [change for change in comparison.changes if change.snapshot not in hidden]
 
 
 def as_text(comparison: Comparison) -> str:
-    lines = [verdict(comparison)]
-    if not comparison.changes:
-        return lines[0]
-    rows = [cells(change, comparison.metric, plain) for change in comparison.changes]
-    titles, *aligned = columns([head(comparison), *rows], right={2})
-    lines += ["", titles]
-    for change, line in zip(comparison.changes, aligned, strict=True):
-        lines.append(line)
-        lines += [f"    fails: {failure}" for failure in change.failures]
-        lines += [f"    {line}" for line in problem_lines(change, quoted)]
-        lines += [f"    {note}." for note in notes_of(change, quoted)]
-        if shows_difference(change, comparison.metric):
-            lines.append(f"    {change.first_stage}: {change.difference}")
-        lines += [f"    {line}" for line in _query_lines(change)]
-        lines += [f"    {line}" for line in left_out(change)]
-    return "\n".join([*lines, "", legend(comparison.metric)])
+    lines = [verdict(comparison), *cause_lines(comparison, quoted)]
+    if changes := rows_of(comparison):
+        rows = [cells(change, comparison.metric, plain) for change in changes]
+        titles, *aligned = columns([head(comparison), *rows], right={2, 3, 4})
+        lines += ["", titles]
+        for change, line in zip(changes, aligned, strict=True):
+            lines += [line, *(f"    {detail}" for detail in _details(change, comparison.metric))]
+    if wanted := waivers_wanted(comparison, quoted):
+        lines += ["", wanted[0], "", *wanted[1]]
+    if idle := list(idle_waiver_lines(comparison, quoted)):
+        lines += ["", *idle]
+    return "\n".join([*lines, "", legend(comparison)] if comparison.changes else lines)
 
 
-def _query_lines(change: Change) -> Iterable[str]:
-    """Where ids are long, the figures come first, so that they stay on the screen."""
-    rows = list(query_rows(change, plain))
-    if all(len(name) <= _WIDTH * 2 // 3 for name, *_ in rows):
-        return columns(rows, right={2})
-    turned = [(costs, rise, f"{name}  {note}".rstrip()) for name, costs, rise, note in rows]
-    return columns(turned, right={1})
+def _details(change: Change, metric: CostBasis) -> Iterator[str]:
+    yield from (f"fails: {failure}" for failure in change.failures)
+    yield from problem_lines(change, quoted)
+    yield from (f"{note}." for note in notes_of(change, quoted, metric))
+    if shows_difference(change, metric):
+        yield f"{change.first_stage}: {change.difference}"
+    rows = list(query_rows(change, plain, quoted))
+    # Where ids are long, the figures come first, so that they stay on the screen.
+    if all(len(query.name) <= _WIDTH * 2 // 3 for query in rows):
+        aligned = columns([(q.name, q.costs, q.rise, _split(q)) for q in rows], right={2})
+    else:
+        aligned = columns([(q.costs, q.rise, _split(q), q.name) for q in rows], right={1})
+    for query, line in zip(rows, aligned, strict=True):
+        yield from (line, f"  {query.notes}") if query.notes else (line,)
+    yield from left_out(change, quoted)
+
+
+def _split(query: QueryRow) -> str:
+    return f"CPU {query.cpu}, memory {query.memory}" if query.memory not in ("", "0") else ""
 
 
 def as_markdown(comparison: Comparison) -> str:
+    """What is cut for length is the last rows, which matter least."""
     lines = [f"**{verdict(comparison)}**"]
-    if not comparison.changes:
-        return lines[0]
-    titles = [*head(comparison), "What differs"]
-    figures = 4 if comparison.metric is CostBasis.PLAN else 3
-    lines += ["", row(*titles), f"|---|{'--:|' * figures}{'---|' * (len(titles) - figures - 1)}"]
-    problems = list(_markdown_problems(comparison))
-    room = MAX_MARKDOWN - sum(len(line.encode()) + 1 for line in problems)
-    for shown, change in enumerate(comparison.changes):
+    for line in cause_lines(comparison, _span):
+        lines += ["", line]
+    below = list(_markdown_problems(comparison))
+    if wanted := waivers_wanted(comparison, _span):
+        below += ["", wanted[0], "", block("\n".join(wanted[1]), "yaml")]
+    if idle := list(idle_waiver_lines(comparison, _span)):
+        below += ["", *_within([f"- {line}" for line in idle], MAX_MARKDOWN // 8)]
+    below += ["", legend(comparison)] if comparison.changes else []
+    if changes := rows_of(comparison):
+        titles = [*head(comparison), "What differs"]
+        figures = 6 if comparison.metric is CostBasis.PLAN else 5
+        lines += [
+            "",
+            row(*titles),
+            f"|---|{'--:|' * figures}{'---|' * (len(titles) - figures - 1)}",
+        ]
+    room = MAX_MARKDOWN - _size([*lines, *below])
+    for shown, change in enumerate(changes):
         rows = list(_markdown_rows(change, comparison.metric))
-        room -= sum(len(each.encode()) + 1 for each in rows)
-        if room < 0:
-            rest = comparison.changes[shown:]
-            failing = sum(bool(each.failures) for each in rest)
+        if _size(rows) > room:
+            rest = changes[max(shown, 1) :]
+            lines += [] if shown else rows[:1]
+            failing = sum(bool(other.failures) for other in rest)
             cut = f"Cut for length: {counted(len(rest), 'more row')}, {failing:,} of them failing."
-            lines += ["", f"{cut} `planner diff --format json` lists everything."]
+            lines += ["", f"{cut} {_REST}"]
             break
+        room -= _size(rows)
         lines += rows
-    return "\n".join([*lines, *problems, "", legend(comparison.metric)])
+    return "\n".join([*lines, *below])
 
 
-def _markdown_problems(comparison: Comparison) -> Iterator[str]:
-    """Below the table, where a long sentence has room."""
-    room = MAX_MARKDOWN // 4
-    lines = (line for change in comparison.changes for line in problem_lines(change, _span))
-    for number, line in enumerate(lines):
-        yield from [] if number else [""]
-        if (room := room - len(line.encode())) < 0:
-            yield "- Cut for length. `planner diff --format json` lists everything."
+def _size(lines: Iterable[str]) -> int:
+    return sum(len(line.encode()) + 1 for line in lines)
+
+
+def _within(items: Iterable[str], room: int) -> Iterator[str]:
+    for item in items:
+        if (room := room - _size([item])) < 0:
+            yield f"- Cut for length. {_REST}"
             return
-        yield f"- {line}"
+        yield item
+
+
+def waivers_wanted(comparison: Comparison, quote: Quote) -> tuple[str, list[str]] | None:
+    """A sentence, and the lines of the file that it asks for."""
+    wanted = [waiver for change in comparison.changes for waiver in change.waivers_wanted]
+    if not wanted:
+        return None
+    shown = wanted[:MAX_WAIVERS]
+    while _size(as_yaml(shown)) > MAX_MARKDOWN // 8:
+        shown.pop()
+    folder = comparison.waivers_folder
+    words = re.findall(r"[a-z0-9]+", wanted[0].query.partition("{")[0].lower())
+    file = (
+        folder
+        if folder.endswith((".yaml", ".yml"))
+        else f"{folder}/{'-'.join(words[-4:])[-60:] or 'rise'}.yaml"
+    )
+    more = [f"# And {rest:,} more. {_REST}"] if (rest := len(wanted) - len(shown)) else []
+    rises = "this rise" if len(wanted) == 1 else "these rises"
+    sentence = f"To accept {rises}, commit this as {quote(file)}:"
+    return sentence, [*as_yaml(shown), *more]
+
+
+def idle_waiver_lines(comparison: Comparison, quote: Quote) -> Iterator[str]:
+    for waiver, why in comparison.idle_waivers[:MAX_QUERIES]:
+        fix = f"Delete it from {quote(waiver.place)}"
+        yield f"The waiver for {quote(waiver.query)} is no longer needed: {why}. {fix}."
+    if rest := len(comparison.idle_waivers[MAX_QUERIES:]):
+        yield f"And {counted(rest, 'more waiver is', 'more waivers are')} no longer needed."
+
+
+def _markdown_problems(comparison: Comparison) -> list[str]:
+    """Below the table, where a long sentence has room."""
+    lines = [f"- {line}" for change in comparison.changes for line in problem_lines(change, _span)]
+    return ["", *_within(lines, MAX_MARKDOWN // 4)] if lines else []
 
 
 def _span(text: str) -> str:
@@ -151,35 +188,43 @@ def problem_lines(change: Change, quote: Quote) -> Iterator[str]:
         yield f"And {counted(errors, 'more error')} and {warnings}."
 
 
-def notes_of(change: Change, quote: Quote) -> list[str]:
+def notes_of(change: Change, quote: Quote, metric: CostBasis | None = None) -> list[str]:
     renamed = change.previous_snapshot
     notes = [] if renamed is None else [f"Was {quote(renamed)}"]
     if change.upgraded:
         notes.append("An earlier planner priced the base. Its change of prices fails nothing")
+    if any(side and side.get("merged") for side in (change.before, change.after)):
+        notes.append("A merged snapshot was not planned again, so its totals are approximate")
+    if metric and change.kind is Kind.CHANGED and shows_difference(change, metric):
+        plans = change.plans
+        moves = (("gains", plans.rules_gained), ("loses", plans.rules_lost))
+        rules = [f"{verb} {some([*map(quote, names)], 6)}" for verb, names in moves if names]
+        new = f"New plan: it {', and '.join(rules)}" if rules else "New plan, by the same rules"
+        notes += ["Same plan" if plans.same_plan else new] if change.after else []
     return [*notes, *change.notes]
 
 
 def _markdown_rows(change: Change, metric: CostBasis) -> Iterator[str]:
     notes = [f"**Fails: {failure}.**" for failure in change.failures]
-    notes += [f"{note}." for note in notes_of(change, code)]
+    notes += [f"{note}." for note in notes_of(change, code, metric)]
     if change.difference and shows_difference(change, metric):
         notes.append(code(change.difference, 3 * _WIDTH))
     first = cells(change, metric, code)
     yield row(*first, " ".join(notes))
-    for name, costs, rise, note in query_rows(change, code):
-        yield row(f"↳ {name}", *_query_cells(costs, rise, metric), note)
-    for line in left_out(change):
-        yield row(f"↳ {line}", *[""] * len(first))
-
-
-def _query_cells(costs: str, rise: str, metric: CostBasis) -> list[str]:
-    """A query's figures under the columns after the first, with its costs under the baseline."""
-    return ["", rise, costs, "", "", "", ""] if metric is CostBasis.PLAN else [costs, rise, "", ""]
+    for query in query_rows(change, code, code):
+        # A query's costs are baselines, and stand in that column.
+        own, beside = ("", [query.costs]) if metric is CostBasis.PLAN else (query.costs, [])
+        filled = [f"↳ {query.name}", own, query.rise, query.cpu, query.memory, *beside]
+        yield row(*filled, *[""] * (len(first) - len(filled)), query.notes)
+    for line in left_out(change, code):
+        count, _, rest = line.partition(": ")
+        yield row(f"↳ {count}", *[""] * (len(first) - 1), rest)
 
 
 def shows_difference(change: Change, metric: CostBasis) -> bool:
     """Whoever pays the baseline needs the planner's details only if no query explains the row."""
-    return bool(change.difference) and (metric is CostBasis.PLAN or not change.queries)
+    explained = change.queries and (metric is CostBasis.BASELINE)
+    return bool(change.difference) and not explained
 
 
 def verdict(comparison: Comparison) -> str:
@@ -196,7 +241,7 @@ def verdict(comparison: Comparison) -> str:
         (sum(p.fails for c in changes for p in c.problems), "error", "errors"),
         (
             sum(rise > 0 for rise in rises),
-            f"costlier (up to {_percent(max(rises, default=0))})",
+            f"costlier (up to {percent(max(rises, default=0))})",
             "",
         ),
         (sum(rise < 0 for rise in rises), "cheaper", ""),
@@ -208,48 +253,58 @@ def verdict(comparison: Comparison) -> str:
     )
     parts = ", ".join(counted(count, one, many or one) for count, one, many in counts if count)
     failed = "Failed. " if comparison.failed else ""
-    return f"{failed}{len(changes):,} of {counted(total, 'snapshot')} changed: {parts}."
+    waived = sum(query.waived for change in changes for query in change.queries)
+    accepted = f" {counted(waived, 'rise is', 'rises are')} waived." if waived else ""
+    return f"{failed}{len(changes):,} of {counted(total, 'snapshot')} changed: {parts}.{accepted}"
 
 
-def legend(metric: CostBasis) -> str:
+def legend(comparison: Comparison) -> str:
+    shown = (query for change in rows_of(comparison) for query in _shown(change))
+    assumed = any(
+        ASSUMED in words for q in shown for words in explanation_words(q.why, lambda _: "")
+    )
     return (
         "Costs are modelled, in CPU milliseconds per second. "
-        f"A snapshot's change is in its {metric}'s cost, and a query's in its own baseline."
+        f"A snapshot's change is in its {comparison.metric}'s cost, "
+        "and a query's in its own baseline."
+        + (
+            f" {ASSUMED} marks what rests on assumed facts: `planner stats` measures them."
+            * assumed
+        )
     )
 
 
-def _figures(summary: StoredSummary | None) -> Figures | None:
-    if summary is None:
-        return None
-    return {
-        "cost_per_second": summary["cost_per_second"],
-        "baseline_cost_per_second": summary["baseline_cost_per_second"],
-        "node_count": summary["node_count"],
-        "sketches": summary["sketches"],
-    }
-
-
 def head(comparison: Comparison) -> tuple[str, ...]:
+    change = "Change", "CPU", "Memory"
     if comparison.metric is CostBasis.PLAN:
-        return "Snapshot", "Cost", "Change", "Baseline", "Nodes", "Sketches", "First stage", "Cause"
+        return "Snapshot", "Cost", *change, "Baseline", "Nodes", "Sketches", "First stage", "Cause"
     recorded = all(change.on_prometheus for change in comparison.changes)
-    return "Snapshot", "Baseline", "Change", "With recording rules" if recorded else "Plan", "Cause"
+    return "Snapshot", "Baseline", *change, "With recording rules" if recorded else "Plan", "Cause"
 
 
 def cells(change: Change, metric: CostBasis, quote: Quote) -> list[str]:
     def both(cell: Callable[[StoredSummary], str]) -> str:
-        return _arrow(*(cell(each) if each else "-" for each in (change.before, change.after)))
+        return arrow(*(cell(each) if each else "-" for each in (change.before, change.after)))
 
     changed = change.kind is Kind.CHANGED
     plan = both(_plan_cost)
-    rise = _percent(change.rise(metric)) if changed else change.kind.replace("_", " ")
-    baseline = _arrow(*map(figure, change.costs(CostBasis.BASELINE)))
+    rise = percent(change.rise(metric)) if changed else change.kind.replace("_", " ")
+    baseline = arrow(*map(figure, change.costs(CostBasis.BASELINE)))
+    split = split_cells(change.split(metric))
     if metric is CostBasis.BASELINE:
-        return [quote(change.snapshot), baseline, rise, plan + _saving(change), change.cause]
+        return [
+            quote(change.snapshot),
+            baseline,
+            rise,
+            *split,
+            plan + _saving(change),
+            change.cause,
+        ]
     return [
         quote(change.snapshot),
         plan,
         rise,
+        *split,
         baseline,
         both(lambda s: f"{s['node_count']:,}"),
         both(lambda s: quote(", ".join(s["sketches"])) if s["sketches"] else "-"),
@@ -272,10 +327,12 @@ def _saving(change: Change) -> str:
 def _shown(change: Change) -> tuple[QueryChange, ...]:
     """Every query of a snapshot that came or went did the same, so the costliest few will do."""
     whole = change.kind in (Kind.ADDED, Kind.REMOVED)
-    return change.queries[: 3 if whole else MAX_QUERIES]
+    named = sum(query.waiver is not None for query in change.queries)
+    most = 3 if whole else MAX_QUERIES + min(named, MAX_WAIVERS)
+    return change.queries[:most]
 
 
-def query_rows(change: Change, quote: Quote) -> Iterator[tuple[str, str, str, str]]:
+def query_rows(change: Change, name: Quote, quote: Quote) -> Iterator[QueryRow]:
     for query in _shown(change):
         notes = [quote(query.title)] if query.title else []
         notes += [quote(one_line(query.unnamed_sql, 60))] if query.unnamed_sql else []
@@ -286,14 +343,22 @@ def query_rows(change: Change, quote: Quote) -> Iterator[tuple[str, str, str, st
         notes += [f"from {quote(query.previous_snapshot)}"] if query.previous_snapshot else []
         if query.comparable_before is not None and change.cause is not Cause.PLANNER:
             like = relative_change(query.comparable_before, query.after)
-            notes.append(f"{_percent(like)} like for like")
+            notes.append(f"{percent(like)} like for like")
         notes += [quote(query.reason)] if query.reason else []
+        if change.kind not in (Kind.ADDED, Kind.REMOVED) and not query.lost:
+            notes += (
+                explanation_words(query.why, quote) if change.cause is not Cause.PLANNER else []
+            )
+        if waiver := query.waiver:
+            limit = "waived up to" if query.waived else "over its waiver's ceiling of"
+            notes.append(f"{limit} {waiver.ceiling:g}: {quote(waiver.reason)}")
         rise = relative_change(query.before, query.after)
         priced = query.kind is QueryKind.CHANGED and rise
-        yield (
-            quote(_place(query)),
-            _arrow(figure(query.before), figure(query.after)),
-            _percent(rise) if priced else query.kind.replace("_", " "),
+        yield QueryRow(
+            name(_place(query)),
+            arrow(figure(query.before), figure(query.after)),
+            percent(rise) if priced else query.kind.replace("_", " "),
+            *split_cells(query.split),
             "; ".join(notes),
         )
 
@@ -301,7 +366,7 @@ def query_rows(change: Change, quote: Quote) -> Iterator[tuple[str, str, str, st
 def _place(query: QueryChange) -> str:
     if query.file and query.unnamed_sql and (line := _line_of(query.unnamed_sql, Path(query.file))):
         return f"{query.file}:{line}"
-    return located(query.id, query.file)
+    return query.name
 
 
 def _line_of(sql: str, file: Path) -> int | None:
@@ -313,33 +378,21 @@ def _line_of(sql: str, file: Path) -> int | None:
     return None
 
 
-def left_out(change: Change) -> list[str]:
-    rest = len(change.queries) - len(_shown(change))
-    return [f"and {counted(rest, 'more query', 'more queries')}"] if rest else []
-
-
-def _arrow(before: str, after: str) -> str:
-    return before if before == after else f"{before} → {after}"
-
-
-def _percent(rise: float | None) -> str:
-    """
-    >>> _percent(4.98), _percent(-0.052), _percent(0.0003), _percent(0.0)
-    ('+498%', '-5.2%', '+0.03%', '0%')
-    """
-    if not rise:
-        return "-" if rise is None else "0%"
-    if isinf(rise):
-        return "+∞"
-    return f"{rise:+,.0%}" if abs(rise) >= 1 else f"{rise * 100:+.3g}%"
+def left_out(change: Change, quote: Quote) -> list[str]:
+    rest = change.queries[len(_shown(change)) :]
+    if not rest:
+        return []
+    told = [f"{signed(fsum((q.after or 0) - (q.before or 0) for q in rest))} in all"]
+    told += [f"{failing:,} failing"] if (failing := sum(query.fails for query in rest)) else []
+    edits = Counter(edit for query in rest for edit in dict.fromkeys(query.why.edits))
+    told += [
+        f"{edit.words(quote)} in {count:,}" for edit, count in edits.most_common(3) if count > 1
+    ]
+    return [f"and {counted(len(rest), 'more query', 'more queries')}: {'; '.join(told)}"]
 
 
 def quoted(text: str) -> str:
-    return _backticks(plain(text))
-
-
-def _backticks(text: str) -> str:
-    return f"`{text}`"
+    return f"`{plain(text)}`"
 
 
 def plain(text: str) -> str:

@@ -208,9 +208,9 @@ def random_edit(draw, groups, taken):
 
 
 @pytest.mark.parametrize(("engine", "seed"), [("prometheus", 1), ("bundled", 2)])
-def test_a_history_of_merges(tmp_path, engine, seed, rounds=6):
+def test_a_history_of_merges(tmp_path, engine, seed):
     repository, draw, clean = Repository.of(tmp_path, engine), random.Random(seed), 0
-    for _ in range(rounds):
+    for _ in range(6):
         groups, taken = repository.rules(), set()
         conflicts = repository.merge(*(random_edit(draw, groups, taken) for _ in "ab"))
         if any(file.startswith("rules/") for file in conflicts):
@@ -220,7 +220,7 @@ def test_a_history_of_merges(tmp_path, engine, seed, rounds=6):
         assert conflicts == []
         assert repository.passes()
         clean += 1
-    assert clean > rounds // 2
+    assert clean > 3
 
 
 def test_from_outside(tmp_path):

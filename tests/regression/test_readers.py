@@ -6,7 +6,8 @@ import json
 import pytest
 
 from planner.regression.page import as_html
-from planner.regression.table import as_json, as_markdown, as_text
+from planner.regression.table import as_markdown, as_text
+from planner.regression.table_json import as_json
 from tests.regression.gating import BALLAST, alert, dashboard, group, problems, record, review
 
 EXPR = "sum by (job, code) (rate(errors_total[5m]))"

@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 from planner.regression.gate import CostBasis, Gate
 from planner.regression.judging import compare
 from planner.regression.snapshot import Snapshot
-from planner.regression.table import as_json, as_markdown, as_text
+from planner.regression.table import as_markdown, as_text
+from planner.regression.table_json import as_json
 
 GATE = Gate(CostBasis.PLAN, above=0.05, query_above=0.5)
 
