@@ -5,6 +5,7 @@ on: pull_request
 
 env:
   # The largest rises that pass: of all the queries together, and of any one. `off` for no limit.
+  # A file in cost-waivers/ accepts one query's rise. The failing table says what to write.
   FAIL_ABOVE: 5%
   FAIL_QUERY_ABOVE: 50%
   # A query's rise by less than this cost passes, whatever its percentage.
@@ -50,6 +51,8 @@ jobs:
         run: |
           table=$RUNNER_TEMP/table.md
           status=2
+          stale=false
+          pytest corpus --quiet || stale=true
           if pytest corpus --quiet --snapshot-update; then
             status=0
             planner diff HEAD^1 --snapshots snapshots --metric baseline --format markdown \
@@ -58,11 +61,11 @@ jobs:
           fi
           if [ "$status" -gt 1 ] || [ ! -s "$table" ]; then
             echo "**Failed. The costs could not be compared.** The job's log says why." >"$table"
-          elif [ -n "$(git status --porcelain --ignored -- snapshots)" ]; then
+          elif [ "$stale" = true ]; then
             status=1
             printf '\n%s\n' "**Fails: the committed snapshots are out of date.** Run \
           \`pytest corpus --snapshot-update\`, and commit them." >>"$table"
-          elif git diff --quiet HEAD^1 -- snapshots; then
+          elif git diff --quiet HEAD^1 HEAD -- snapshots; then
             echo "quiet=true" >>"$GITHUB_OUTPUT"
           fi
           tee -a "$GITHUB_STEP_SUMMARY" <"$table"

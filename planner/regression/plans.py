@@ -117,7 +117,8 @@ def _as_far_as_told(summary: Content) -> list[object]:
             for kept in summary["kept"].values()
         }
     else:
-        stores = {name for query in _planned(summary) for name in query["plan"].get("stores", ())}
+        plans = (query.get("plan", {}) for query in _planned(summary))
+        stores = {name for plan in plans for name in plan.get("stores", ())}
     return [sorted(" ".join(query["text"].split()) for query in _planned(summary)), sorted(stores)]
 
 

@@ -68,13 +68,13 @@ def test_a_document_compares_with_another_and_with_its_case(project, document_of
         (["--", "--all"], "'--all' is not a folder, a file or a git ref"),
         (["corpus/slo"], "corpus/slo: there are no snapshots here"),
         (["HEAD", "--fail-above", "0.5"], "Write it as 5%"),
-        (["later"], "later/a/summary.json: its format is 'planner-snapshot/v2'"),
+        (["later"], "later/a/summary.json: its format is 'planner-snapshot/v9'"),
         (["v1.json", "v1.json"], "v1.json: its format is 'asap-stage-pipeline/v1'"),
         (["HEAD", "one.json"], "this is one snapshot, and the other side has 3"),
     ],
 )
 def test_bad_input_is_named(project, arguments, message):
-    project.write("later/a/summary.json", '{"format": "planner-snapshot/v2"}')
+    project.write("later/a/summary.json", '{"format": "planner-snapshot/v9"}')
     project.write("v1.json", '{"format": "asap-stage-pipeline/v1"}')
     shutil.copy(project.root / "snapshots/a/summary.json", project.root / "one.json")
     result = project.call("diff", *arguments)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from planner.regression.folder import parse, read_folder
 from planner.regression.scaffold.installation import git_requirement
 from tests.regression.project import Project, case, monitoring, rules
 
@@ -33,8 +34,8 @@ def tree(project):
     return {name: data for name, data in project.snapshots(".").items() if ".git/" not in name}
 
 
-def stored(project):
-    return json.loads((project.root / "snapshots/queries/summary.json").read_text())
+def stored(repository):
+    return parse(read_folder(repository.root / "snapshots")["queries"], "queries").summary
 
 
 def test_it_adds_to_a_python_project_and_changes_nothing_in_it(repository):

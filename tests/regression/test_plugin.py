@@ -89,8 +89,9 @@ def test_a_unit_cost_fails_its_case_and_shows_in_the_table(project):
 
     printed = project.update("-n", "2")
     assert "2 of 3 snapshots changed: 1 costlier (up to +200%), 1 cheaper." in printed
-    rows = [line.split()[:5] for line in printed.splitlines() if line.endswith("facts")]
-    assert rows == [["a", "1", "→", "3", "+200%"], ["a/nested", "2", "→", "1", "-50%"]]
+    fold = "2 snapshots keep their plans and are repriced, as the unit cost `read_sample` changed"
+    assert f"{fold}: -50% to +200%, most in `a`. In all, CPU +1 and memory 0.\n" in printed
+    assert "a/nested" not in printed
     changed = {line.split("/")[-1] for line in project.git("diff", "--name-only").splitlines()}
     assert changed == {"a.yaml", "nested.yaml", "stage3.json", "summary.json"}
 

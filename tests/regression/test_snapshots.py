@@ -18,6 +18,7 @@ from tests.regression.project import case, priced
 
 SLO = yaml.safe_load((ROOT / "planner/examples/slo.yaml").read_text())
 ORDERED = {"children", "inputs", "input_requirements", "steps", "sketches", "rules_used"}
+ORDERED |= {"reads", "rules", "stores"}
 
 
 def stored(document):

@@ -48,7 +48,10 @@ def change(before, after, gate=GATE):
 def test_lost_plans_come_first_then_the_largest_rises():
     after = {"fell": 0.5, "rose": 1.5, "same": 1.0, "soared": 9.0, "was lost": None, "won": 1.0}
     before = dict.fromkeys(after, 1.0) | {"won": None}
-    sides = ({name: snapshot(cost) for name, cost in side.items()} for side in (before, after))
+    sides = (
+        {name: snapshot(cost, node_count=3 + (cost != 1)) for name, cost in side.items()}
+        for side in (before, after)
+    )
     comparison = compare(*sides, GATE)
     assert [(each.snapshot, each.kind, bool(each.failures)) for each in comparison.changes] == [
         ("was lost", "lost_plan", True),
@@ -158,7 +161,7 @@ def test_users_text_cannot_drive_a_terminal():
 def test_a_large_table_is_cut_and_says_so():
     def side(cost):
         queries = {f"rule-{n}": query(str(n), cost) for n in range(25)}
-        return {f"case-{n}": snapshot(cost, queries) for n in range(150)}
+        return {f"case-{n}": snapshot(cost, queries, node_count=int(cost)) for n in range(150)}
 
     comparison = compare(side(1.0), side(2.0), GATE)
     markdown = as_markdown(comparison)
@@ -185,11 +188,12 @@ def test_on_prometheus_the_baseline_leads_and_queries_go_by_their_files():
     before = on_prometheus(4.0, 4.0, {rule: ("rules/a.yml", 1.0), panel: ("old.json", 3.0)})
     after = on_prometheus(8.0, 2.0, {rule: ("rules/a.yml", 8.0)})
     assert as_markdown(compare({"q": before}, {"q": after})).split("\n")[2:7] == [
-        "| Snapshot | Baseline | Change | With recording rules | Cause | What differs |",
-        "|---|--:|--:|--:|---|---|",
-        "| `q` | 4 → 8 | +100% | 4 → 2 (saves 75%) | queries |  |",
-        "| ↳ `rules/a.yml#g/r` | 1 → 8 | +700% |  |  |  |",
-        "| ↳ `old.json#uid/2/A` | 3 → - | removed |  |  |  |",
+        "| Snapshot | Baseline | Change | CPU | Memory | With recording rules | Cause "
+        "| What differs |",
+        "|---|--:|--:|--:|--:|--:|---|---|",
+        "| `q` | 4 → 8 | +100% | +4 | 0 | 4 → 2 (saves 75%) | queries |  |",
+        "| ↳ `rules/a.yml#g/r` | 1 → 8 | +700% | +7 | 0 |  |  |  |",
+        "| ↳ `old.json#uid/2/A` | 3 → - | removed | -3 | 0 |  |  |  |",
     ]
     assert "2 → 4 (no saving)" in as_text(compare({"q": after}, {"q": before}))
 
