@@ -259,10 +259,8 @@ def verdict(comparison: Comparison) -> str:
 
 
 def legend(comparison: Comparison) -> str:
-    shown = (query for change in rows_of(comparison) for query in _shown(change))
-    assumed = any(
-        ASSUMED in words for q in shown for words in explanation_words(q.why, lambda _: "")
-    )
+    rows = (query for change in rows_of(comparison) for query in query_rows(change, str, str))
+    assumed = any(ASSUMED in query.notes for query in rows)
     return (
         "Costs are modelled, in CPU milliseconds per second. "
         f"A snapshot's change is in its {comparison.metric}'s cost, "

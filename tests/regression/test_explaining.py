@@ -33,7 +33,11 @@ def edits(before, after):
     [
         ("rate(x[5m])", "rate(x[1h])", ["[5m] → [1h]"]),
         ('x{a="1",b="2"}', 'x{b="2"}', ['matcher a="1" dropped']),
-        ('requests{a="1"}', 'requests{a=~"1|2", b="${v}"}', ['a="1" → a=~"1|2"', 'matcher b="${v}" added']),
+        (
+            'requests{a="1"}',
+            'requests{a=~"1|2", b="${v}"}',
+            ['a="1" → a=~"1|2"', 'matcher b="${v}" added'],
+        ),
         ("sum by (a) (x)", "sum(x) by (pod, a)", ["label pod added"]),
         ("sum(rate(x[5m]))", "max(rate(y[5m]))", ["sum → max", "x → y"]),
         ("sum by (a) (rate(x[5m]))", "rate(x[1h])", ["sum by (a) (…) dropped", "[5m] → [1h]"]),
