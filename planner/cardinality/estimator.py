@@ -1,5 +1,7 @@
 """Shapes of expressions, from the facts about their sources."""
 
+from collections.abc import Sequence
+
 from planner import operators as op
 from planner.cardinality.selectivity import Selectivity
 from planner.ir.expr import Expr, ValueType, walk
@@ -37,6 +39,9 @@ class Estimator:
 
     def selected(self, selection: Selection) -> Shape:
         return self._selectivity.shape(selection)
+
+    def sources_bearing_on(self, selections: Sequence[Selection]) -> list[int]:
+        return self._selectivity.sources_bearing_on(selections)
 
     def values_folded(self, expr: Expr) -> float:
         """How many input values go into one value of a range function or an aggregation."""

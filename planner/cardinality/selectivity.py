@@ -27,15 +27,30 @@ class Selectivity:
         if selection.rows:
             return _of_table(selection, self._facts.table(selection))
         sources = self._facts.sources(selection)
-        key = (selection.datasource, selection.metric)
-        if key not in self._indexes:
-            self._indexes[key] = StaticLabelIndex([source.static_labels for source in sources])
-        admitted = [sources[position] for position in self._indexes[key].admitted(selection)]
+        admitted = [sources[position] for position in self._admitted(selection)]
         if not admitted:
             rate = SECOND / sources[0].sample_interval
             signs = [source.non_negative for source in sources]
             return Shape(samples_per_second=rate, non_negative=all(signs))
         return _across_sources(selection, admitted)
+
+    def sources_bearing_on(self, selections: Sequence[Selection]) -> list[int]:
+        """The positions of the sources that decide the shapes of these selections of one metric,
+        and of any other that has the matchers which they all have."""
+        shared = set.intersection(*(set(selection.matchers) for selection in selections))
+        cover = replace(selections[0], matchers=tuple(shared), any_of=())
+        positions = self._admitted(cover)
+        if positions and all(s == cover or self._admitted(s) for s in selections):
+            return positions
+        sources = self._facts.sources(cover)
+        signed = next((n for n, source in enumerate(sources) if not source.non_negative), 0)
+        return sorted({0, signed, *positions})
+
+    def _admitted(self, selection: Selection) -> list[int]:
+        if (key := (selection.datasource, selection.metric)) not in self._indexes:
+            static = [source.static_labels for source in self._facts.sources(selection)]
+            self._indexes[key] = StaticLabelIndex(static)
+        return self._indexes[key].admitted(selection)
 
 
 def _across_sources(selection: Selection, sources: Sequence[Source]) -> Shape:

@@ -11,6 +11,7 @@ import typer
 from planner.cli import workloads
 from planner.cli.running import emit, progress, tell
 from planner.errors import InputError
+from planner.ir.options import Stage
 from planner.report.plain import one_line
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def compile(
         tell(f"warning: {one_line(names[query.id])} is not in the plan: {one_line(query.reason)}")
     workloads.require_queries(loaded)
 
-    run = workloads.planned(loaded, planner)
+    run = workloads.planned(loaded, planner, Stage.STAGE3 if frontiers else None)
     plan = run.plan
     _warn_of_shortfalls(run)
     if frontiers:

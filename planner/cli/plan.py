@@ -59,11 +59,6 @@ def plan(
     dialect: workloads.SqlDialect = None,
 ) -> None:
     """Find the cheapest plan for a workload, and compare it with the baseline."""
-    from planner.documents.stages import stage_document
-    from planner.documents.summary import summarize
-    from planner.report.overview import overview
-    from planner.report.stages import stages
-
     planner = replace(
         workloads.planner_of(only_rules, disable_rule, time_limit),
         search=search,
@@ -75,14 +70,23 @@ def plan(
     paths = [*(files or ()), *(workload or ())]
     loaded = workloads.read_workload(paths, example, strict, out, dialect=dialect)
 
-    run = workloads.planned(loaded, planner, run_until or Stage.STAGE3)
-    with progress("Reporting"):
-        if output is Format.JSON or (output is Format.TEXT and (run_until or max_candidates)):
+    if output is Format.JSON or (output is Format.TEXT and (run_until or max_candidates)):
+        from planner.documents.stages import stage_document
+        from planner.report.stages import stages
+
+        planner = workloads.for_documents(planner)
+        run = workloads.planned(loaded, planner, run_until or Stage.STAGE3)
+        with progress("Reporting"):
             document = stage_document(
                 run, memo=not no_memo, max_enumerated=max_enumerated, max_candidates=max_candidates
             )
             text = stages(document) if output is Format.TEXT else _json(document)
-        else:
+    else:
+        from planner.documents.summary import summarize
+        from planner.report.overview import overview
+
+        run = workloads.planned(loaded, planner)
+        with progress("Reporting"):
             summary = summarize(run)
             text = overview(summary) if output is Format.TEXT else _json(summary)
     emit([text, "\n"], out)

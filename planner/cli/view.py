@@ -9,6 +9,7 @@ import typer
 from planner.cli import workloads
 from planner.cli.running import emit, progress, protect
 from planner.errors import InputError
+from planner.ir.options import Stage
 
 
 def view(
@@ -50,7 +51,8 @@ def view(
 
     planner = workloads.planner_of(only_rules, disable_rule, time_limit)
     loaded = workloads.read_workload(paths, example, strict, out, dialect=dialect)
-    run = workloads.planned(loaded, replace(planner, align_phases=align_phases))
+    planner = workloads.for_documents(replace(planner, align_phases=align_phases))
+    run = workloads.planned(loaded, planner, Stage.STAGE3)
     with progress("Drawing"):
         page = plan_page(stage_document(run, max_enumerated=0), title)
     emit([page], out)

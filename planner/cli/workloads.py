@@ -1,7 +1,11 @@
 """The arguments by which a command is given a workload, and told how to plan it."""
 
+import os
+import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -20,6 +24,9 @@ if TYPE_CHECKING:
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TIME_LIMIT = f"{options.TIME_LIMIT:g}s"
+MAX_PROCESSES = 8
+"""With more, the one that puts their plans together cannot keep up."""
+_PLANNING_SHARE = 0.4
 
 Files = Annotated[
     list[Path] | None,
@@ -103,21 +110,37 @@ def require_queries(workload: "Workload") -> None:
 
 
 def planned(
-    workload: "Workload", planner: "Planner", run_until: Stage = Stage.STAGE3
+    workload: "Workload", planner: "Planner", run_until: Stage | None = None
 ) -> "PlanResult":
-    """For a command that has no temporary file yet."""
+    """For a command that has no temporary file yet. With `run_until`, the stages are kept."""
     with progress("Planning") as advance, stopping_at_once():
+        if run_until is None:
+            return planner.run(workload, advance)
         return planner.run_stages(workload, run_until, advance)
 
 
 def planner_of(only: str | None, disabled: list[str] | None, time_limit: str) -> "Planner":
+    """Its time limit starts now, so that reading the files counts."""
+    started = monotonic()
     from planner.optimizer.pipeline import Planner
 
     return Planner(
         None if only is None else names([only]),
         disabled_rules=names(disabled or ()),
         time_limit=seconds("--time-limit", time_limit),
+        processes=min(cores(), MAX_PROCESSES),
+        started=started,
     )
+
+
+def cores() -> int:
+    """Those that this process may use, which `taskset` can narrow."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+
+
+def for_documents(planner: "Planner") -> "Planner":
+    """A stage document lists every edge, which takes longer than planning does."""
+    return replace(planner, time_limit=planner.time_limit * _PLANNING_SHARE)
 
 
 def names(lists: Iterable[str]) -> list[str]:

@@ -79,7 +79,7 @@ def list_frontiers(
 ) -> list[Listing]:
     """At most `limit` for each component of Stage 2's `space`. The limit is three or more."""
     assert limit >= _RESERVED
-    deadline = monotonic() + planner.time_limit
+    deadline = planner.budget().deadline
     parts = components(space)
     listings = []
     for done, component in enumerate(parts):

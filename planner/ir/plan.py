@@ -149,6 +149,7 @@ def assemble(
     for key, (computation, placement, inputs) in nodes.items():
         if placement.timing is Timing.QUERY and not computation.is_store:
             lifetime = Lifetime.ONE_EVALUATION if readers[key] > 1 else Lifetime.NONE
-            placement = replace(placement, lifetime=lifetime)
+            if lifetime is not placement.lifetime:
+                placement = replace(placement, lifetime=lifetime)
         built.append(Node(computation, placement, tuple(index[source] for source in inputs)))
     return Plan(workload, tuple(built), {query: index[key] for query, key in roots.items()})

@@ -8,6 +8,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+ALWAYS_BUILT = 200
+"""A workload of so few expressions gets all of its offers, whatever the time."""
+
 
 class OutOfTimeError(Exception):
     """The deadline passed in the middle of a step, which has nothing to show for it."""

@@ -1,18 +1,26 @@
 """The planner: the stages, in order. Each is a pure function of the one before."""
 
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import fsum
-from time import monotonic
+from functools import cached_property
+from math import fsum, inf
+from time import monotonic, process_time
 
 from planner.errors import InfeasibleError
 from planner.ir.deployment import Engine
 from planner.ir.options import TIME_LIMIT, Search, Stage
 from planner.ir.plan import Plan
 from planner.ir.workload import Workload
-from planner.optimizer.cost.plan_cost import plan_cost
+from planner.optimizer.budget import ALWAYS_BUILT, UNLIMITED, Budget
+from planner.optimizer.cost.plan_cost import fixed_cost, plan_cost
 from planner.optimizer.memo.floors import PrunedCandidate, set_floors
 from planner.optimizer.memo.memo import Memo, hash_cons
+from planner.optimizer.parts.joining import joined
+from planner.optimizer.parts.rounds import Rounds
+from planner.optimizer.parts.split import Part
+from planner.optimizer.parts.stage1 import apply_pass2_to_each, joined_bounds, parts_of
+from planner.optimizer.parts.template import PartPlan
 from planner.optimizer.physical.baseline import baseline_plan
 from planner.optimizer.physical.expand import expand
 from planner.optimizer.physical.space import Space
@@ -22,7 +30,13 @@ from planner.optimizer.rules.rule import Rule, RuleBound
 from planner.optimizer.selection.select import Outcome, Selected, select
 
 _SEARCH_ENDS = 0.9
-"""The rest of the time limit is for reading the workload, and checking and writing the plan."""
+"""The rest of the time limit is for starting, and for checking and writing the plan."""
+_RULES_END = 0.15
+"""The share of the time that the rules get where every stage is built. The rest take longer."""
+_BASELINES_PER_REPORT = 6
+"""About how many times longer a large plan takes to check and write than its baselines to cost."""
+
+Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -30,7 +44,9 @@ class Planner:
     """Plans workloads. It keeps nothing between them, so threads may share one.
 
     `rules` are names or `Rule`s, and by default all that are installed. The other arguments are
-    the flags of `planner plan`. `time_limit` is in seconds.
+    the flags of `planner plan`. `time_limit` is in seconds, from the call or from `started`, which
+    is a reading of `time.monotonic`. `work_limit` bounds each solve by counted work instead.
+    With `processes` above 1, `plan` forks that many where that pays, on Linux.
     """
 
     rules: tuple[Rule, ...]
@@ -39,6 +55,9 @@ class Planner:
     time_limit: float
     align_phases: bool
     ignore_accuracy_guarantees: bool
+    work_limit: float
+    processes: int
+    started: float | None
 
     def __init__(
         self,
@@ -49,6 +68,9 @@ class Planner:
         time_limit: float = TIME_LIMIT,
         align_phases: bool = False,
         ignore_accuracy_guarantees: bool = False,
+        work_limit: float = inf,
+        processes: int = 1,
+        started: float | None = None,
     ) -> None:
         vars(self).update(
             rules=choose_rules(rules, disabled_rules),
@@ -56,26 +78,68 @@ class Planner:
             time_limit=float(time_limit),
             align_phases=align_phases,
             ignore_accuracy_guarantees=ignore_accuracy_guarantees,
+            work_limit=work_limit,
+            processes=processes,
+            started=started,
         )
+
+    def budget(self) -> Budget:
+        """For all the searching of one workload."""
+        started = monotonic() if self.started is None else self.started
+        return Budget(started + self.time_limit * _SEARCH_ENDS, self.work_limit)
 
     def plan(self, workload: Workload) -> "PlanResult":
         """The cheapest plan within every target. Raises `InfeasibleError` if there is none."""
-        result = self.run_stages(workload)
+        result = self.run(workload)
         result.require_feasible()
         return result
+
+    def run(
+        self, workload: Workload, progress: Progress = lambda done, total: None
+    ) -> "PlanResult":
+        """The outcome, whether or not there is a plan, by the quickest way. No stage is kept."""
+        budget, result = self.budget(), self._begin(workload)
+        if workload.deployment.engine is not Engine.BUNDLED or self.search is not Search.MILP:
+            return self.run_stages(workload, Stage.STAGE3, progress)
+        started = monotonic()
+        plans = self.plan_parts(result, parts_of(result.workload, self.rules), budget, progress)
+        pieces = [piece for part in plans for piece in part]
+        result.bounds_hit = joined_bounds(hit for piece in pieces for hit in piece.bounds_hit)
+        stuck = {name: why for piece in pieces for name, why in piece.infeasible.items()}
+        infeasible = {query.id: stuck[query.id] for query in workload.queries if query.id in stuck}
+        ignoring = self.ignore_accuracy_guarantees
+        selected = None if stuck else joined(result.workload, plans, ignore_accuracy=ignoring)
+        result.outcome = Outcome(selected, infeasible, {}, self.search, monotonic() - started)
+        return result
+
+    def plan_parts(
+        self, result: "PlanResult", parts: Sequence[Part], budget: Budget, progress: Progress
+    ) -> list[Sequence[PartPlan]]:
+        started, used = monotonic(), process_time()
+        baselines = result.baseline_costs
+        # A pause of a few milliseconds must not pass for a slow machine.
+        seconds = min(monotonic() - started, 4 * (process_time() - used))
+        ignoring = self.ignore_accuracy_guarantees
+        processes = self.processes if sys.platform == "linux" else 1  # Elsewhere a fork is unsafe.
+        rounds = Rounds(self.rules, ignoring, processes, baselines, seconds, progress)
+        deadline = budget.deadline - _BASELINES_PER_REPORT * seconds
+        return rounds.plan(parts, replace(budget, deadline=deadline))
+
+    def _begin(self, workload: Workload) -> "PlanResult":
+        if not isinstance(workload, Workload):
+            raise TypeError(f"give what planner.load_workload returns, not {workload!r:.80}")
+        return PlanResult(_aligned(workload) if self.align_phases else workload, self)
 
     def run_stages(
         self,
         workload: Workload,
         run_until: Stage | str = Stage.STAGE3,
-        progress: Callable[[int, int], None] = lambda done, total: None,
+        progress: Progress = lambda done, total: None,
     ) -> "PlanResult":
         """What each stage gives, up to `run_until`, whether or not there is a plan."""
-        if not isinstance(workload, Workload):
-            raise TypeError(f"give what planner.load_workload returns, not {workload!r:.80}")
-        deadline, last = monotonic() + self.time_limit * _SEARCH_ENDS, Stage(run_until)
+        budget, last = self.budget(), Stage(run_until)
         ignore_accuracy = self.ignore_accuracy_guarantees
-        workload = _aligned(workload) if self.align_phases else workload
+        workload = self._begin(workload).workload
         workload = apart(workload) if workload.deployment.engine is Engine.PROMETHEUS else workload
         result = PlanResult(workload, self)
 
@@ -89,7 +153,15 @@ class Planner:
             return result
 
         memo, result.pruned = set_floors(memo, ignore_accuracy=ignore_accuracy)
-        memo, result.bounds_hit = apply_rules(memo, self.rules, "pass2")
+        # Only a plan can say that offers are missing, and only a baseline can do without them.
+        large = len(result.memos[0].groups) > ALWAYS_BUILT
+        may_stop = large and last is Stage.STAGE3 and _has_baselines(workload)
+        memo, result.bounds_hit, all_offered = apply_pass2_to_each(
+            memo,
+            _costliest_first(parts_of(workload, self.rules), result),
+            self.rules,
+            budget.within(budget.seconds * _RULES_END) if may_stop else UNLIMITED,
+        )
         result.memos.append(memo)
         if last is Stage.PASS2:
             return result
@@ -101,10 +173,14 @@ class Planner:
         result.outcome = select(
             result.space,
             method=self.search,
-            time_limit=deadline - monotonic(),
+            time_limit=budget.seconds,
+            work_limit=budget.work,
             ignore_accuracy=ignore_accuracy,
             progress=progress,
         )
+        if (selected := result.outcome.selected) and not all_offered:
+            found = replace(selected.found, optimal=False, lower_bound=fixed_cost(workload))
+            result.outcome = replace(result.outcome, selected=replace(selected, found=found))
         return result
 
     def __repr__(self) -> str:
@@ -114,7 +190,7 @@ class Planner:
 
 @dataclass(repr=False)
 class PlanResult:
-    """A plan with its modelled costs, and what each stage gave, as far as they ran."""
+    """A plan with its modelled costs, and from `run_stages` what each stage gave."""
 
     workload: Workload
     planner: Planner
@@ -137,8 +213,13 @@ class PlanResult:
     @property
     def baseline_cost(self) -> float:
         """Of each query by itself, as written, over raw data."""
+        return fsum(self.baseline_costs.values())
+
+    @cached_property
+    def baseline_costs(self) -> Mapping[str, float]:
+        """The same by query."""
         workload = self.workload
-        return fsum(plan_cost(baseline_plan(query, workload)) for query in workload.queries)
+        return {query.id: plan_cost(baseline_plan(query, workload)) for query in workload.queries}
 
     def require_feasible(self) -> None:
         if self.outcome and (stuck := self.outcome.infeasible):
@@ -163,6 +244,20 @@ class PlanResult:
 def select_plan(workload: Workload) -> Plan:
     """`Planner().plan(workload).plan`."""
     return Planner().plan(workload).plan
+
+
+def _has_baselines(workload: Workload) -> bool:
+    deployment = workload.deployment
+    return deployment.raw_retained and deployment.engine in (Engine.BUNDLED, Engine.PROMETHEUS)
+
+
+def _costliest_first(parts: Sequence[Part], result: PlanResult) -> Sequence[Part]:
+    def place(part: Part) -> tuple[float, int]:
+        queries, groups = part.workload.queries, result.memos[0].groups
+        cost = fsum(result.baseline_costs[query.id] for query in queries) / len(queries)
+        return -cost, min(groups[query.expr].number for query in queries)
+
+    return sorted(parts, key=place) if len(parts) > 1 else parts
 
 
 def _aligned(workload: Workload) -> Workload:

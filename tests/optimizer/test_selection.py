@@ -55,11 +55,12 @@ def test_the_unit_of_cost_does_not_move_a_plan(path):
     run = corpus_run(path)
     deployment = run.workload.deployment
     prices = [each.name for each in fields(UnitCosts) if each.name != "ingestion_weight"]
+    unscaled = shape(select_plan(run.workload))
     for factor in (1e-9, 1e6):
         scaled = {name: getattr(deployment.unit_costs, name) * factor for name in prices}
         units = replace(deployment.unit_costs, **scaled)
         plan = select_plan(replace(run.workload, deployment=replace(deployment, unit_costs=units)))
-        assert shape(plan) == shape(run.plan)
+        assert shape(plan) == unscaled
         assert plan_cost(plan) == pytest.approx(plan_cost(run.plan) * factor)
 
 

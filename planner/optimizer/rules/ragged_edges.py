@@ -18,30 +18,26 @@ from itertools import product
 
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation
-from planner.ir.time import ANY_TIME, Grid
+from planner.ir.time import Grid
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.rules.identities import panes_of, ragged
 from planner.optimizer.rules.rule import BoundHit, Rule
 from planner.optimizer.rules.survey import evaluation_grids, sizes
-from planner.optimizer.rules.widths import MAX_SELECTIONS, ragged_widths, source_of, widely_selected
+from planner.optimizer.rules.widths import MAX_SELECTIONS, ragged_widths, source_of
 
 
 def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
     readers: dict[Expr, dict[Expr, set[str]]] = defaultdict(dict)
     widths: dict[Expr, set[int]] = defaultdict(set)
-    untimed = set()
     for state, grids in evaluation_grids(memo).items():
         if (own := ragged_widths(state, memo.workload)) is not None and (found := panes_of(state)):
             readers[source_of(found[0])][state] = {grid.anchor for grid in grids}
             widths[source_of(found[0])].update(own)
-            if ANY_TIME in grids:
-                untimed.add(source_of(found[0]))
 
-    many_selections = widely_selected(memo.workload)
     for source, states in readers.items():
         # A context that has the metric to itself gains nothing from the epoch's grid.
         shared = {""} if len(set().union(*states.values())) > 1 else set()
-        if source in many_selections and widths[source] and (shared or source in untimed):
+        if source in memo.crowded and widths[source]:
             bound = f"rollups across contexts for a metric with at most {MAX_SELECTIONS} selections"
             yield BoundHit(bound, source.text)
         for state, anchors in states.items():

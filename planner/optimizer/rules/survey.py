@@ -13,7 +13,7 @@ from planner.ir.plan import Computation, Size
 from planner.ir.schedule import Schedule
 from planner.ir.time import Grid
 from planner.optimizer.memo.memo import Memo
-from planner.optimizer.rules.widths import ragged_widths, source_of, widely_selected
+from planner.optimizer.rules.widths import ragged_widths, source_of
 
 _Visit = tuple[Expr, int, int]
 """A group, the number of the grid that it is asked on (0 if pinned), and the offsets above it."""
@@ -101,9 +101,9 @@ def _circles(memo: Memo) -> list[list[Expr]]:
     roots: dict[Schedule, list[Expr]] = defaultdict(list)
     for query in memo.workload.queries:
         roots[query.schedule].append(query.expr)
-    on_the_epoch, many_selections = [], widely_selected(memo.workload)
+    on_the_epoch = []
     for expr, grids in evaluation_grids(memo).items():
-        if ragged_widths(expr, memo.workload) and source_of(expr.inputs[0]) not in many_selections:
+        if ragged_widths(expr, memo.workload) and source_of(expr.inputs[0]) not in memo.crowded:
             on_the_epoch += [expr, *expr.inputs[0].inputs]  # and the stream that fills its panes
         elif any(grid.is_on_epoch for grid in grids):
             on_the_epoch.append(expr)

@@ -1,14 +1,12 @@
 """The widths of ragged panes, and which chains of panes are offered each other's layouts."""
 
-from collections import defaultdict
 from dataclasses import replace
 from functools import lru_cache
 from math import log, sqrt
 
 from planner import operators as op
-from planner.analysis.chains import rows_of
 from planner.cardinality import Estimator
-from planner.ir.expr import Expr, ValueType, walk
+from planner.ir.expr import Expr, ValueType
 from planner.ir.time import HOUR, MINUTE, SECOND
 from planner.ir.workload import Workload
 from planner.optimizer.rules.identities import endless, panes_of
@@ -28,13 +26,18 @@ def ragged_widths(state: Expr, workload: Workload) -> list[int] | None:
         state = split.operands[0]
     if not (state.type is ValueType.STATE and state.settled and (found := panes_of(state))):
         return None
-    (stream,), length = found[0].inputs, found[1].length
-    if isinstance(stream.operator, op.Scan) and not workload.deployment.raw_retained:
-        return None
-    if rows_of(state.inputs[0]):
-        # A table has no series to open, and its panes have fewer groups the narrower they are,
-        # so no one balance picks a width.
-        return [width for width in WIDTHS if width <= length / 3]
+    return widths_on(found[0].inputs[0], found[1].length, workload)
+
+
+def widths_on(stream: Expr, length: int, workload: Workload) -> list[int] | None:
+    """The same for a window of that length on a stream."""
+    if isinstance(scan := stream.operator, op.Scan):
+        if not workload.deployment.raw_retained:
+            return None
+        if scan.selection.rows:
+            # A table has no series to open, and its panes have fewer groups the narrower they
+            # are, so no one balance picks a width.
+            return [width for width in WIDTHS if width <= length / 3]
     return balanced(length, SECOND / Estimator.of(workload.facts).shape(stream).samples_per_second)
 
 
@@ -51,20 +54,14 @@ def balanced(length: int, sample_interval: float) -> list[int]:
     return sorted(sorted(fitting, key=lambda width: abs(log(width / balance)))[:2])
 
 
-@lru_cache(maxsize=4096)
 def source_of(panes: Expr) -> Expr:
     """Chains on one metric are offered each other's layouts, since at one layout they can be
     filled from one scan, whatever their states and matchers."""
-    (stream,) = panes.inputs
+    return stream_source(*panes.inputs)
+
+
+@lru_cache(maxsize=4096)
+def stream_source(stream: Expr) -> Expr:
     if isinstance(scan := stream.operator, op.Scan) and scan.selection.metric is not None:
         return Expr(op.Scan(replace(scan.selection, matchers=(), any_of=())))
     return stream
-
-
-def widely_selected(workload: Workload) -> set[Expr]:
-    """The sources whose windows are written with more than `MAX_SELECTIONS` selections."""
-    streams = defaultdict(set)
-    for expr in walk(*(query.expr for query in workload.queries)):
-        if isinstance(expr.operator, op.Range):
-            streams[source_of(expr)].add(expr.inputs[0])
-    return {source for source, each in streams.items() if len(each) > MAX_SELECTIONS}

@@ -11,7 +11,7 @@ estimate its query reads.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import fsum, inf
 
@@ -36,7 +36,7 @@ class Formulation:
     """`weights` are the objective's coefficients. No candidate outside `allowed` is used."""
 
     def __init__(
-        self, space: Space, queries: Sequence[Query], allowed: Sequence[int], weights: Prices
+        self, space: Space, queries: Iterable[Query], allowed: Sequence[int], weights: Prices
     ) -> None:
         self.space, self.weights = space, weights
         self.estimator = Estimator.of(space.memo.workload.facts)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from math import inf, isfinite
+from math import ceil, inf, isfinite
 from time import monotonic
 from typing import Any
 
@@ -33,6 +33,9 @@ _HIGHS = {
 _SMALL = 10_000
 _WHEN_SMALL = {"presolve": "off", "simplex_dual_edge_weight_strategy": 1}
 """Presolving and steepest-edge pricing pay only in a relaxation with more variables than that."""
+_ITERATIONS_PER_NODE = 1000
+"""What a node of branch and bound counts for."""
+_MOST = 2**31 - 1
 
 
 @dataclass
@@ -87,15 +90,19 @@ class Program:
         self.binary.append(binary)
         return len(self.cost) - 1
 
-    def solve(self, seconds: float, *, solvable: bool = True) -> Solution:
-        """The relaxation nearly always comes out whole, and then it is the optimum."""
-        deadline = monotonic() + seconds
-        relaxed = self._relaxed(deadline, solvable)
+    def solve(self, seconds: float, *, solvable: bool = True, work: float = inf) -> Solution:
+        """The relaxation nearly always comes out whole, and then it is the optimum.
+
+        `work` is counted as iterations times rows, and so ends a solve alike on every machine.
+        """
+        deadline, rows = monotonic() + seconds, len(self.equal.bounds) + len(self.at_most.bounds)
+        iterations = work / rows
+        relaxed = self._relaxed(deadline, solvable, iterations)
         if relaxed.values is None or all(
             min(value, 1 - value) < _WHOLE for value in compress(relaxed.values, self.binary)
         ):
             return relaxed
-        solution = self.solve_whole(deadline, solvable)
+        solution = self.solve_whole(deadline, solvable, iterations / _ITERATIONS_PER_NODE)
         return replace(solution, lower_bound=max(solution.lower_bound, relaxed.lower_bound))
 
     def matrix(self, rows: Rows) -> Any:
@@ -104,14 +111,18 @@ class Program:
         entries = (rows.values, rows.columns, rows.starts)
         return csr_array(entries, shape=(len(rows.bounds), len(self.cost)))
 
-    def _relaxed(self, deadline: float, solvable: bool) -> Solution:
+    def _relaxed(self, deadline: float, solvable: bool, iterations: float) -> Solution:
         """Most of these are tiny, and cvxpy would take several times as long as HiGHS does."""
         import numpy as np
         from highspy import Highs, HighsModelStatus, HighsStatus
 
         solver: Any = Highs()  # type: ignore[no-untyped-call]
         count, none = len(self.cost), np.empty(0, dtype=np.int32)
-        options = {"output_flag": False, "time_limit": max(0.0, deadline - monotonic())}
+        options = {
+            "output_flag": False,
+            "time_limit": max(0.0, deadline - monotonic()),
+            "simplex_iteration_limit": int(min(iterations, _MOST)),
+        }
         for option in (options | _WHEN_SMALL if count < _SMALL else options).items():
             solver.setOptionValue(*option)
         solver.addCols(count, self.cost, np.zeros(count), np.ones(count), 0, none, none, none)
@@ -123,11 +134,14 @@ class Program:
         solver.run()
         if (status := solver.getModelStatus()) == HighsModelStatus.kOptimal:
             return Solution(solver.getSolution().col_value, True, solver.getObjectiveValue())
-        if status != HighsModelStatus.kTimeLimit and solvable:
+        if solvable and status not in (
+            HighsModelStatus.kTimeLimit,
+            HighsModelStatus.kIterationLimit,
+        ):
             raise InvariantError("stage3", f"the solver calls a solvable program {status.name}")
         return Solution(None, False, -inf)
 
-    def solve_whole(self, deadline: float, solvable: bool) -> Solution:
+    def solve_whole(self, deadline: float, solvable: bool, nodes: float = inf) -> Solution:
         import cvxpy
         import numpy as np
 
@@ -142,7 +156,12 @@ class Program:
         with warnings.catch_warnings():
             # Stopping at the time limit is reported through the status, not as a warning.
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            problem.solve(solver=cvxpy.HIGHS, time_limit=max(0.0, deadline - monotonic()), **_HIGHS)
+            problem.solve(
+                solver=cvxpy.HIGHS,
+                time_limit=max(0.0, deadline - monotonic()),
+                mip_max_nodes=ceil(min(nodes, _MOST)),
+                **_HIGHS,
+            )
         if problem.status == cvxpy.OPTIMAL:
             return Solution(v.value.tolist(), True, problem.value)
         if problem.status != cvxpy.USER_LIMIT and solvable:

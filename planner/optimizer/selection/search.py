@@ -1,11 +1,13 @@
 """The search: each component by dynamic programming where that is exact, else by MILP."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from math import fsum
 from time import monotonic
 
 from planner.ir.workload import Query
+from planner.optimizer.budget import Budget, OutOfTimeError
 from planner.optimizer.physical.space import Selection, Space
 from planner.optimizer.selection.components import Component, components
 from planner.optimizer.selection.feasibility import accuracy_problem
@@ -19,6 +21,8 @@ SCALE = 1e6
 """What a component's known plan weighs. HiGHS gives wrong optima when costs are far from this."""
 SIZE_TIE, NODE_TIE, ORDER_TIE = 1e-2, 1e-3, 1e-4
 """Weights that settle ties: the smaller sketch, then fewer nodes, then the earlier candidate."""
+_SOLVING = 20
+"""Solving a component seldom takes more times longer than finding its first plan."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,15 +41,16 @@ def search(
     space: Space,
     prices: Prices,
     safe: Selection,
-    deadline: float,
+    budget: Budget,
     progress: Callable[[int, int], None],
 ) -> Found:
     """`safe` meets every target, and stands in for any component that time does not reach."""
     parts = components(space)
-    found = []
-    for done, component in enumerate(parts):
+    steps = [_settle(space, component, prices, safe, budget) for component in parts]
+    found = list(map(next, steps))  # Each has a good plan before any has a proof.
+    for done, step in enumerate(steps):
         progress(done, len(parts))
-        found.append(_settle(space, component, prices, safe, deadline))
+        found[done] = next(step, found[done])
     return Found(
         # Components meet only in what reads no data, where any of their choices will do.
         Selection(
@@ -62,8 +67,9 @@ def search(
 
 
 def _settle(
-    space: Space, component: Component, prices: Prices, safe: Selection, deadline: float
-) -> Found:
+    space: Space, component: Component, prices: Prices, safe: Selection, budget: Budget
+) -> Iterator[Found]:
+    """A plan found with no solver, and then, unless that is optimal, the best that time allows."""
     numbers, started = component.numbers, monotonic()
     # Queries that ask the same of the same candidates need only one answer.
     alike: dict[object, Query] = {}
@@ -87,34 +93,50 @@ def _settle(
         len(queries) == 1 and only_trees(space, numbers)
     ):
         cost = prices.total(known)
-        return Found(for_all(known), cost, cost)
+        yield Found(for_all(known), cost, cost)
+        return
 
-    chains = chain_bounds(space, numbers, weights)
-    bound = max(min(chains[root] for root in space.roots[query.id]) for query in queries)
+    def by_shares(known: Selection) -> tuple[Selection, float]:
+        split = shares(space, queries, numbers, weights)
+        chains = chain_bounds(space, numbers, split)
+        bound = fsum(min(chains[root] for root in space.roots[q.id]) for q in queries)
+        shared = _cheapest(space, queries, numbers, split)
+        return min(filter(None, (known, shared)), key=prices.total), bound
+
+    def unproven(known: Selection, bound: float, variables: int = 0) -> Found:
+        cost = prices.total(known)
+        ties = fsum(weights.node[number] - prices.node[number] * scale for number in numbers)
+        lower_bound = min(cost, max(0.0, bound - ties) / scale)
+        return Found(for_all(known), cost, lower_bound, False, 1, int(variables > 0), variables)
+
+    effort, ceiling = monotonic() - started, weights.total(known) * (1 + 1e-9)
+    # Shares are worth their time only if the solver may not get its own.
+    pressed = budget.seconds < _SOLVING * effort * len(space.producers) / len(numbers)
+    known, bound = by_shares(known) if pressed else (known, 0.0)
+    yield unproven(known, bound)
+
+    budget = replace(budget, deadline=budget.deadline - 2 * effort)  # for what follows the solver
     variables = 0
-    deadline -= 2 * (monotonic() - started)  # What follows the solver is about as much work.
-    if monotonic() < deadline:
-        ceiling = weights.total(known) * (1 + 1e-9)
+    with suppress(OutOfTimeError):
+        budget.check()
+        chains = chain_bounds(space, numbers, weights)
+        bound = max(bound, *(min(chains[root] for root in space.roots[q.id]) for q in queries))
         allowed = [number for number in numbers if chains[number] <= ceiling]
-        formulation = Formulation(space, queries, allowed, weights)
-        solution = formulation.program.solve(deadline - monotonic(), solvable=formulation.complete)
+        formulation = Formulation(space, budget.watch(queries), allowed, weights)
+        solution = formulation.program.solve(
+            budget.seconds, solvable=formulation.complete, work=budget.work
+        )
         variables = len(formulation.program.cost)
         bound = max(bound, solution.lower_bound) if formulation.complete else bound
         if solution.values is not None:
             solved = formulation.selection(solution.values, numbers)
             if solution.optimal and formulation.complete:
                 cost = formulation.objective(solution.values, prices)
-                return Found(for_all(solved), cost, cost, solves=1, variables=variables)
+                yield Found(for_all(solved), cost, cost, solves=1, variables=variables)
+                return
             known = min(known, solved, key=prices.total)
-
-    split = shares(space, queries, numbers, weights)
-    chains = chain_bounds(space, numbers, split)
-    bound = max(bound, fsum(min(chains[root] for root in space.roots[q.id]) for q in queries))
-    known = min(filter(None, (known, _cheapest(space, queries, numbers, split))), key=prices.total)
-    cost = prices.total(known)
-    ties = fsum(weights.node[number] - prices.node[number] * scale for number in numbers)
-    lower_bound = min(cost, max(0.0, bound - ties) / scale)
-    return Found(for_all(known), cost, lower_bound, False, 1, int(variables > 0), variables)
+    known, shared_bound = (known, 0.0) if pressed else by_shares(known)
+    yield unproven(known, max(bound, shared_bound), variables)
 
 
 def _cheapest(

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from math import isclose
+from math import inf, isclose
 from time import monotonic
 
 from planner.errors import InvariantError
 from planner.ir.options import Search
 from planner.ir.plan import Plan
 from planner.optimizer.accuracy.check import Verdict, check_accuracy
+from planner.optimizer.budget import Budget
 from planner.optimizer.cost.plan_cost import fixed_cost, plan_cost
 from planner.optimizer.physical.space import Pruned, Space
 from planner.optimizer.selection.dominance import prune
@@ -26,6 +27,8 @@ class Selected:
     cost: float
     accuracy: Mapping[str, Verdict]
     found: Found
+    origins: frozenset[str]
+    """What added the selected candidates."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,7 @@ def select(
     *,
     method: Search,
     time_limit: float,
+    work_limit: float = inf,
     ignore_accuracy: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Outcome:
@@ -62,7 +66,7 @@ def select(
         return Outcome(None, infeasible, left.pruned, method, monotonic() - started)
 
     if method is Search.MILP:
-        found = search(left, prices, safe, started + time_limit, progress)
+        found = search(left, prices, safe, Budget(started + time_limit, work_limit), progress)
         fixed = fixed_cost(workload)
         found = replace(
             found, objective=found.objective + fixed, lower_bound=found.lower_bound + fixed
@@ -74,13 +78,27 @@ def select(
         found, left = Found(selection, cost, cost, plans_tried=tried), space.without({})
 
     plan = space.plan(found.selection, workload)
+    origins = frozenset(space.candidates[n].logical.origin for n in found.selection.reached())
+    selected = checked(plan, found, origins, ignore_accuracy=ignore_accuracy)
+    return Outcome(selected, {}, left.pruned, method, monotonic() - started)
+
+
+def checked(
+    plan: Plan,
+    found: Found,
+    origins: frozenset[str],
+    *,
+    ignore_accuracy: bool,
+    may_cost_less: bool = False,
+) -> Selected:
     for problem in validate_plan(plan):
         raise InvariantError("stage3", f"the selected plan is invalid: {problem}")
     cost, accuracy = plan_cost(plan), check_accuracy(plan)
+    if may_cost_less and cost < found.objective:
+        found = replace(found, objective=cost)
     if not isclose(cost, found.objective, rel_tol=1e-9):
         raise InvariantError("stage3", f"the objective is {found.objective}, and plan_cost {cost}")
     for query, verdict in accuracy.items():
         if verdict.problem and not ignore_accuracy:
             raise InvariantError("stage3", f"query {query} misses its target: {verdict.problem}")
-    selected = Selected(plan, cost, accuracy, found)
-    return Outcome(selected, {}, left.pruned, method, monotonic() - started)
+    return Selected(plan, cost, accuracy, found, origins)

@@ -43,7 +43,7 @@ def choose(
     limits: Limits,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Choice:
-    deadline = monotonic() + planner.time_limit
+    deadline = planner.budget().deadline
     run = planner.run_stages(workload, Stage.STAGE2)
     workload, whole = run.workload, run.space
     assert whole is not None
