@@ -14,6 +14,8 @@ def stage_document(
     max_enumerated: int = MAX_ENUMERATED,
     max_candidates: int | None = None,
 ) -> StageDocument:
+    """A result of `Planner.plan` has kept no stages, so they are run for it."""
+    run = run if run.memos else run.planner.run_stages(run.workload)
     document: StageDocument = {
         "format": STAGES_FORMAT,
         "results": logical.results(run.memos),
