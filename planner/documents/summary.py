@@ -25,7 +25,7 @@ from planner.ir.workload import Origin, Query, SkippedQuery, UnreadKind, Workloa
 from planner.optimizer.accuracy.check import Verdict
 from planner.optimizer.cost.plan_cost import NodeCost, node_costs, query_costs
 from planner.optimizer.memo.memo import AS_WRITTEN
-from planner.optimizer.physical.baseline import baseline_plan
+from planner.optimizer.physical.baseline import Baseline
 from planner.optimizer.pipeline import PlanResult
 from planner.optimizer.selection.select import Outcome, Selected
 from planner.sketches import FAMILIES, format_size
@@ -70,10 +70,7 @@ def summarize(run: PlanResult) -> Summary:
     """`run` must have reached Stage 3."""
     workload, outcome, provenance = run.workload, run.outcome, run.workload.provenance
     assert outcome is not None
-    assert run.space is not None
-    queries = {
-        query.id: _planned(query, baseline_plan(query, workload)) for query in workload.queries
-    }
+    queries = {query.id: _planned(query, run.baselines[query.id]) for query in workload.queries}
     for name, why in outcome.infeasible.items():
         queries[name].update(
             {"status": "infeasible", "reason": why.reason, "reason_code": why.obstacle.value}
@@ -116,7 +113,7 @@ def summarize(run: PlanResult) -> Summary:
         queries[name].update({"cost_per_second": shares[name], "accepted": accuracy})
 
     bound = cost if selected.found.optimal else min(cost, selected.found.lower_bound)
-    origins = [run.space.candidates[n].logical.origin for n in selected.found.selection.reached()]
+    origins = selected.origins
     for name, figures in plan_figures(plan, costs, origins).items():
         queries[name]["plan"] = figures
     sizes = {node.computation.size for node in plan.nodes if node.computation.size}
@@ -152,14 +149,13 @@ def _place(origin: Origin | None) -> Place | None:
     return {"file": origin.file, "line": origin.line} if origin else None
 
 
-def _planned(query: Query, baseline: Plan) -> QuerySummary:
-    costs = node_costs(baseline)
+def _planned(query: Query, baseline: Baseline) -> QuerySummary:
     return {
         "id": query.id,
         "status": "planned",
         "reason": None,
         "reason_code": None,
-        "baseline_cost_per_second": fsum(cost.total for cost in costs),
+        "baseline_cost_per_second": baseline.cost,
         "cost_per_second": None,
         "accepted": None,
         "text": query.text,
@@ -169,7 +165,7 @@ def _planned(query: Query, baseline: Plan) -> QuerySummary:
         "target": spell_target(query),
         "origin": _place(query.origin),
         "reads": sorted({selection.metric or "" for selection in selections_in(query.expr)}),
-        "baseline": baseline_figures(baseline, costs),
+        "baseline": baseline_figures(baseline.plan, baseline.node_costs),
     }
 
 

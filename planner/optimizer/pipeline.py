@@ -13,7 +13,7 @@ from planner.ir.options import TIME_LIMIT, Search, Stage
 from planner.ir.plan import Plan
 from planner.ir.workload import Workload
 from planner.optimizer.budget import ALWAYS_BUILT, UNLIMITED, Budget
-from planner.optimizer.cost.plan_cost import fixed_cost, plan_cost
+from planner.optimizer.cost.plan_cost import fixed_cost
 from planner.optimizer.memo.floors import PrunedCandidate, set_floors
 from planner.optimizer.memo.memo import Memo, hash_cons
 from planner.optimizer.parts.joining import joined
@@ -21,7 +21,7 @@ from planner.optimizer.parts.rounds import Rounds
 from planner.optimizer.parts.split import Part
 from planner.optimizer.parts.stage1 import apply_pass2_to_each, joined_bounds, parts_of
 from planner.optimizer.parts.template import PartPlan
-from planner.optimizer.physical.baseline import baseline_plan
+from planner.optimizer.physical.baseline import Baseline, costed_baseline
 from planner.optimizer.physical.expand import expand
 from planner.optimizer.physical.space import Space
 from planner.optimizer.prometheus.capabilities import apart
@@ -116,7 +116,7 @@ class Planner:
         self, result: "PlanResult", parts: Sequence[Part], budget: Budget, progress: Progress
     ) -> list[Sequence[PartPlan]]:
         started, used = monotonic(), process_time()
-        baselines = result.baseline_costs
+        baselines = result.baselines
         # A pause of a few milliseconds must not pass for a slow machine.
         seconds = min(monotonic() - started, 4 * (process_time() - used))
         ignoring = self.ignore_accuracy_guarantees
@@ -213,13 +213,12 @@ class PlanResult:
     @property
     def baseline_cost(self) -> float:
         """Of each query by itself, as written, over raw data."""
-        return fsum(self.baseline_costs.values())
+        return fsum(baseline.cost for baseline in self.baselines.values())
 
     @cached_property
-    def baseline_costs(self) -> Mapping[str, float]:
-        """The same by query."""
-        workload = self.workload
-        return {query.id: plan_cost(baseline_plan(query, workload)) for query in workload.queries}
+    def baselines(self) -> Mapping[str, Baseline]:
+        """By query."""
+        return {query.id: costed_baseline(query, self.workload) for query in self.workload.queries}
 
     def require_feasible(self) -> None:
         if self.outcome and (stuck := self.outcome.infeasible):
@@ -254,7 +253,7 @@ def _has_baselines(workload: Workload) -> bool:
 def _costliest_first(parts: Sequence[Part], result: PlanResult) -> Sequence[Part]:
     def place(part: Part) -> tuple[float, int]:
         queries, groups = part.workload.queries, result.memos[0].groups
-        cost = fsum(result.baseline_costs[query.id] for query in queries) / len(queries)
+        cost = fsum(result.baselines[query.id].cost for query in queries) / len(queries)
         return -cost, min(groups[query.expr].number for query in queries)
 
     return sorted(parts, key=place) if len(parts) > 1 else parts

@@ -23,16 +23,19 @@ def joined(
     nodes: dict[int, tuple[Computation, Placement, tuple[int, ...]]] = {}
     known: dict[object, int] = {}
     roots: dict[str, int] = {}
+    origins: list[str] = []
     for pieces in parts:
         for piece in pieces:
             numbers: list[int] = []
-            for node in piece.nodes:
+            for node, origin in zip(piece.nodes, piece.origins, strict=True):
                 computation, at, number = node.computation, node.placement, len(nodes)
                 inputs = tuple([numbers[index] for index in node.inputs])
                 if len(pieces) > 1 or not computation.result.reads_data:
                     same = computation, replace(at, lifetime=Lifetime.NONE), inputs
                     number = known.setdefault(same, number)
-                nodes.setdefault(number, (computation, at, inputs))
+                if number == len(nodes):
+                    nodes[number] = computation, at, inputs
+                    origins.append(origin)
                 numbers.append(number)
             roots.update({query: numbers[root] for query, root in piece.roots.items()})
 
@@ -47,7 +50,7 @@ def joined(
     return checked(
         assemble(workload, nodes, {query.id: roots[query.id] for query in workload.queries}),
         found,
-        frozenset[str]().union(*(piece.origins for piece in plans)),
+        origins,
         ignore_accuracy=ignore_accuracy,
         may_cost_less=any(len(pieces) > 1 for pieces in parts),
     )

@@ -20,12 +20,13 @@ from planner.ir.expr import walk
 from planner.ir.workload import Query
 from planner.optimizer.budget import ALWAYS_BUILT, UNLIMITED, Budget, OutOfTimeError
 from planner.optimizer.cost.plan_cost import fixed_cost
+from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.optimizer.parts.renaming import Shaped, shaped
 from planner.optimizer.parts.split import Part
 from planner.optimizer.parts.stage1 import are_built_in, parts_of
 from planner.optimizer.parts.template import PartPlan, Template, plan_shape
 from planner.optimizer.parts.workers import in_processes
-from planner.optimizer.physical.baseline import baseline_plan
+from planner.optimizer.physical.baseline import Baseline
 from planner.optimizer.rules.rule import Rule
 
 BASELINES_PER_PLAN = 40
@@ -60,8 +61,7 @@ class Rounds:
     rules: Sequence[Rule]
     ignore_accuracy: bool
     processes: int
-    baselines: Mapping[str, float]
-    """Each query's cost by itself."""
+    baselines: Mapping[str, Baseline]
     seconds_for_baselines: float
     """How long those took, which tells how fast the machine is just now."""
     progress: Callable[[int, int], None]
@@ -108,7 +108,7 @@ class Rounds:
         if (job := jobs.get(copy.key)) is None:
             job = jobs[copy.key] = _Job([], sum(sizes[query.id] for query in copy.queries), 0.0)
         job.copies.append(copy)
-        job.cost += fsum(self.baselines[query.id] for query in copy.queries)
+        job.cost += fsum(self.baselines[query.id].cost for query in copy.queries)
         return job, len(job.copies) - 1
 
     def _cut(
@@ -127,7 +127,7 @@ class Rounds:
         """
 
         def worth(query: Query, job: _Job) -> float:
-            return self.baselines[query.id] * copies[job] / sizes[query.id]
+            return self.baselines[query.id].cost * copies[job] / sizes[query.id]
 
         copies = {job: len(job.copies) for job in jobs.values()}
         ranked = sorted(
@@ -213,9 +213,9 @@ class Rounds:
             yield job.plans[number]
             return
         for query in job.copies[number].queries:
-            plan = baseline_plan(query, job.copies[number].workload)
-            cost = self.baselines[query.id] - fixed_cost(plan.workload)
-            yield PartPlan(plan.nodes, plan.roots, cost)
+            plan = self.baselines[query.id].plan
+            cost = self.baselines[query.id].cost - fixed_cost(plan.workload)
+            yield PartPlan(plan.nodes, plan.roots, cost, origins=[AS_WRITTEN] * len(plan.nodes))
 
 
 def _size(query: Query) -> int:

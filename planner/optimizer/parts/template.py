@@ -33,7 +33,7 @@ class PartPlan:
     cost: float = 0.0
     lower_bound: float = 0.0
     optimal: bool = False
-    origins: frozenset[str] = frozenset()
+    origins: Sequence[str] = ()
     bounds_hit: Sequence[RuleBound] = ()
     infeasible: Mapping[str, Infeasibility] = field(default_factory=dict)
 

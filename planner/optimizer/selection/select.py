@@ -1,6 +1,6 @@
 """Stage 3, and the checks that every selected plan goes through."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf, isclose
 from time import monotonic
@@ -27,8 +27,8 @@ class Selected:
     cost: float
     accuracy: Mapping[str, Verdict]
     found: Found
-    origins: frozenset[str]
-    """What added the selected candidates."""
+    origins: Sequence[str]
+    """For each node, the rule that added it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ def select(
         found, left = Found(selection, cost, cost, plans_tried=tried), space.without({})
 
     plan = space.plan(found.selection, workload)
-    origins = frozenset(space.candidates[n].logical.origin for n in found.selection.reached())
+    origins = [space.candidates[n].logical.origin for n in found.selection.reached()]
     selected = checked(plan, found, origins, ignore_accuracy=ignore_accuracy)
     return Outcome(selected, {}, left.pruned, method, monotonic() - started)
 
@@ -86,7 +86,7 @@ def select(
 def checked(
     plan: Plan,
     found: Found,
-    origins: frozenset[str],
+    origins: Sequence[str],
     *,
     ignore_accuracy: bool,
     may_cost_less: bool = False,
