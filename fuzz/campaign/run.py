@@ -64,7 +64,7 @@ def run_campaign(
     choose_rules(None, disabled)
     settings = Settings(
         seed=seed,
-        relations=_relation_names(relations),
+        relations=relation_names(relations),
         conditions=Conditions(disabled_rules=disabled, tolerance=tolerance, timeout=case_timeout),
         language=None if language is None else Language(language),
         seed_queries=tuple(seed_queries),
@@ -120,7 +120,7 @@ def _listed(given: Iterable[Item]) -> list[Item]:
     return [cast("Item", given)] if isinstance(given, str | Relation) else list(given)
 
 
-def _relation_names(given: Iterable[str | Relation] | None) -> tuple[str, ...]:
+def relation_names(given: Iterable[str | Relation] | None) -> tuple[str, ...]:
     if given is None:
         return tuple(RELATIONS)
     listing, wanted = f"The relations are: {', '.join(RELATIONS)}", set()

@@ -6,6 +6,7 @@ import typer
 
 from fuzz.cli.compare import compare
 from fuzz.cli.merge import merge
+from fuzz.cli.mutate import mutate
 from fuzz.cli.replay import replay
 from fuzz.cli.run import run
 from planner.cli.running import run_app
@@ -14,6 +15,7 @@ _EXAMPLES: dict[Callable[..., None], str] = {
     run: "--seed 7 --time-budget 10m --out campaign",
     replay: "campaign/findings/001-longer-window",
     merge: "shard-1 shard-2 --out campaign",
+    mutate: "--diff main --mutants 20",
     compare: "origin/main --cases 200 --format markdown",
 }
 
