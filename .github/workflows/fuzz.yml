@@ -35,11 +35,29 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: scripts/constraints.txt
+      # Unpacking a package starts no service. The runner already has PostgreSQL.
+      - name: Fetch the real engines
+        working-directory: ${{ runner.temp }}
+        run: |
+          sudo apt-get -qq update
+          for name in prometheus promtool victoria-metrics; do
+            if [ ! -x "engines/usr/bin/$name" ]; then
+              apt-get download -qq "$name"
+              dpkg-deb --extract "$name"_*.deb engines
+            fi
+          done
+          echo "$PWD/engines/usr/bin" >> "$GITHUB_PATH"
+      # A cache cannot be changed, so each run saves a new one and restores the latest.
+      - uses: actions/cache@v4
+        with:
+          path: campaigns/corpus
+          key: fuzz-corpus-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: fuzz-corpus-${{ matrix.shard }}-
       # Findings exit with 1. The merged campaign fails for them, once.
       - name: Run a shard
         run: >-
           scripts/run planner-fuzz run --seed "$SEED" --time-budget "$BUDGET" --shard "$SHARD"
-          --shrink-time 1m --out shard || [ $? -eq 1 ]
+          --corpus campaigns/corpus --coverage --shrink-time 1m --out shard || [ $? -eq 1 ]
         env:
           SEED: ${{ inputs.seed || github.run_number }}
           BUDGET: ${{ inputs.time-budget || '30m' }}

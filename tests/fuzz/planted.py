@@ -6,10 +6,15 @@ import json
 import os
 import re
 import signal
+import subprocess
+import tempfile
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from fuzz.engines import RealEngine
 from fuzz.relations import RELATIONS, Outcome, Verdict
+from planner.checking.engines import EngineUnavailableError
 
 
 def plant():
@@ -25,6 +30,10 @@ def name_the_case(trial):
 
 def name_the_queries(trial):
     return Outcome(Verdict.INCONCLUSIVE, json.dumps(trial.case.workload["queries"]))
+
+
+def always_raise(trial):
+    raise ZeroDivisionError
 
 
 def raise_on_two_queries(trial):
@@ -77,3 +86,27 @@ def _first_time(name):
     first = not Path(name).exists()
     Path(name).touch()
     return first
+
+
+@contextmanager
+def _engine():
+    """It stands for a server. It is never stopped in order, and holds a pipe open while it runs."""
+    tempfile.mkdtemp()
+    with Path("alive").open("wb") as pipe:
+        yield subprocess.Popen(["sleep", "600"], stdout=pipe)
+
+
+def _no_engine():
+    raise EngineUnavailableError("it is not on PATH")
+
+
+_PRESENT, _ABSENT = RealEngine("Present", _engine), RealEngine("Absent", _no_engine)
+
+
+def ask_engines_then_die(trial):
+    """The first check holds, and the second kills its checker."""
+    assert trial.engine(_PRESENT) is trial.engine(_PRESENT)
+    assert trial.engine(_ABSENT) is None
+    if not _first_time("asked") and _first_time("killed"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return Outcome(Verdict.HOLDS, compared=4, nonempty=3)

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -144,3 +145,17 @@ def test_a_seed_workloads_queries_are_mixed_in(desk):
     arguments = "run --cases 8 --workers 1 --seed-workload rules.yml"
     desk.run(arguments, 2, {"added-query": "name_the_queries"})
     assert "max(mine_alone)" in str(desk.summary("campaigns/001")["inconclusive"])
+
+
+def test_engines_are_in_the_summary_and_end_with_a_killed_checker(desk):
+    (scratch := desk.root / "scratch").mkdir()
+    os.mkfifo(desk.root / "alive")
+    reader = os.open(desk.root / "alive", os.O_RDONLY | os.O_NONBLOCK)
+    arguments = "run --cases 2 --workers 1 --focus workloads --shrink-time 0 --out out"
+    output = desk.run(arguments, 1, {"added-query": "ask_engines_then_die"}, TMPDIR=str(scratch))
+    assert "Compared 4 results, 75% of them not empty." in output
+    assert "Engines that ran: Present (1 check)." in output
+    assert "Engines that were absent: Absent (it is not on PATH)." in output
+    assert not list(scratch.iterdir())
+    with os.fdopen(reader, "rb") as pipe:
+        assert select.select([pipe], [], [], 60)[0]  # It ends when its last writer does.

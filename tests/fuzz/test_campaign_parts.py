@@ -57,6 +57,22 @@ def test_a_time_budget_ends_the_cases_but_not_the_shrinking(monkeypatch):
     assert jobs.assign("a").finding
 
 
+def test_the_first_case_runs_however_long_the_workers_took_to_start(monkeypatch):
+    jobs = Dispatcher(count(1), 12, 10, started=0)
+    monkeypatch.setattr(dispatch, "monotonic", lambda: 30)
+    assert jobs.assign("a").seconds > 0
+    assert jobs.assign("b") is None
+
+
+def test_a_finding_counts_before_its_case_ends_and_is_shrunk_only_after():
+    jobs = Dispatcher(iter([1]), None, 10)
+    jobs.assign("a")
+    jobs.finish("a", found(1).model_copy(update={"interim": True}))
+    assert (len(jobs.tally.findings), jobs.tally.cases, jobs.assign("b")) == (1, 0, None)
+    jobs.finish("a", found(1))
+    assert jobs.assign("b").finding
+
+
 def test_a_case_starts_no_check_once_its_time_is_up():
     request = Request(
         case=Case({"queries": [{"id": "q", "promql": "x", "every": "1m"}]}).to_json(),
@@ -84,6 +100,14 @@ def test_the_literals_of_loaded_modules_do_not_move_a_draw(tmp_path, monkeypatch
     [
         ("run --relations added-querry", "Did you mean added-query?"),
         ("run --disable-rule tumbling_pane", "Did you mean tumbling_panes?"),
+        ("run --focus tumbling_pane", "Did you mean tumbling_panes?"),
+        ("run --focus planner/optimiser", "Did you mean planner/optimizer?"),
+        ("run --focus planner/errors.py:9999", "has no line '9999'"),
+        ("run --focus irate --language sql", "no case has irate"),
+        ("run --corpus old/summary.json --out new", "--corpus must be a folder"),
+        ("mutate --patch absent.patch", "cannot read it"),
+        ("mutate --patch old/summary.json", "it does not apply"),
+        ("mutate --corpus absent", "there is no such folder"),
         ("run --shard 0/2", "Four shards are 1/4"),
         ("run --shard 3/2", "Four shards are 1/4"),
         ("run --tolerance 0.1", "Write it as 0.1%"),
