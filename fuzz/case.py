@@ -19,6 +19,9 @@ LABELS = ("job", "zone", "code")
 GAP, STALE, RESET = "gap", "stale", "reset"
 """What a pattern may hold besides numbers: no sample, a staleness marker, a counter's restart."""
 
+UNDRAWN = "undrawn"
+"""The key of `Case.extra` that holds a draw on which its generator raised, in place of a case."""
+
 
 class Language(StrEnum):
     """What a case's queries are written in. PromQL cases have some MetricsQL too."""

@@ -10,7 +10,7 @@ from time import monotonic
 from fuzz.branches import source_root
 from fuzz.branches.loading import take_reached
 from fuzz.campaign.checks import Check, Request, Status
-from fuzz.case import Case
+from fuzz.case import UNDRAWN, Case
 from fuzz.findings.evidence import crash, violation
 from fuzz.relations import RELATIONS, Outcome, Trial
 from planner.cli.running import collect_less_often
@@ -50,7 +50,7 @@ def serve() -> None:
 
 def _fires(rule: str, trial: Trial) -> Status | None:
     if not trial.case.workload["queries"]:
-        return None
+        return Status.CRASHED if UNDRAWN in trial.case.extra else None
     try:
         return Status.HOLDS if trial.space and rule in trial.rules_fired else None
     except Exception:
@@ -60,6 +60,11 @@ def _fires(rule: str, trial: Trial) -> Status | None:
 def _check(relation: str, trial: Trial) -> Check:
     trial.engines.clear()
     try:
+        if undrawn := trial.case.extra.get(UNDRAWN):
+            from fuzz.campaign.parts import draw_again
+
+            draw_again(undrawn)
+            return Check(relation=relation, status=None)
         if (outcome := RELATIONS[relation].check(trial)) is None:
             return Check(relation=relation, status=None, engines=trial.engines)
         if not isinstance(outcome, Outcome):

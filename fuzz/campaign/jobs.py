@@ -10,7 +10,7 @@ from fuzz.campaign.drawing import StopShrinking, shrink
 from fuzz.campaign.messages import FATAL, Draw, Job, Result, Tried
 from fuzz.campaign.parts import Source, draws, sources
 from fuzz.campaign.settings import Settings
-from fuzz.case import Case
+from fuzz.case import UNDRAWN, Case
 from fuzz.findings.evidence import with_workload
 from fuzz.findings.finding import Failure, Finding, Kind
 from fuzz.witnesses import WITNESSES
@@ -37,6 +37,7 @@ class Bench:
         for wanted in job.draws or draws(self._sources, number):
             started = monotonic()
             draw, case, relations = self._chosen(wanted)
+            relations = relations[:1] if UNDRAWN in case.extra else relations
             request = self._request(case, relations, seconds=deadline - monotonic())
             made = [self._fatal()] if job.workers_lost == FATAL else self.checker.checks(request)
             checks += (check.model_copy(update={"failure": None, "reached": ()}) for check in made)
@@ -103,7 +104,7 @@ class Bench:
                     failing.append((case, failure))
             return seen[key]
 
-        for draw in origins[:1]:
+        for draw in () if UNDRAWN in Case.from_json(finding.case).extra else origins[:1]:
             strategy = self._sources[draw.generator].strategy(draw)
             shrink(strategy, bytes.fromhex(draw.prefix), still_fails)
         if not failing:

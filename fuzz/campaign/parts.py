@@ -10,7 +10,7 @@ from fuzz.branches import within
 from fuzz.campaign.drawing import drawn
 from fuzz.campaign.messages import Draw
 from fuzz.campaign.settings import Focus, Settings
-from fuzz.case import Case
+from fuzz.case import UNDRAWN, Case, Document
 from fuzz.relations import RELATIONS, Relation
 from fuzz.strategies.generator import Aim, Audience, Generator
 from fuzz.strategies.registry import GENERATORS
@@ -38,16 +38,38 @@ class Source:
         )
 
     def strategy(self, draw: Draw) -> SearchStrategy[Case]:
-        turn = draw.seed * 1009 + draw.turn  # Seeds start far apart.
-        return self.generator.cases(
-            Aim(turn, draw.language, draw.topic, self.settings.seed_queries)
-        )
+        return _strategy(self.generator, draw, self.settings.seed_queries)
 
     def case(self, draw: Draw) -> tuple[Draw, Case]:
-        """The draw comes back with all the bytes that it took."""
-        label = f"{draw.generator} {draw.turn}"
-        case, taken = drawn(self.strategy(draw), draw.seed, label, bytes.fromhex(draw.prefix))
+        """The draw comes back with all the bytes that it took.
+
+        Generators call the planner, so one that raises may have met a fault. The case then holds
+        the draw itself, for a checker to raise again, and that is a finding like any other.
+        """
+        try:
+            case, taken = _drawn(self.generator, draw, self.settings.seed_queries)
+        except Exception:
+            undrawn = {"draw": draw.model_dump(), "seed_queries": list(self.settings.seed_queries)}
+            return draw, Case({"queries": []}, extra={UNDRAWN: undrawn})
         return draw.model_copy(update={"prefix": taken.hex()}), case
+
+
+def draw_again(undrawn: Document) -> None:
+    draw = Draw.model_validate(undrawn["draw"])
+    if generator := GENERATORS.get(draw.generator):
+        _drawn(generator, draw, tuple(undrawn["seed_queries"]))
+
+
+def _drawn(generator: Generator, draw: Draw, seeds: tuple[Document, ...]) -> tuple[Case, bytes]:
+    label, prefix = f"{draw.generator} {draw.turn}", bytes.fromhex(draw.prefix)
+    return drawn(_strategy(generator, draw, seeds), draw.seed, label, prefix)
+
+
+def _strategy(
+    generator: Generator, draw: Draw, seeds: tuple[Document, ...]
+) -> SearchStrategy[Case]:
+    turn = draw.seed * 1009 + draw.turn  # Seeds start far apart.
+    return generator.cases(Aim(turn, draw.language, draw.topic, seeds))
 
 
 def takes(relation: Relation, generator: Generator) -> bool:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from fuzz.campaign import corpus as corpus_module
 from fuzz.campaign import parts
+from fuzz.campaign.checker import _check
 from fuzz.campaign.checks import Checker
 from fuzz.campaign.corpus import Corpus
 from fuzz.campaign.coverage import Branches, FileBranches
@@ -21,7 +22,7 @@ from fuzz.campaign.summary import Ending, blank_summary
 from fuzz.campaign.tally import Tally
 from fuzz.case import Case
 from fuzz.findings.finding import Conditions
-from fuzz.relations import RELATIONS
+from fuzz.relations import RELATIONS, Trial
 from fuzz.strategies.generator import Audience, Generator
 from fuzz.strategies.registry import GENERATORS
 from planner.cli.signals import STOPS, handled, interrupt
@@ -99,6 +100,19 @@ def test_under_a_rules_focus_the_rule_fires_in_what_is_checked():
     checks = [check for result in results for check in result.checks if check.status]
     assert checks
     assert all("rollup" in check.rules_fired for check in checks)
+
+
+def test_a_generator_that_raises_gives_a_finding_that_replays(monkeypatch):
+    def fail(aim):
+        raise ZeroDivisionError
+
+    use(monkeypatch, Generator("broken", fail, audience=Audience.ALL))
+    source = parts.sources(settings())["broken"]
+    stored = json.loads(json.dumps(source.case(source.draw(0))[1].to_json()))
+    trial = Trial(Case.from_json(stored))
+    assert _check("same-answers", trial).failure.reason.startswith("ZeroDivisionError in fuzz/")
+    use(monkeypatch, toy("broken"))
+    assert _check("same-answers", trial).status is None
 
 
 def test_a_guide_opens_a_lock_that_chance_would_not(monkeypatch):
