@@ -3,6 +3,7 @@ import math
 import pytest
 
 from planner import operators as op
+from planner.frontend import QueryError, Refusal
 from planner.frontend.promql import lower
 from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.selection import Grouping, Many, Matcher, Matching, MatchOp, Parameter, Selection
@@ -195,3 +196,24 @@ def test_a_parameter_equals_only_itself():
     assert matcher.parameters == (Parameter("ours", "job"),)
     assert lower(text, parameters=ours) != lower(text, parameters=theirs)
     assert selection('{__name__="${job}"}', parameters=ours).metric is None
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("x * 0e0 + 00e-1 + 010.5 + 017 + 09", "x * 0 + 0 + 10.5 + 15 + 9"),
+        ("x + fill(-1m) y", "x + fill(-60) y"),
+        ('x{or="a", b="c", OR!="d"}', 'x{"or"="a", b="c", "OR"!="d"}'),
+        (":1_5m:rate", '{__name__=":1_5m:rate"}'),
+        ("sum(+x) - (+2)", "sum(x) - 2"),
+    ],
+)
+def test_what_the_parser_misreads_is_read_as_prometheus_reads_it(text, plain):
+    assert lower(text) == lower(plain)
+
+
+@pytest.mark.parametrize("text", ["timestamp(+x)", 'absent((+x{a="b"}))'])
+def test_a_plus_that_would_hide_a_selector_is_declined(text):
+    with pytest.raises(QueryError, match=r"unary \+") as caught:
+        lower(text)
+    assert caught.value.code is Refusal.UNSUPPORTED

@@ -16,6 +16,7 @@ ALIASES = {"holt_winters": "double_exponential_smoothing"}
 """Prometheus 2's names for functions that Prometheus 3 renamed."""
 
 _CALL = re.compile(r"(?<![\w:])(\w+)\s*\(")
+_PLUS = re.compile(r"(^|[(,])\s*\+")
 _TYPES = {
     ValueType.SCALAR: ast.ValueType.Scalar,
     ValueType.STRING: ast.ValueType.String,
@@ -54,6 +55,8 @@ def parse(scan: Prescan, *, metricsql: bool) -> ast.Expr:
         if language is not Language.NONE:
             _declare(name)
     try:
+        if _PLUS.search(scan.text):
+            _check_plus(scan.text)
         return ast.parse(scan.text)
     except ValueError as error:
         message = scan.written(re.sub(r"""["'](§[0-9]+)["']""", r"\1", str(error)))[:200]
@@ -62,6 +65,15 @@ def parse(scan: Prescan, *, metricsql: bool) -> ast.Expr:
     if message == "invalid promql query":
         message = "not valid PromQL" + (" or MetricsQL" if metricsql else "")
     raise QueryError(Refusal.SYNTAX, message)
+
+
+def _check_plus(text: str) -> None:
+    """The parser drops a unary plus. Prometheus checks its operand as it does that of a minus, and
+    no longer sees a bare selector there."""
+    ast.parse(_PLUS.sub(r"\1-", text))
+    if found := re.search(r"(?<![\w:])(timestamp|absent)[\s(]*\(\s*\+", text):
+        cause = f"a unary + directly inside {found[1]} is not supported: leave it out"
+        raise QueryError(Refusal.UNSUPPORTED, cause)
 
 
 def is_function(name: str) -> bool:

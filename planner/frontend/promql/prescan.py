@@ -17,6 +17,7 @@ from planner.frontend.promql.literals import number_of, unquote
 from planner.frontend.promql.tokens import END, Token, tokens_of
 from planner.frontend.refusal import QueryError, Refusal
 from planner.ir.schedule import RangeEvaluation
+from planner.ir.selection import MatchOp
 from planner.ir.time import SECOND, format_duration
 
 MAX_LENGTH = 50_000
@@ -79,8 +80,12 @@ def prescan(text: str, steps: RangeEvaluation | None = None) -> Prescan:
             piece = f'"§{len(strings) - 1}"'
         elif token.text == "{":
             piece = f'{{"{FILLER}"="{FILLER}",'
-        elif token.kind == "number":
-            piece = token.text.replace("_", "")
+        elif _is_label_name(tokens, position):
+            strings.append(f'"{token.text}"')
+            piece = f'"§{len(strings) - 1}"'
+        elif token.kind == "number" and not _is_name(tokens, position):
+            # The parser takes `0e1` for bad octal, and a duration for a number only in some places.
+            piece = repr(number_of(token.text.replace("_", "")))
         elif token.text == "@" and tokens[last := _after_signs(tokens, end)].kind == "number":
             sign = (-1) ** sum(sign.text == "-" for sign in tokens[end:last])
             times.append(sign * _time(tokens[last].text.replace("_", "")))
@@ -131,6 +136,18 @@ def _durations(tokens: Sequence[Token]) -> dict[int, int]:
         elif token.word == "offset" and _ends_operand(before):
             found[start] = _after_offset(tokens, start)
     return {start: end for start, end in found.items() if start < end}
+
+
+def _is_name(tokens: Sequence[Token], position: int) -> bool:
+    """`inf` and `nan` may be labels, and what follows a bare `:` is the rest of a metric's name."""
+    token = tokens[position]
+    return token.text.isalpha() or (tokens[position - 1].text == ":" and not token.spaced)
+
+
+def _is_label_name(tokens: Sequence[Token], position: int) -> bool:
+    """Of a matcher, where the parser would take it for MetricsQL's `or`."""
+    starts = tokens[position - 1].word in ("{", ",", "or")
+    return tokens[position].word == "or" and starts and tokens[position + 1].text in set(MatchOp)
 
 
 def _ends_operand(token: Token) -> bool:
