@@ -215,7 +215,7 @@ def _other_tests(grammar: Grammar, tests: tuple[Test, ...]) -> list[tuple[Test, 
         first, *rest = tests
         twins = {"=": ("=~", "!="), "=~": ("=", "!~"), "!=": ("!~", "="), "!~": ("!=", "=~")}
         others = [
-            *(replace(first, op=op) for op in twins[first.op]),
+            *(replace(first, op=op) for op in twins[first.op] if first.value != "+Inf"),
             replace(first, label=grammar.pick(LABELS)),
             grammar.test(first.label),
         ]

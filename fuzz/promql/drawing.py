@@ -108,7 +108,7 @@ class Grammar:
     def _core(self) -> Node:
         if self.taste is Taste.ESTIMATED:
             return self._estimate()
-        if self.rarely(24):
+        if self.rarely(15):
             return self.call(self.function(_is_source))
         series = self.selector() if self.one_in(4) else self.call(self.function(_is_of_range))
         return series if self.one_in(4) else self.call(self.function(_is_aggregation), series)

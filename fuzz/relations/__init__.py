@@ -2,6 +2,7 @@
 
 from fuzz.relations.added_query import ADDED_QUERY
 from fuzz.relations.any_plan import ANY_PLAN
+from fuzz.relations.data_reads_back import DATA_READS_BACK
 from fuzz.relations.disjoint_copy import DISJOINT_COPY
 from fuzz.relations.engine_agrees import ENGINES_AGREE
 from fuzz.relations.exhaustive_agrees import EXHAUSTIVE_AGREES
@@ -10,7 +11,10 @@ from fuzz.relations.lower_bound import LOWER_BOUND
 from fuzz.relations.no_raw_data import NO_RAW_DATA
 from fuzz.relations.objective_is_plan_cost import OBJECTIVE_IS_PLAN_COST
 from fuzz.relations.perturbed_costs import PERTURBED_COSTS
+from fuzz.relations.printed_alike import PRINTED_ALIKE
+from fuzz.relations.prometheus_agrees import PROMETHEUS_AGREES
 from fuzz.relations.reference_agrees import REFERENCE_AGREES
+from fuzz.relations.refused_alike import REFUSED_ALIKE
 from fuzz.relations.relation import Outcome, Relation, Verdict
 from fuzz.relations.renamed import RENAMED
 from fuzz.relations.reordered import REORDERED
@@ -18,6 +22,7 @@ from fuzz.relations.respelled import RESPELLED
 from fuzz.relations.results_kept import RESULTS_KEPT
 from fuzz.relations.rule_disabled import RULE_DISABLED
 from fuzz.relations.same_answers import SAME_ANSWERS
+from fuzz.relations.saved_alike import SAVED_ALIKE
 from fuzz.relations.series_counted import SERIES_COUNTED
 from fuzz.relations.shapes_observed import SHAPES_OBSERVED
 from fuzz.relations.sketches_offered import SKETCHES_OFFERED
@@ -26,8 +31,10 @@ from fuzz.relations.surer_costs_error import SURER_COSTS_ERROR
 from fuzz.relations.tighter_accuracy import TIGHTER_ACCURACY
 from fuzz.relations.trial import Trial
 from fuzz.relations.unpruned_agrees import UNPRUNED_AGREES
+from fuzz.relations.victoriametrics_agrees import VICTORIAMETRICS_AGREES
 from fuzz.relations.witnessed import witnessed
 from fuzz.relations.work_counted import WORK_COUNTED
+from fuzz.relations.wrong_answers_refused import WRONG_ANSWERS_REFUSED
 from fuzz.witnesses import WITNESSES
 from planner.registry import Group, Registry
 
@@ -53,6 +60,13 @@ _BUILT_IN = (
     ANY_PLAN,
     *ENGINES_AGREE,
     REFERENCE_AGREES,
+    PROMETHEUS_AGREES,
+    VICTORIAMETRICS_AGREES,
+    PRINTED_ALIKE,
+    REFUSED_ALIKE,
+    SAVED_ALIKE,
+    DATA_READS_BACK,
+    WRONG_ANSWERS_REFUSED,
     UNPRUNED_AGREES,
     SKETCHES_OFFERED,
     SURER_COSTS_ERROR,

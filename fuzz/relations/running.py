@@ -1,15 +1,21 @@
 """Runs plans on a case's data, beside the baseline."""
 
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+
+import numpy as np
 
 from fuzz.case import Recipe
+from fuzz.relations.relation import Outcome, Verdict
 from fuzz.relations.rows import tables_for
 from fuzz.relations.samples import samples_for
 from fuzz.relations.wrong import WrongAnswer
-from planner.checking.answers import QueryCheck, check
-from planner.compile.split import compile_plan
+from planner.checking.answers import QueryCheck, judge
+from planner.compile.split import CompiledPlan, compile_plan
 from planner.ir.plan import Plan
+from planner.ir.time import MINUTE
 from planner.ir.workload import Workload
+from planner.runtime.engine import run
 from planner.runtime.timeline import evaluation_times
 
 _EVALUATIONS = 6
@@ -25,12 +31,18 @@ class Rehearsal:
         self.tables = tables_for(workload, recipe, self.end)
 
     def checks(self, plan: Plan) -> list[QueryCheck]:
-        return check(compile_plan(plan), self.samples, self.start, self.end, self.tables)
+        return self.run(compile_plan(plan))
+
+    def run(self, compiled: CompiledPlan, stretches: int = 1) -> list[QueryCheck]:
+        """The plan is fed its samples in that many stretches, as a long run is."""
+        inner = np.linspace(self.start - MINUTE, self.end, stretches + 1)[1:-1].astype(np.int64)
+        edges = pairwise([-(2**62), *inner.tolist(), 2**62])
+        data = [self.samples.between(*edge) for edge in edges] if stretches > 1 else self.samples
+        answers = run(compiled, data, self.start, self.end, self.tables)
+        return judge(compiled.plan, answers, self.samples, self.start, self.end, self.tables)
 
     def breach(self, plan: Plan) -> str | None:
-        """An account of the first answer that is wrong, or is outside its guarantee."""
-        wrong = (check for check in self.checks(plan) if check.breached)
-        return next((f"query {check.query}: {check.breach}" for check in wrong), None)
+        return first_breach(self.checks(plan))
 
     def wrong(self, plan: Plan) -> WrongAnswer:
         """For the outcome of a plan that has a breach."""
@@ -49,3 +61,14 @@ def _end_of_run(workload: Workload, start: int, evaluations: int) -> int:
 
 def breach(plan: Plan, recipe: Recipe) -> str | None:
     return Rehearsal(plan.workload, recipe).breach(plan)
+
+
+def first_breach(checks: Iterable[QueryCheck]) -> str | None:
+    """An account of the first answer that is wrong, or is outside its guarantee."""
+    return next((f"query {own.query}: {own.breach}" for own in checks if own.breached), None)
+
+
+def counted(checks: Sequence[QueryCheck]) -> Outcome:
+    """Of checks that all passed. Two empty results agree, and two errors, which shows little."""
+    nonempty = sum(check.compared > 0 for check in checks)
+    return Outcome(Verdict.HOLDS, compared=len(checks), nonempty=nonempty)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from fuzz.relations.comparison import violation
-from fuzz.relations.relation import HOLDS, Outcome, Relation
-from fuzz.relations.running import Rehearsal
+from fuzz.relations.relation import Outcome, Relation
+from fuzz.relations.running import Rehearsal, counted, first_breach
 from fuzz.relations.trial import Run, Trial
 
 
@@ -12,10 +12,10 @@ def answers_agree(trial: Trial, name: str, run: Run) -> Outcome | None:
     if run.plan is None:
         return None
     rehearsal = Rehearsal(run.plan.workload, trial.case.data)
-    if wrong := rehearsal.breach(run.plan):
+    if wrong := first_breach(checks := rehearsal.checks(run.plan)):
         found = violation("an answer is wrong", wrong, {name: run})
         return replace(found, wrong=rehearsal.wrong(run.plan))
-    return HOLDS
+    return counted(checks)
 
 
 def _check(trial: Trial) -> Outcome | None:

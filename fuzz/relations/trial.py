@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
+from random import Random
 
 from fuzz.case import Case, Chooser, Document
 from fuzz.engines import Handle, RealEngine, started
@@ -107,6 +108,10 @@ class Trial:
 
     def chooser(self) -> Chooser:
         return Chooser(self.case.choices)
+
+    def chance(self) -> Random:
+        """For a check that makes more choices than the case has. They follow from the case's."""
+        return Random(repr(self.case.choices))
 
     @cached_property
     def workload(self) -> Workload:

@@ -10,13 +10,15 @@ from hypothesis import strategies as st
 from fuzz.case import GAP, LABELS, RESET, Case, Document, Recipe, text_of
 from fuzz.promql.copies import Change, near_copies
 from fuzz.promql.drawing import GAUGE, VMRANGE_BUCKETS, Grammar, Pick, Taste
+from fuzz.promql.portable import portable, signatures
 from fuzz.promql.tree import Call, Node, Selector, places, text
 from fuzz.promql.vocabulary import names, vocabulary
 from fuzz.strategies.data import CHOICES, TODAY, recipes
 from fuzz.strategies.workloads import DEPLOYMENTS, SCHEDULES, TARGETS, document, for_text, mostly
+from planner import operators as op
 from planner.analysis.selections import selections_in
 from planner.frontend.promql import lower
-from planner.ir.expr import ValueType
+from planner.ir.expr import Expr, ValueType
 from planner.ir.time import SECOND
 
 T = TypeVar("T")
@@ -169,6 +171,18 @@ def _near_misses(draw: st.DrawFn, kind: _Kind, featured: Sequence[str | None]) -
     return Case(promql_document(pick, entries, deployment), draw(CHOICES), data)
 
 
+@st.composite
+def metricsql_cases(draw: st.DrawFn) -> Case:
+    """Each function that only MetricsQL has, on numbers that VictoriaMetrics stores exactly."""
+    pick, items = picking(draw), st.sampled_from(("2", "7", "1", "-3", "250", "0.5", GAP, RESET))
+    grammar, schedule = Grammar(pick, metricsql=True), draw(_ONCE | _GRAPH)
+    entries = [{"metricsql": text(portable(grammar, own)), **schedule} for own in signatures()]
+    patterns = _LIVELY, tuple(draw(st.lists(items, min_size=1, max_size=5)))
+    data = draw(recipes())
+    data = replace(data, patterns=patterns, start=data.start or TODAY)
+    return Case(promql_document(pick, entries, _NO_STORES), draw(CHOICES), data)
+
+
 def _grammar(pick: Pick, taste: Taste, data: Recipe, name: str | None) -> Grammar:
     needed = name in vocabulary(metricsql=True).calls.keys() - vocabulary(metricsql=False).calls
     share = 2 if taste is Taste.ESTIMATED else 6
@@ -204,7 +218,7 @@ def _entry(written: Document, schedule: Document, target: Document | None) -> di
 
 def promql_document(pick: Pick, entries: Sequence[Document], deployment: Document) -> Document:
     """A workload of these queries, with drawn facts for each metric that they name."""
-    exprs = [lower(text_of(entry), metricsql="metricsql" in entry) for entry in entries]
+    exprs = [_lowered(entry) for entry in entries]
     stepped = (ValueType.VECTOR, ValueType.SCALAR)
     entries = [
         {key: value for key, value in entry.items() if key != "range" or expr.type in stepped}
@@ -216,6 +230,13 @@ def promql_document(pick: Pick, entries: Sequence[Document], deployment: Documen
     if all(selection.metric for selection in selections):
         return written
     return {**written, "source_defaults": {**_facts(pick, GAUGE), "non_negative": False}}
+
+
+def _lowered(entry: Document) -> Expr:
+    try:
+        return lower(text_of(entry), metricsql="metricsql" in entry)
+    except Exception:  # The checks will meet it again, and then it is a finding.
+        return Expr(op.Constant(0.0))
 
 
 def _facts(pick: Pick, metric: str) -> Mapping[str, object]:

@@ -4,7 +4,7 @@ from fuzz.case import Language
 from fuzz.promql.vocabulary import names
 from fuzz.strategies import cases
 from fuzz.strategies.generator import Audience, Generator
-from fuzz.strategies.promql import cases_on_prometheus, promql_near_misses
+from fuzz.strategies.promql import cases_on_prometheus, metricsql_cases, promql_near_misses
 from fuzz.strategies.sql import SQL_CONSTRUCTS, SQL_NEAR_MISSES
 
 _PLANNING = ("planner/optimizer", "planner/runtime", "planner/sketches", "planner/operators")
@@ -31,6 +31,14 @@ _BUILT_IN = (
     ),
     SQL_NEAR_MISSES,
     SQL_CONSTRUCTS,
+    Generator(
+        "metricsql",
+        lambda _: metricsql_cases(),
+        Language.PROMQL,
+        share=0.5,
+        relations=("reference-agrees", "printed-alike"),
+        paths=("planner/frontend/promql/metricsql.py", "planner/runtime/kernels/vmrange.py"),
+    ),
     Generator(
         "on-prometheus",
         lambda _: cases_on_prometheus(),

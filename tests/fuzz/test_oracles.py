@@ -154,20 +154,9 @@ def test_offered_plans_reach_every_operator_on_offer():
     assert reached == on_offer >= {op.RaggedMerge, op.PanesFromStates, op.KeyFilter, op.ReadKept}
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "histogram_quantile(0.9, x)",
-        "topk(1, x * 0)",
-        "x > 1",
-        "x / (x - x)",
-        "x + on (job) x",
-        "x * NaN",
-        "topk(Inf, x)",
-    ],
-)
-def test_the_reference_is_silent_on_what_it_lacks_and_on_ties(text):
-    assert checked("reference-agrees", case(text, data=Recipe((("1",),)))) is None
+@pytest.mark.parametrize("text", ["limit_ratio(0.5, x)", "info(x)", "rate(c[2 * 1m])"])
+def test_the_reference_is_silent_on_what_it_lacks(text):
+    assert checked("reference-agrees", case(text)) is None
 
 
 @pytest.mark.parametrize("language", Language)

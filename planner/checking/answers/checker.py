@@ -75,6 +75,7 @@ class AnswerChecker:
             partial(self._selected, time),
             tolerance.approximate if tolerance.metric is ErrorKind.RELATIVE else (),
             tolerance.estimated if tolerance.metric is ErrorKind.FREQUENCY else (),
+            tolerance.recomputed,
         )
         if isinstance(got, EvaluationError) or isinstance(expected, EvaluationError):
             self._judge_errors(time, got, expected, enclosure)

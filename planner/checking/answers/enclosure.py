@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from planner import operators as op
-from planner.checking.answers.bounded import TINY, Bounded
+from planner.checking.answers.bounded import TINY, Bounded, finite_size, rounding
 from planner.checking.answers.operators import bound
 from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.reads import Read, below
@@ -32,6 +32,8 @@ class Enclosure:
     """The results with a relative error, which holds only away from overflow and underflow."""
     sampled: Container[Expr] = ()
     """The top-k results from sketches, which may report any of their input's series."""
+    recomputed: Container[Expr] = ()
+    """The results that another program's mathematics may round otherwise, even of equal inputs."""
     _known: dict[Read, Bounded] = field(default_factory=dict)
 
     def of(self, root: Read) -> Bounded:
@@ -58,6 +60,9 @@ class Enclosure:
             keys = self._known[below(read)[-1]]
             return Bounded.of(keys.vector, replace(keys.cells, doubt=keys.vector.present))
         found = bound(expr.operator, [self._known[each] for each in below(read)], self.frame(read))
+        if expr in self.recomputed and isinstance(found.places, Scalar | Vector):
+            radius = found.cells.radius + rounding(finite_size(found.cells.center))
+            found = Bounded.of(found.places, replace(found.cells, radius=radius))
         if expr not in self.approximate or not isinstance(found.places, Scalar | Vector):
             return found
         cells = found.cells

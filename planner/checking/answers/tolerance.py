@@ -34,6 +34,8 @@ class Tolerance:
     """Each size, with a statistic that is read from it."""
     allowance: float
     """The failure probability of one estimate."""
+    recomputed: frozenset[Expr] = frozenset()
+    """Where the answers are another program's, the results that it may round otherwise."""
 
     @property
     def metric(self) -> ErrorKind | None:
