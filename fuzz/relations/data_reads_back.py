@@ -28,7 +28,12 @@ from planner.runtime.timeline import evaluation_frame
 from planner.runtime.values import Scalar, Vector
 
 _Point = tuple[Labels, int, str]
-_AWKWARD = ({}, {"path": 'C:\\new "x", {y} # z\n'}, {"a.b": "é☃"}, {"__name__": "disk.free"})
+_AWKWARD: Sequence[dict[str, str]] = (
+    {},
+    {"path": 'C:\\new "x", {y} # z\n'},
+    {"a.b": "é☃"},
+    {"__name__": "disk.free"},
+)
 _quoted = partial(json.dumps, ensure_ascii=False)
 _DAMAGE = (
     *("x 1", "x one 1", "x 1 one", "x{a=b} 1 1", 'x{a="1",a="2"} 1 1', '{a="1"} 1 1', "x 1 1e20"),

@@ -66,17 +66,14 @@ def over_time(
     """`edges` are the window's two, and the time of the step. None is no value."""
     start, end, now = edges
     short = name.removesuffix("_over_time")
-    match short.removeprefix("ts_of_") if "ts_of_" in short else short[1:]:
-        case "first" | "last" as which:
-            return FOLDS[which](times) / 1000
-        case "min" | "max" as which:
-            best = FOLDS[which](values)
-            return (
-                max(t for t, v in zip(times, values, strict=True) if v == best or isnan(best))
-                / 1000
-            )
-        case _ if short in FOLDS:
-            return FOLDS[short](values, *numbers)
+    which = short.removeprefix("ts_of_") if "ts_of_" in short else short.removeprefix("t")
+    if short in FOLDS:
+        return FOLDS[short](values, *numbers)
+    if which in ("first", "last"):
+        return FOLDS[which](times) / 1000
+    if which in ("min", "max"):
+        best = FOLDS[which](values)
+        return max(t for t, v in zip(times, values, strict=True) if v == best or isnan(best)) / 1000
     match name:
         case "lag":
             return (end - times[-1]) / 1000

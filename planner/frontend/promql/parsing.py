@@ -17,6 +17,7 @@ ALIASES = {"holt_winters": "double_exponential_smoothing"}
 
 _CALL = re.compile(r"(?<![\w:])(\w+)\s*\(")
 _PLUS = re.compile(r"(^|[(,])\s*\+")
+_HIDING_PLUS = re.compile(r"(?<![\w:])(timestamp|absent)[\s(]*\(\s*\+")
 _TYPES = {
     ValueType.SCALAR: ast.ValueType.Scalar,
     ValueType.STRING: ast.ValueType.String,
@@ -54,9 +55,14 @@ def parse(scan: Prescan, *, metricsql: bool) -> ast.Expr:
             raise QueryError(Refusal.UNKNOWN_FUNCTION, cause)
         if language is not Language.NONE:
             _declare(name)
+    # The parser drops a unary plus. Prometheus no longer sees a bare selector behind one, and
+    # checks its operand as it does that of a minus.
+    if hiding := _HIDING_PLUS.search(scan.text):
+        cause = f"a unary + directly inside {hiding[1]} is not supported: leave it out"
+        raise QueryError(Refusal.UNSUPPORTED, cause)
     try:
         if _PLUS.search(scan.text):
-            _check_plus(scan.text)
+            ast.parse(_PLUS.sub(r"\1-", scan.text))
         return ast.parse(scan.text)
     except ValueError as error:
         message = scan.written(re.sub(r"""["'](§[0-9]+)["']""", r"\1", str(error)))[:200]
@@ -65,15 +71,6 @@ def parse(scan: Prescan, *, metricsql: bool) -> ast.Expr:
     if message == "invalid promql query":
         message = "not valid PromQL" + (" or MetricsQL" if metricsql else "")
     raise QueryError(Refusal.SYNTAX, message)
-
-
-def _check_plus(text: str) -> None:
-    """The parser drops a unary plus. Prometheus checks its operand as it does that of a minus, and
-    no longer sees a bare selector there."""
-    ast.parse(_PLUS.sub(r"\1-", text))
-    if found := re.search(r"(?<![\w:])(timestamp|absent)[\s(]*\(\s*\+", text):
-        cause = f"a unary + directly inside {found[1]} is not supported: leave it out"
-        raise QueryError(Refusal.UNSUPPORTED, cause)
 
 
 def is_function(name: str) -> bool:
