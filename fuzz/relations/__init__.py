@@ -24,6 +24,7 @@ from fuzz.relations.rule_disabled import RULE_DISABLED
 from fuzz.relations.same_answers import SAME_ANSWERS
 from fuzz.relations.saved_alike import SAVED_ALIKE
 from fuzz.relations.series_counted import SERIES_COUNTED
+from fuzz.relations.served import SERVED
 from fuzz.relations.shapes_observed import SHAPES_OBSERVED
 from fuzz.relations.sketches_offered import SKETCHES_OFFERED
 from fuzz.relations.spelled_alike import SPELLED_ALIKE
@@ -74,5 +75,6 @@ _BUILT_IN = (
     SERIES_COUNTED,
     SHAPES_OBSERVED,
     WORK_COUNTED,
+    SERVED,
 )
 RELATIONS = Registry("relation", Group.RELATIONS, Relation, lambda: _BUILT_IN)

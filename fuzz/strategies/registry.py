@@ -5,6 +5,7 @@ from fuzz.promql.vocabulary import names
 from fuzz.strategies import cases
 from fuzz.strategies.generator import Audience, Generator
 from fuzz.strategies.promql import cases_on_prometheus, metricsql_cases, promql_near_misses
+from fuzz.strategies.requests import REQUESTS
 from fuzz.strategies.sql import SQL_CONSTRUCTS, SQL_NEAR_MISSES
 
 _PLANNING = ("planner/optimizer", "planner/runtime", "planner/sketches", "planner/operators")
@@ -31,6 +32,7 @@ _BUILT_IN = (
     ),
     SQL_NEAR_MISSES,
     SQL_CONSTRUCTS,
+    REQUESTS,
     Generator(
         "metricsql",
         lambda _: metricsql_cases(),

@@ -17,6 +17,10 @@ COMMANDS = {
     ),
     "compile": ("Write a plan in the form that `run` takes.", "rules/ --out plan.json"),
     "run": ("Run a plan on data, and check its answers.", "rules.yml --data samples.om --check"),
+    "serve": (
+        "Answer a live server's queries from the plan.",
+        "rules/ dashboards/ --upstream http://localhost:9090",
+    ),
     "calibrate": ("Fit the unit costs to this machine.", "--out costs.yaml"),
     "rules": ("List the rules, in the order that they run.", ""),
 }

@@ -1,13 +1,15 @@
-"""What `planner run` runs on: the files that `--data` names, or generated data."""
+"""What `planner run` runs on: the files that `--data` names, a server, or generated data."""
 
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from planner.analysis.selections import selections_in
 from planner.cli.running import tell
+from planner.cli.signals import run_requests
 from planner.data.openmetrics import read_files
 from planner.data.tables.loading import make_tables, read_tables
 from planner.errors import InputError
@@ -17,10 +19,14 @@ from planner.ir.selection import Selection
 from planner.ir.time import SECOND
 from planner.ir.workload import Workload
 from planner.runtime.labels import Labels, format_labels, selects
+from planner.runtime.parameters import require_bound
 from planner.runtime.samples import Samples
 from planner.runtime.tables.database import Database
 from planner.runtime.tables.limits import SqlLimits
 from planner.runtime.tables.streams import Streams
+
+if TYPE_CHECKING:
+    from planner.backends.prometheus.stats.access import Access
 
 _TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".parquet"})
 
@@ -82,6 +88,26 @@ class DataFiles:
             if selection.rows and selection.metric:
                 times[selection.metric].add(unquoted(selection.rows.time))
         return read_tables(workload.facts.tables, self.tables, times, _warn)
+
+
+@dataclass(frozen=True, slots=True)
+class ServerData:
+    access: "Access"
+
+    def read(self, workload: Workload, start: int, end: int) -> Data:
+        from planner.backends.prometheus.reading import read_server
+
+        return Data(run_requests(read_server(workload, self.access, start, end, _warn)), None)
+
+
+def server_data(address: str, workload: Workload) -> ServerData:
+    from planner.backends.prometheus.stats.access import access_to
+
+    access = access_to(address, os.environ)
+    if tables := [selection.metric for selection in _selections(workload) if selection.rows]:
+        raise InputError(f"--prometheus has no table {tables[0]}. Run the SQL apart, with --data")
+    require_bound(workload)
+    return ServerData(access)
 
 
 def _warn(message: str) -> None:

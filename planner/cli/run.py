@@ -1,6 +1,7 @@
 """`planner run`."""
 
 import sys
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
@@ -15,7 +16,7 @@ import typer
 from planner.cli import workloads
 from planner.cli.running import Exit, emit, progress, protect, tell
 from planner.errors import InputError
-from planner.ir.time import format_duration
+from planner.ir.time import SECOND, format_duration
 from planner.report.plain import one_line
 from planner.runtime.tables.limits import GIGABYTE, SqlLimits
 
@@ -44,6 +45,14 @@ def run(
             metavar="[TABLE=]PATH",
             help="Samples as OpenMetrics text or a promtool dump, or a table as CSV or Parquet. "
             "May be repeated. Default: generated data.",
+        ),
+    ] = None,
+    prometheus: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="Read the samples from this server, with credentials as for `planner stats`. "
+            "The period then ends now, by default.",
         ),
     ] = None,
     start: Annotated[
@@ -84,7 +93,7 @@ def run(
     disable_rule: workloads.DisableRule = None,
 ) -> None:
     """Run a workload's plan, or a compiled plan, and print each evaluation as a line of JSON."""
-    from planner.cli.data import data_files
+    from planner.cli.data import data_files, server_data
     from planner.compile.split import compile_plan, require_bundled
     from planner.data.responses import spell_answers
     from planner.importers.rebinding import undeclared_tables
@@ -94,6 +103,8 @@ def run(
 
     if baseline and check:
         raise InputError("--check runs the baseline already. Drop --baseline")
+    if prometheus is not None and (data or nan):
+        raise InputError("--prometheus takes the place of --data and --nan. Give one or the other")
     planner = workloads.planner_of(only_rules, disable_rule, time_limit)
     first, last = read_time_option("--start", start), read_time_option("--end", end)
     if not (milliseconds := round(workloads.seconds("--sql-time", sql_time) * 1000)):
@@ -122,6 +133,10 @@ def run(
         protect(given.paths, out)
         require_bound(loaded)
 
+    server = None if prometheus is None else server_data(prometheus, loaded)
+    if server and first is None and last is None:
+        last = int(time.time()) * SECOND
+
     stale = None if nan is None else nan is Nan.STALE
     # A period that is given can be refused before any data is read.
     read = given.read(loaded, stale) if given and None in (first, last) else None
@@ -144,7 +159,9 @@ def run(
     check_limits(compiled, first, last)
     if check:
         check_limits(engine.compile_baseline(loaded), first, last)
-    if read is None:
+    if server:
+        read = server.read(loaded, first, last)
+    elif read is None:
         read = given.read(loaded, stale) if given else _generated(loaded, first, last, seed)
 
     read = read.limited(loaded, limits)

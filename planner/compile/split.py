@@ -63,6 +63,11 @@ def compile_plan(plan: Plan, *, accuracy_ignored: bool = False) -> CompiledPlan:
 
 
 def require_bundled(workload: Workload) -> None:
+    if workload.deployment.engine is Engine.SERVE:
+        raise InputError(
+            "a plan for `engine: serve` is run by `planner serve`. Use that, or drop "
+            "`deployment.engine`"
+        )
     if workload.deployment.engine is Engine.PROMETHEUS:
         raise InputError(
             "a plan for `engine: prometheus` is run by Prometheus. Write its rules with "

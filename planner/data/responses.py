@@ -40,7 +40,7 @@ def _body(answer: Answer, ranged: bool, ordered: bool) -> dict[str, Any]:
         case Text(value):
             return {"resultType": "string", "result": [_seconds(answer.time), value]}
         case Scalar(times, values):
-            points = list(map(_point, times.tolist(), values.tolist()))
+            points = list(map(format_point, times.tolist(), values.tolist()))
             if ranged:
                 return {"resultType": "matrix", "result": [{"metric": {}, "values": points}]}
             return {"resultType": "scalar", "result": points[0]}
@@ -60,16 +60,16 @@ def _body(answer: Answer, ranged: bool, ordered: bool) -> dict[str, Any]:
 
 
 def _series(samples: Samples) -> list[tuple[Labels, list[tuple[float, str]]]]:
-    points = list(map(_point, samples.times.tolist(), samples.values.tolist()))
+    points = list(map(format_point, samples.times.tolist(), samples.values.tolist()))
     edges = samples.offsets.tolist()
     return [(own, points[edges[row] : edges[row + 1]]) for row, own in enumerate(samples.labels)]
 
 
-def _point(time: int, value: float) -> tuple[float, str]:
+def format_point(time: int, value: float) -> tuple[float, str]:
     """The API uses an exponent only for the very small and the very large.
 
-    >>> _point(45_000, 12.0), _point(1500, 1e-7), _point(0, 1e21)[1], _point(0, 1e-6)[1]
-    ((45, '12'), (1.5, '1e-07'), '1e+21', '0.000001')
+    >>> [format_point(*point) for point in [(45_000, 12.0), (1500, 1e-7), (0, 1e21), (0, 1e-6)]]
+    [(45, '12'), (1.5, '1e-07'), (0, '1e+21'), (0, '0.000001')]
     """
     extreme = value and math.isfinite(value) and not 1e-6 <= abs(value) < 1e21
     return _seconds(time), repr(value) if extreme else format_value(value)

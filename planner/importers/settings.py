@@ -156,6 +156,7 @@ SECTIONS: Mapping[str, _Schema] = {
         "families": lambda node: sorted({each.choice(FAMILIES) for each in node.one_or_more()}),
         "evaluation_interval": _duration,
         "lookback": _duration,
+        "lateness": _duration,
         "unit_costs": {field.name: _unit_cost for field in fields(UnitCosts)},
         "engine": lambda node: node.choice(Engine).value,
         "rewrite_alerts": Node.boolean,

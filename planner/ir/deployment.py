@@ -7,10 +7,11 @@ from planner.ir.time import MINUTE
 
 
 class Engine(StrEnum):
-    """What runs a plan: the bundled runtime, or a stock Prometheus with recording rules."""
+    """What runs a plan: the bundled runtime, Prometheus's recording rules, or `planner serve`."""
 
     BUNDLED = "bundled"
     PROMETHEUS = "prometheus"
+    SERVE = "serve"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,7 @@ class UnitCosts:
     keep_byte_second: float = 1.25e-7
     ingestion_weight: float = 1.0
     """A factor on ingestion-time CPU, not a price."""
+    fetch_sample: float = 1.5e-3
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +48,5 @@ class Deployment:
     engine: Engine = Engine.BUNDLED
     rewrite_alerts: bool = False
     """Whether alerts, and the rules that feed them, may read values that are an interval old."""
+    lateness: int = 5 * MINUTE
+    """How long after its timestamp a sample may reach the server that `planner serve` reads."""

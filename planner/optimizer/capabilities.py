@@ -8,6 +8,7 @@ from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.reasons import PruneReason
 from planner.ir.workload import Query, Workload
 from planner.optimizer.prometheus.capabilities import Prometheus
+from planner.optimizer.serving import Serving
 
 
 class Capabilities:
@@ -16,8 +17,11 @@ class Capabilities:
     def __init__(self, workload: Workload) -> None:
         self._deployment = deployment = workload.deployment
         self._prometheus = Prometheus(workload) if deployment.engine is Engine.PROMETHEUS else None
+        self._serving = Serving(workload) if deployment.engine is Engine.SERVE else None
 
     def problem(self, computation: Computation, placement: Placement) -> PruneReason | None:
+        if self._serving and (reason := self._serving.problem(computation, placement)):
+            return reason
         if self._prometheus:
             if reason := self._prometheus.problem(computation, placement):
                 return reason

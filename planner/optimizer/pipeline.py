@@ -28,6 +28,7 @@ from planner.optimizer.prometheus.capabilities import apart
 from planner.optimizer.rules import apply_rules, choose_rules
 from planner.optimizer.rules.rule import Rule, RuleBound
 from planner.optimizer.selection.select import Outcome, Selected, select
+from planner.optimizer.serving import on_demand
 
 _SEARCH_ENDS = 0.9
 """The rest of the time limit is for starting, and for checking and writing the plan."""
@@ -141,6 +142,7 @@ class Planner:
         ignore_accuracy = self.ignore_accuracy_guarantees
         workload = self._begin(workload).workload
         workload = apart(workload) if workload.deployment.engine is Engine.PROMETHEUS else workload
+        workload = on_demand(workload) if workload.deployment.engine is Engine.SERVE else workload
         result = PlanResult(workload, self)
 
         result.memos.append(hash_cons(workload))

@@ -14,9 +14,9 @@ from planner.optimizer.cost.plan_cost import node_costs
 TIMED = tuple(
     each.name
     for each in fields(UnitCosts)
-    if each.name not in ("keep_byte_second", "ingestion_weight")
+    if each.name not in ("keep_byte_second", "ingestion_weight", "fetch_sample")
 )
-"""The unit costs that are times. The other two are choices, which no clock can settle."""
+"""The unit costs that are times of the bundled runtime. The others are choices, or a server's."""
 
 _REFINEMENTS = 20
 _LEAST_CERTAINTY = 2.0

@@ -4,6 +4,7 @@ from math import log2
 
 from planner import operators as op
 from planner.cardinality import Estimator
+from planner.ir.deployment import Engine
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Placement, Size, Timing
 from planner.ir.schedule import Maintenance
@@ -11,6 +12,7 @@ from planner.ir.time import Grid
 from planner.ir.workload import Workload
 from planner.operators.kept_steps import FIELD_BYTES
 from planner.optimizer.cost.sketches import listed_groups, sketch_items
+from planner.optimizer.serving import Serving
 from planner.sketches import FAMILIES
 from planner.sketches.top_k import HEAP_ENTRY_BYTES
 
@@ -25,6 +27,7 @@ class CostModel:
         self.units = workload.deployment.unit_costs
         self.lookback = workload.deployment.lookback
         self.estimator = Estimator.of(workload.facts)
+        self._serving = Serving(workload) if workload.deployment.engine is Engine.SERVE else None
         self._known_items: dict[tuple[Expr, Size, int | None], float] = {}
 
     def cpu(self, computation: Computation, placement: Placement) -> float:
@@ -40,6 +43,8 @@ class CostModel:
             runs *= self.estimator.shape(computation.result).bindings
         if placement.timing is Timing.INGESTION:
             runs *= self.units.ingestion_weight
+        if self._serving:
+            return runs * self._serving.work(computation, placement, self)
         return runs * computation.operator.work(computation, placement, self)
 
     def memory(self, store: Computation, placement: Placement, retention: int) -> float:

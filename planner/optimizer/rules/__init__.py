@@ -6,7 +6,9 @@ from dataclasses import replace
 from itertools import islice
 
 from planner.errors import InputError, InvariantError
+from planner.ir.deployment import Engine
 from planner.ir.plan import Computation
+from planner.optimizer import serving
 from planner.optimizer.budget import UNLIMITED, Budget
 from planner.optimizer.memo.memo import AS_WRITTEN, Memo, Offer
 from planner.optimizer.rules.avg_from_sum_count import AVG_FROM_SUM_COUNT
@@ -90,7 +92,10 @@ def apply_rules(
     memo: Memo, rules: Sequence[Rule], stage: str, budget: Budget = UNLIMITED
 ) -> tuple[Memo, list[RuleBound]]:
     """The memo with the offers of a stage's rules, and the bounds that they hit."""
-    rules = [rule for rule in rules if rule.engine is memo.workload.deployment.engine]
+    if memo.workload.deployment.engine is Engine.SERVE:
+        rules = [rule for rule in rules if rule.name in serving.RULES]
+    else:
+        rules = [rule for rule in rules if rule.engine is memo.workload.deployment.engine]
     subjects: dict[tuple[str, str], list[str]] = defaultdict(list)
 
     def apply(rule: Rule, seen: Memo) -> Memo:

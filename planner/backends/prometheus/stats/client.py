@@ -69,6 +69,19 @@ class Client:
         with expecting("a list of samples"):
             return _points((data["result"] or [{}])[0])
 
+    async def samples(self, matrix: str, at: int) -> list[tuple[Labels, Points]]:
+        data = await self._query(matrix, at)
+        with expecting("a list of samples"):
+            if any("histograms" in series for series in data["result"] or ()):
+                raise ServerError(f"{matrix:.80} has native histograms, which cannot be read")
+            return [(_labels(series), _points(series)) for series in data["result"] or ()]
+
+    async def is_victoria_metrics(self) -> bool:
+        """It has no scalars."""
+        data = await self._query("1", SECOND)
+        with expecting("a result"):
+            return bool(data["resultType"] == "vector")
+
     async def matrix(self, query: str, start: int, end: int, step: int) -> Matrix:
         times = {"start": start, "end": end, "step": step, "timeout": self.timeout}
         parameters = {name: _seconds(time) for name, time in times.items()}
