@@ -16,7 +16,9 @@ class Capabilities:
 
     def __init__(self, workload: Workload) -> None:
         self._deployment = deployment = workload.deployment
-        self._prometheus = Prometheus(workload) if deployment.engine is Engine.PROMETHEUS else None
+        self._prometheus = (
+            Prometheus.of(workload) if deployment.engine is Engine.PROMETHEUS else None
+        )
         self._serving = Serving(workload) if deployment.engine is Engine.SERVE else None
 
     def problem(self, computation: Computation, placement: Placement) -> PruneReason | None:

@@ -8,8 +8,7 @@ from planner.backends.prometheus.export.choosing import choose
 from planner.backends.prometheus.export.limits import Limits
 from planner.importers.loader import load_with_files
 from planner.ir.deployment import Engine
-from planner.optimizer.prometheus.capabilities import apart
-from planner.optimizer.prometheus.holds import holds
+from planner.optimizer.prometheus.capabilities import Prometheus, apart
 from tests.building import planned
 
 NO_LIMITS = Limits(max_series=10**9, min_saving="0")
@@ -50,7 +49,8 @@ def chosen(*paths, limits=NO_LIMITS, **deployment):
 
 
 def held(*paths, **deployment):
-    return {id_: hold.cause for id_, hold in holds(apart(loaded(*paths, **deployment))).items()}
+    holds = Prometheus(apart(loaded(*paths, **deployment))).holds
+    return {id_: hold.cause for id_, hold in holds.items()}
 
 
 def rewriting(*paths, **deployment):

@@ -15,6 +15,7 @@ from tests.export.exporting import chosen, dashboard, group, held, inlined, rewr
 RATE = "sum by (job) (rate(x[5m]))"
 SLOW = "sum(rate(x[1d]))"
 ZOOMED = "rate(x[$__rate_interval])"
+TIMED = {"source_defaults": {"sample_interval": "15s"}}
 
 
 def facts(write, **source):
@@ -143,15 +144,28 @@ FILTERED = BY_JOB + '{job=~"${job}"}'
     ],
 )
 def test_a_window_that_widens_is_read_as_a_mean_or_not_at_all(write, panel, rewritten):
-    found = rewriting(write("d.json", dashboard(panel)))
+    found = rewriting(write("d.json", dashboard(panel)), write("facts.json", TIMED))
     assert inlined(found) == rewritten
+
+
+@pytest.mark.parametrize("window", ["$__rate_interval", "$__interval"])
+def test_a_window_that_widens_is_left_alone_until_a_file_gives_the_sample_interval(write, window):
+    # At this range the panel's window is over 10m, and a rule's would be 75s: empty on 2m scrapes.
+    panels = (f"sum(rate({metric}[{window}]))" for metric in ("x", "y", "z:rate"))
+    board = write("d.json", dashboard(*panels, "sum(rate(x[10m]))", span="7d"))
+    rules = write("r.json", {"groups": [group(("z:rate", "z"))]})
+    known = write("facts.json", {"sources": {"x": {"series": 9}, "y": {"sample_interval": "2m"}}})
+    causes = held(board, rules, known)
+    assert [id_ for id_ in causes if causes[id_] is Cause.UNKNOWN_INTERVAL] == ["d/1/A"]
+    assert Cause.UNKNOWN_INTERVAL not in held(board, write("facts.json", TIMED)).values()
 
 
 def test_a_second_export_reuses_a_rule_for_a_mean_only_beside_a_tick(write):
     board = write("d.json", dashboard('sum(rate(x{job=~"$job"}[$__rate_interval]))'))
     rules = [("r", "sum by (job) (rate(x[1m]))"), ("tick", "vector(1)")]
-    assert rewriting(board, write("r.json", {"groups": [group(rules[0])]})).reused == []
-    found = rewriting(board, write("r.json", {"groups": [group(*rules)]}))
+    timed = write("facts.json", TIMED)
+    assert rewriting(board, timed, write("r.json", {"groups": [group(rules[0])]})).reused == []
+    found = rewriting(board, timed, write("r.json", {"groups": [group(*rules)]}))
     assert (found.rules, [rule.name for rule in found.reused]) == ([], ["r", "tick"])
 
 
@@ -351,3 +365,12 @@ def test_limits_drop_the_rules_that_are_worth_least(write, limits, kept):
     assert [rule.name.split(":")[1] for rule in choice.rewriting.rules] == kept
     assert len(choice.dropped) == len(sources) - len(kept)
     assert (choice.cost_after == pytest.approx(choice.cost_before)) is (not kept)
+
+
+def test_a_second_export_does_not_record_what_the_first_made_read_an_existing_rule(write):
+    own = group(("job:x:rate", "sum by (job, pod) (rate(x[5m]))"))
+    board = write("d.json", dashboard("sum(job:x:rate)", "sum(sum_over_time(job:x:rate[1d]))"))
+    first = rewriting(board, write("r.json", {"groups": [own]}), facts(write))
+    earlier = group(("global:y:sum", "sum(y)"), name="planner-15s")
+    second = rewriting(board, write("r.json", {"groups": [own, earlier]}), facts(write))
+    assert (sorted(first.texts), sorted(second.texts)) == (["d/1/A", "d/2/A"], ["d/2/A"])

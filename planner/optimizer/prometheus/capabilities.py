@@ -16,6 +16,7 @@ from planner.operators.windows import panel_windows
 from planner.optimizer.prometheus.cadence import longest_interval
 from planner.optimizer.prometheus.existing import existing_rules, ticks
 from planner.optimizer.prometheus.holds import holds, twin_key
+from planner.optimizer.prometheus.readers import Readers
 from planner.optimizer.prometheus.recordings import (
     comes_and_goes,
     needs_tick,
@@ -41,14 +42,24 @@ def apart(workload: Workload) -> Workload:
 class Prometheus:
     """The limits that it puts on the plans of one workload, which has been through `apart`."""
 
+    @staticmethod
+    def of(workload: Workload) -> "Prometheus":
+        """The rules, the stages and an export all ask, so the last one is kept with the facts."""
+        last: Prometheus | None = workload.facts.derived.get(Prometheus)
+        if last is None or last._workload is not workload:
+            last = workload.facts.derived[Prometheus] = Prometheus(workload)
+        return last
+
     def __init__(self, workload: Workload) -> None:
-        self.holds = holds(workload)
+        self._workload, self.readers = workload, Readers(workload)
+        self.holds = holds(workload, self.readers)
         self.existing = existing_rules(workload)
         self.max_interval = max(1, min(MAX_INTERVAL, workload.deployment.lookback * 2 // 5))
-        self._facts, self._ticks = workload.facts, ticks(workload)
-        self._twins: dict[Hashable, list[Query]] = defaultdict(list)
+        self._facts, self.ticks = workload.facts, ticks(workload)
+        self.twins: dict[Hashable, list[Query]] = defaultdict(list)
+        """The queries that have one text in one place."""
         for query in workload.queries:
-            self._twins[twin_key(query)].append(query)
+            self.twins[twin_key(query)].append(query)
         sharing = Counter(query.schedule for query in workload.queries)
         self._queries: dict[Context, Query] = {
             query.schedule: query for query in workload.queries if sharing[query.schedule] == 1
@@ -78,7 +89,7 @@ class Prometheus:
 
     def longest_interval(self, query: Query) -> int:
         """How seldom a rule may run that the query reads. Its twin gets the same text."""
-        twins = self._twins[twin_key(query)]
+        twins = self.twins[twin_key(query)]
         return min(self.max_interval, *(longest_interval(twin, self._facts) for twin in twins))
 
     def _store_problem(self, store: Computation) -> PruneReason | None:
@@ -119,7 +130,7 @@ class Prometheus:
             and recorded_with_default(read.result, query.expr)
         ):
             return PruneReason.TOO_STALE  # With its default it never ends, and so never lingers.
-        if rule and rule.schedule.group not in self._ticks and needs_tick(read):
+        if rule and rule.schedule.group not in self.ticks and needs_tick(read):
             return PruneReason.NOT_ON_ENGINE
         return None
 

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from planner import operators as op
 from planner.analysis.selections import selections_in
 from planner.frontend.promql import is_promql
-from planner.ir.expr import walk
-from planner.ir.time import format_duration
+from planner.ir.expr import Expr, walk
+from planner.ir.time import PanelWindow, format_duration
 from planner.ir.workload import Query, Role, SkippedQuery, Tie, Workload
 from planner.operators.windows import panel_windows
 from planner.optimizer.prometheus.cadence import sparse_window
@@ -26,8 +27,13 @@ class Cause(StrEnum):
     FEEDS_UNREAD = "a variable, an annotation or text that could not be read names what it records"
     COMPARED = "a query compares what it records with the time, or with series that stay fresh"
     READ = "a panel or a rule reads what it records, which would then be two intervals old"
-    EXPORTED = "an earlier export wrote it, and a value would then be two intervals old"
+    EXPORTED = "an earlier export may have written it, and a value would then be two intervals old"
     SPARSE = "a window of it may hold fewer than two samples, so a rule could record nothing"
+    UNKNOWN_INTERVAL = (
+        "its window follows the step, and a rule on it records nothing if scrapes are too far "
+        "apart; run `planner stats`, or give `sample_interval` for the metric or in "
+        "`source_defaults`"
+    )
     FIXED_TIME = "its dashboard shows a fixed stretch of time, when no new rule ran"
     VARIABLE = "it would lose a variable"
     FILTER = "its dashboard has an ad hoc variable, which could name a label that a rule drops"
@@ -45,6 +51,8 @@ GROUP_PREFIX = "planner-"
 """An export's groups are named by this and their interval."""
 _EXPORTED = re.compile(rf"(?<![\w-]){GROUP_PREFIX}(\d+(ms|s|m))+(?![\w-])")
 
+_INTERVALS = frozenset({"sample_interval", "longest_sample_interval"})
+
 _TIES = {
     Tie.FILTER: Cause.FILTER,
     Tie.SERIES_NAME: Cause.SERIES_NAME,
@@ -61,9 +69,9 @@ class Hold:
     detail: str = ""
 
 
-def holds(workload: Workload) -> dict[str, Hold]:
+def holds(workload: Workload, readers: Readers) -> dict[str, Hold]:
     """By query id, for a workload that has been through `apart`."""
-    readers, protected = Readers(workload), not workload.deployment.rewrite_alerts
+    protected = not workload.deployment.rewrite_alerts
     by_others = {
         **dict.fromkeys(readers.feeding_others(), Cause.READ),
         **dict.fromkeys(readers.compared(), Cause.COMPARED),
@@ -105,6 +113,27 @@ def _own_holds(query: Query, workload: Workload) -> Iterator[Hold]:
         length, every = map(format_duration, (window.length, window.sample_interval))
         fix = "; is `dashboards.scrape_interval` as in Grafana?" if window.widens else ""
         yield Hold(Cause.SPARSE, f"{length}, with a sample every {every}{fix}")
+    if untimed := _untimed(query, workload):
+        yield Hold(Cause.UNKNOWN_INTERVAL, ", ".join(untimed))
+
+
+def _untimed(query: Query, workload: Workload) -> list[str]:
+    """The metrics under a window that follows the step, whose sample interval is only assumed.
+
+    A fixed window needs no such fact, since a rule on it is empty only where the query is.
+    """
+    declared: Any = workload.provenance.declared
+    metrics = {
+        read.metric or str(read)
+        for expr in walk(query.expr)
+        if isinstance(expr.operator, op.Range) and isinstance(expr.operator.window, PanelWindow)
+        for read in selections_in(expr)
+    }
+    if not metrics or "sample_interval" in declared.get("source_defaults", {}):
+        return []
+    metrics -= {rule.usage.recording.metric for rule in workload.queries if rule.usage.recording}
+    sources = declared.get("sources", {})
+    return sorted(name for name in metrics if _INTERVALS.isdisjoint(sources.get(name, ())))
 
 
 def in_promql(query: Query) -> bool:
@@ -124,15 +153,25 @@ def twin_key(query: Query | SkippedQuery) -> Hashable:
 
 
 def _exported(workload: Workload) -> Iterator[str]:
-    """The rules of earlier exports, and the queries that read them."""
-    metrics = set()
+    """The rules of earlier exports, and the queries that read them. Such an export may also have
+    made a query read the newest value of one of the user's own rules."""
+    metrics, recorded = set(), set()
     for rule in workload.queries:
-        if rule.usage.recording and _EXPORTED.search(rule.schedule.group):
-            metrics.add(rule.usage.recording.metric)
-            yield rule.id
+        if rule.usage.recording:
+            recorded.add(rule.usage.recording.metric)
+            if _EXPORTED.search(rule.schedule.group):
+                metrics.add(rule.usage.recording.metric)
+                yield rule.id
     for query in workload.queries if metrics else ():
-        if any(selection.metric in metrics for selection in selections_in(query.expr)):
+        newest = selections_in(*filter(_is_newest, walk(query.expr)))
+        if any(selection.metric in metrics for selection in selections_in(query.expr)) or any(
+            selection.metric in recorded for selection in newest
+        ):
             yield query.id
+
+
+def _is_newest(expr: Expr) -> bool:
+    return isinstance(expr.operator, op.Latest) or expr.operator == op.Function("last_over_time")
 
 
 def _aliased(queries: Sequence[Query | SkippedQuery]) -> Iterator[str]:

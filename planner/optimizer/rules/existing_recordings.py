@@ -18,7 +18,7 @@ from planner.optimizer.rules.rule import BoundHit, Rule
 
 
 def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
-    engine = Prometheus(memo.workload)
+    engine = Prometheus.of(memo.workload)
     stores = {
         store: [every]
         for store, rule in engine.existing.items()

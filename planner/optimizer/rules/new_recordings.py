@@ -55,7 +55,7 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
 
 def _wanted(memo: Memo) -> dict[Expr, set[int]]:
     """The results worth recording, and the intervals that their readers could use."""
-    engine, usual = Prometheus(memo.workload), memo.workload.deployment.evaluation_interval
+    engine, usual = Prometheus.of(memo.workload), memo.workload.deployment.evaluation_interval
     places = _where_it_can_pay(memo)
     wanted: dict[Expr, set[int]] = defaultdict(set)
     for query in memo.workload.queries:

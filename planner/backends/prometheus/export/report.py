@@ -9,7 +9,7 @@ from planner.backends.prometheus.export.choosing import Choice
 from planner.backends.prometheus.export.files import Export, in_a_copy
 from planner.ir.time import format_duration
 from planner.ir.workload import Query, Role, SkippedQuery
-from planner.optimizer.prometheus.holds import holds
+from planner.optimizer.prometheus.capabilities import Prometheus
 from planner.report.plain import columns, counted, figure, one_line, printable, some
 
 _UNREADABLE = "it could not be read"
@@ -123,7 +123,7 @@ def _changed(choice: Choice) -> Sequence[Query]:
 
 def _left_alone(choice: Choice) -> Iterator[list[str]]:
     workload = choice.workload
-    held = holds(workload)
+    held = Prometheus.of(workload).holds
     lines = defaultdict(list)
     rarely_seen = False
     for query in workload.queries:

@@ -18,7 +18,8 @@ from planner.ir.selection import EVERY_LABEL, NAME_LABEL, Grouping, Matching, Se
 from planner.ir.time import PanelWindow, Window
 from planner.ir.workload import Query, Workload
 from planner.operators.windows import panel_windows
-from planner.optimizer.prometheus.existing import TICK, datasources, existing_rules, ticks
+from planner.optimizer.prometheus.capabilities import Prometheus
+from planner.optimizer.prometheus.existing import TICK, datasources
 from planner.optimizer.prometheus.readers import unparsed_texts
 from planner.optimizer.prometheus.recordings import comes_and_goes, needs_tick
 
@@ -81,7 +82,8 @@ class _RuleBook:
 
     def __init__(self, plan: Plan) -> None:
         self._workload = workload = plan.workload
-        self._existing, self._existing_ticks = existing_rules(workload), ticks(workload)
+        engine = Prometheus.of(workload)
+        self._existing, self._existing_ticks = engine.existing, engine.ticks
         self._taken = _names_in_use(workload)
         self._ticks: dict[tuple[str, int], Selection] = {}
         self.rules: dict[Selection, Rule] = {}

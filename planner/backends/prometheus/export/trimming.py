@@ -1,7 +1,7 @@
 """Which of a plan's rules and rewrites go into an export."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from math import ceil, fsum
@@ -14,9 +14,8 @@ from planner.ir.schedule import Context
 from planner.ir.workload import Query
 from planner.optimizer.cost.plan_cost import node_costs, plan_cost
 from planner.optimizer.physical.baseline import baseline_plan
-from planner.optimizer.prometheus.existing import datasources, existing_rules
-from planner.optimizer.prometheus.holds import twin_key
-from planner.optimizer.prometheus.readers import Readers
+from planner.optimizer.prometheus.capabilities import Prometheus
+from planner.optimizer.prometheus.existing import datasources
 from planner.optimizer.prometheus.recordings import needs_tick
 
 
@@ -50,10 +49,9 @@ class Trimming:
         self._costs: dict[Context, float] = defaultdict(float)
         for node, cost in zip(plan.nodes, node_costs(plan), strict=True):
             self._costs[node.placement.context] += cost.total
-        twins: dict[Hashable, list[Query]] = defaultdict(list)
-        for query in plan.workload.queries:
-            twins[twin_key(query)].append(query)
-        self._rewrites = [found for found in map(self._rewrite, twins.values()) if found.stores]
+        self._engine = Prometheus.of(plan.workload)
+        rewrites = map(self._rewrite, self._engine.twins.values())
+        self._rewrites = [rewrite for rewrite in rewrites if rewrite.stores]
         estimator = Estimator.of(plan.workload.facts)
         self._series = {
             store: ceil(estimator.shape(node.computation.result).series)
@@ -72,8 +70,7 @@ class Trimming:
 
     def drop_chains(self) -> None:
         """Were a rule both read and rewritten, its readers would be two intervals behind."""
-        workload = self._plan.workload
-        existing, readers = existing_rules(workload), Readers(workload)
+        existing, readers = self._engine.existing, self._engine.readers
         behind: dict[str, list[_Rewrite]] = defaultdict(list)
         for kept in self._rewrites:
             stores = (self._plan.nodes[store].computation.result for store in kept.stores)
