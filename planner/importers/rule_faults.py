@@ -14,7 +14,9 @@ def faults_in(document: Node) -> Iterator[InputError]:
         if (key := (found.holder, group["name"].text(), group["tenant"].text(""))) in seen:
             yield group.error(f"two groups are named `{key[1]}`")
         seen.add(key)
-        for rule in group["rules"].sequence():
+        if not key[1]:
+            yield group.error("a group's `name` is empty")
+        for rule in rule_forms.entries(group["rules"]):
             yield from _of_rule(rule)
 
 
@@ -23,6 +25,13 @@ def _of_rule(rule: Node) -> Iterator[InputError]:
     for key in sorted(scope.other_keys(rule, scope.RULE_KEYS)):
         if fix := hint(key, scope.RULE_KEYS, cutoff=0.8):
             yield rule.error(f"a rule has no key `{key}`{fix}")
+    annotations = rule["annotations"]
+    if not isinstance(annotations.value, dict | None):
+        yield annotations.must_be("a mapping of names to texts")
+        return
+    for annotation in annotations.mapping().values():
+        if not isinstance(annotation.value, str | None):
+            yield annotation.must_be("text (in quotes, if it starts with { or [)")
     alert = rule["alert"].text("")
     for section in ("labels", "annotations") if alert else ():
         if any(text.rfind("{{") > text.rfind("}}") for text in rule[section].texts()):

@@ -35,7 +35,7 @@ def rule_groups(
         notes.warn(document.error("this is one page of the rules; ask for them with no limit"))
     for found in rule_forms.groups_in(document):
         group = found.spec
-        name, rules = group["name"].text(), group["rules"].sequence()
+        name, rules = group["name"].text(), rule_forms.entries(group["rules"])
         _warn_of_typos(group, notes)
         if not rules and rule_forms.holds_rules(group):
             raise group.error(f"the rules of the group `{name}` must be under `rules`")

@@ -1,6 +1,6 @@
 """The forms in which rule groups come, each brought to that of a rule file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from planner.importers import scope
@@ -45,7 +45,7 @@ def recognises(document: Node) -> bool:
     # Other tools have `groups` too: of users, of hosts.
     groups = document["groups"]
     alone = all(key in scope.FILE_KEYS for key in document.value)
-    mappings = all(isinstance(group.value, dict) for group in groups.one_or_more())
+    mappings = all(isinstance(group.value, dict | None) for group in groups.one_or_more())
     return holds_rules(groups) or (alone and mappings and not isinstance(groups.value, dict))
 
 
@@ -79,6 +79,11 @@ def groups_in(document: Node) -> Iterator[Group]:
         yield from _in_file(document)
 
 
+def entries(listed: Node) -> list[Node]:
+    """Prometheus passes over a `-` with nothing after it, as a commented-out rule may leave."""
+    return [entry for entry in listed.sequence() if entry]
+
+
 def _in_file(document: Node) -> Iterator[Group]:
     metadata = document["metadata"]
     resource = "/".join(filter(None, (metadata[key].text("") for key in ("namespace", "name"))))
@@ -86,7 +91,7 @@ def _in_file(document: Node) -> Iterator[Group]:
     if not groups and holds_rules(document):
         raise document.error("the rules must be in a list of groups, under `spec.groups`")
     keys = frozenset(scope.file_keys(document))
-    for group in groups.sequence():
+    for group in entries(groups):
         replied = any("query" in rule and "type" in rule for rule in group["rules"].sequence())
         yield _from_reply(group) if replied else Group(group, resource, keys)
 
@@ -111,24 +116,23 @@ def _is_reply(document: Node) -> bool:
 
 
 def _from_reply(group: Node) -> Group:
-    entries = _settings(group)
+    settings = _settings(group)
     rules = [_rule_from_reply(rule) for rule in group["rules"].sequence()]
-    entries["rules"] = replace(group["rules"], value=rules)
-    return Group(replace(group, value=entries), group["file"].text(""))
+    settings["rules"] = replace(group["rules"], value=rules)
+    return Group(replace(group, value=settings), group["file"].text(""))
 
 
 def _rule_from_reply(rule: Node) -> Node:
-    entries = _settings(rule)
-    entries[_NAME_KEYS[rule["type"].choice(_NAME_KEYS)]] = rule["name"]
+    settings = _settings(rule)
+    settings[_NAME_KEYS[rule["type"].choice(_NAME_KEYS)]] = rule["name"]
     # No server reads a reply back, so there is no place to rewrite the query in.
-    entries["expr"] = replace(rule["query"], span=None)
-    return replace(rule, value={k: v for k, v in entries.items() if k not in ("name", "type")})
+    settings["expr"] = replace(rule["query"], span=None)
+    return replace(rule, value={k: v for k, v in settings.items() if k not in ("name", "type")})
 
 
 def _settings(replied: Node) -> dict[str, Node]:
-    entries: Mapping[str, Node] = replied.mapping()
     return {
         _FILE_SPELLINGS.get(key.lower(), key): node
-        for key, node in entries.items()
+        for key, node in replied.mapping().items()
         if key.lower() not in _STATUS_KEYS
     }

@@ -115,3 +115,24 @@ def test_an_alert_with_an_invalid_wait_is_invalid(load):
     (skipped,) = workload.provenance.skipped
     assert (skipped.reason_code, len(workload.queries)) == ("syntax_error", 2)
     assert "5 minutes" in skipped.reason
+
+
+def test_a_dash_with_nothing_after_it_is_passed_over(load):
+    text = "groups:\n-\n- name: g\n  rules:\n  - # alert: Old\n  - {alert: Down, expr: up == 0}\n"
+    assert [query.id for query in load(text, "r.yml", strict=True).queries] == ["r.yml#g/Down"]
+
+
+@pytest.mark.parametrize(
+    ("name", "annotations", "cause"),
+    [
+        ("g", "{summary: {text: x}}", "`summary` must be text"),
+        ("g", "[summary]", "`annotations` must be a mapping"),
+        ("''", "{}", "`name` is empty"),
+    ],
+)
+def test_what_no_ruler_loads_is_planned_and_marked_invalid(load, name, annotations, cause):
+    rule = f"{{alert: Down, expr: up == 0, annotations: {annotations}}}"
+    workload = load(f"groups: [{{name: {name}, rules: [{rule}]}}]", "r.yml")
+    ((kind, reason),) = ((file.kind, file.reason) for file in workload.provenance.unread)
+    assert (len(workload.queries), kind) == (1, "invalid")
+    assert cause in reason
