@@ -48,7 +48,7 @@ class Contents:
 
     values: float
     distinct: float
-    """How many of those differ. Equal values of different groups do."""
+    """How many of those differ. Equal values of different groups do. For a top-k, how many keys."""
     groups: float = 1.0
 
 

@@ -141,7 +141,7 @@ def heap_family(
         "not which series are reported",
         random=True,
         needs_non_negative=needs_non_negative,
-        items=lambda width, seen: DEPTH * min(seen.values, width),
+        items=lambda width, seen: DEPTH * min(seen.distinct, width),
         item_bytes=12,
         update_cost=lambda units: DEPTH * units.counter_update,
     )

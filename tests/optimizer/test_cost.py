@@ -5,9 +5,14 @@ from math import log2
 
 import pytest
 
+from planner import operators as op
 from planner import plan_cost, select_plan
 from planner.importers import load_workload
+from planner.ir.expr import Expr
 from planner.ir.options import Search
+from planner.ir.plan import Size
+from planner.ir.selection import EVERY_LABEL, ONE_GROUP
+from planner.optimizer.cost.model import CostModel
 from planner.optimizer.cost.plan_cost import node_costs
 from planner.optimizer.physical.baseline import baseline_plan
 from planner.optimizer.pipeline import Planner
@@ -136,3 +141,11 @@ def test_a_large_cost_of_writing_hides_no_saving_from_the_search(tmp_path, searc
     _rules(tmp_path, *rules)
     plan = Planner(search=search).plan(load_workload([tmp_path])).plan
     assert plan_cost(plan) == pytest.approx(without + 2 * 1000 * (4096 * BYTE + READ / 60))
+
+
+def test_a_top_k_sketch_holds_seven_counters_for_each_key_however_many_samples_it_has():
+    loaded = workload("sum_over_time(x[5m])")
+    (samples,) = loaded.queries[0].expr.inputs
+    state = Expr(op.SummaryAgg(op.Sketch("count_min_heap", EVERY_LABEL), ONE_GROUP), (samples,))
+    merging = CostModel(loaded).merge(state, Size("count_min_heap", 10**6, 6))
+    assert merging == pytest.approx(VALUE + 7 * 1000 * ITEM)

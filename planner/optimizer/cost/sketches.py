@@ -9,7 +9,7 @@ from planner import operators as op
 from planner.cardinality import Estimator
 from planner.ir.expr import Expr
 from planner.ir.plan import Size
-from planner.ir.selection import Grouping
+from planner.ir.selection import EVERY_LABEL, Grouping
 from planner.ir.shape import Shape
 from planner.sketches import FAMILIES
 from planner.sketches.family import Contents
@@ -24,8 +24,9 @@ def sketch_items(
     if listed := listed_groups(estimator, state, width):
         assert state.operator.grouping is not None
         groups = max(1.0, listed / seen.grouped(state.operator.grouping).series)
-    distinct = max(1.0, min(values, groups * _different_values(state, seen)))
-    return FAMILIES[size.family].items(size.parameter, Contents(values, distinct, groups))
+    family = FAMILIES[size.family]
+    different = _keys(state, seen) if family.has_heap else groups * _different_values(state, seen)
+    return family.items(size.parameter, Contents(values, max(1.0, min(values, different)), groups))
 
 
 def listed_groups(estimator: Estimator, state: Expr, width: int | None) -> float:
@@ -44,6 +45,14 @@ def listed_groups(estimator: Estimator, state: Expr, width: int | None) -> float
 def _seen(estimator: Estimator, state: Expr, width: int | None) -> Shape:
     (values,) = state.inputs
     return estimator.shape(values) if width is None else estimator.window(values, width)
+
+
+def _keys(state: Expr, seen: Shape) -> float:
+    """Of one top-k sketch. All the values of a key go to the same counters."""
+    assert isinstance(state.operator, op.SummaryAgg | op.Panes)
+    assert isinstance(state.operator.summary, op.Sketch)
+    key, by = state.operator.summary.key or EVERY_LABEL, state.operator.grouping or EVERY_LABEL
+    return seen.grouped(key).series / seen.grouped(by).series
 
 
 def _different_values(state: Expr, seen: Shape) -> float:
