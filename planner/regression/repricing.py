@@ -21,10 +21,10 @@ from planner.ir.workload import Query, Usage, Workload
 from planner.optimizer.cost.plan_cost import plan_cost
 from planner.optimizer.physical.baseline import baseline_plan
 from planner.regression.difference import same
-from planner.regression.entries import Entry
+from planner.regression.entries import Entry, entries_of
 from planner.regression.pairing import Pair
 from planner.regression.problems import Problem, ProblemKind
-from planner.regression.snapshot import StoredSummary, sources_of
+from planner.regression.snapshot import StoredSummary, is_upgrade, sources_of
 
 
 @dataclass(slots=True)
@@ -121,7 +121,28 @@ class Repriced:
 def reprice(
     pairs: Sequence[Pair], before: Sequence[Entry], after: Sequence[Entry], *, upgraded: bool
 ) -> Repriced:
-    """`before` and `after` are all of one case's queries, and `pairs` those that differ."""
+    """`before` and `after` are all of one case's queries, and `pairs` those that differ.
+
+    A query that came from another case is priced by the facts and the release of that one.
+    """
+    own, staying = set(before), list[Pair]()
+    arrivals: dict[str, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        arrived = pair.old is not None and pair.new is not None and pair.old not in own
+        (arrivals[pair.old.case] if pair.old and arrived else staying).append(pair)
+    parts = [_reprice(staying, before, after, upgraded=upgraded)]
+    for case, came in arrivals.items():
+        moved = {pair.old.id: pair.old for pair in came if pair.old}
+        summary = next(iter(moved.values())).summary
+        former = [moved.get(entry.id, entry) for entry in entries_of(case, summary)]
+        parts.append(_reprice(came, former, after, upgraded=is_upgrade(summary, after[0].summary)))
+    costs = {entry: cost for part in parts for entry, cost in part.before.items()}
+    return Repriced(costs, [problem for part in parts for problem in part.problems])
+
+
+def _reprice(
+    pairs: Sequence[Pair], before: Sequence[Entry], after: Sequence[Entry], *, upgraded: bool
+) -> Repriced:
     old, new = Side(before), Side(after)
     both = [(p.old, p.new) for p in pairs if p.old and p.new and p.old.cost and p.new.cost]
     unwritten = {name for name in old.recorded - new.recorded if not new.counted(name)}
