@@ -2,10 +2,16 @@
 
 from fuzz.relations.added_query import ADDED_QUERY
 from fuzz.relations.any_plan import ANY_PLAN
+from fuzz.relations.bounds_attained import BOUNDS_ATTAINED
+from fuzz.relations.damage_is_named import DAMAGE_IS_NAMED, PROMTOOL_AGREES
 from fuzz.relations.data_reads_back import DATA_READS_BACK
 from fuzz.relations.disjoint_copy import DISJOINT_COPY
+from fuzz.relations.documents_agree import DOCUMENTS_AGREE
 from fuzz.relations.engine_agrees import ENGINES_AGREE
 from fuzz.relations.exhaustive_agrees import EXHAUSTIVE_AGREES
+from fuzz.relations.export_agrees import EXPORT_AGREES
+from fuzz.relations.files_load import FILES_LOAD
+from fuzz.relations.gate_judges import GATE_JUDGES
 from fuzz.relations.joint_vs_separate import JOINT_VS_SEPARATE
 from fuzz.relations.lower_bound import LOWER_BOUND
 from fuzz.relations.no_raw_data import NO_RAW_DATA
@@ -26,8 +32,10 @@ from fuzz.relations.saved_alike import SAVED_ALIKE
 from fuzz.relations.series_counted import SERIES_COUNTED
 from fuzz.relations.served import SERVED
 from fuzz.relations.shapes_observed import SHAPES_OBSERVED
+from fuzz.relations.sketches_hold import SKETCHES_HOLD
 from fuzz.relations.sketches_offered import SKETCHES_OFFERED
 from fuzz.relations.spelled_alike import SPELLED_ALIKE
+from fuzz.relations.stats_and_verify import STATS_AND_VERIFY
 from fuzz.relations.surer_costs_error import SURER_COSTS_ERROR
 from fuzz.relations.tighter_accuracy import TIGHTER_ACCURACY
 from fuzz.relations.trial import Trial
@@ -35,6 +43,7 @@ from fuzz.relations.unpruned_agrees import UNPRUNED_AGREES
 from fuzz.relations.victoriametrics_agrees import VICTORIAMETRICS_AGREES
 from fuzz.relations.witnessed import witnessed
 from fuzz.relations.work_counted import WORK_COUNTED
+from fuzz.relations.work_measured import WORK_MEASURED
 from fuzz.relations.wrong_answers_refused import WRONG_ANSWERS_REFUSED
 from fuzz.witnesses import WITNESSES
 from planner.registry import Group, Registry
@@ -76,5 +85,15 @@ _BUILT_IN = (
     SHAPES_OBSERVED,
     WORK_COUNTED,
     SERVED,
+    FILES_LOAD,
+    DAMAGE_IS_NAMED,
+    PROMTOOL_AGREES,
+    EXPORT_AGREES,
+    STATS_AND_VERIFY,
+    GATE_JUDGES,
+    DOCUMENTS_AGREE,
+    WORK_MEASURED,
+    BOUNDS_ATTAINED,
+    SKETCHES_HOLD,
 )
 RELATIONS = Registry("relation", Group.RELATIONS, Relation, lambda: _BUILT_IN)

@@ -3,7 +3,16 @@
 from fuzz.case import Language
 from fuzz.promql.vocabulary import names
 from fuzz.strategies import cases
+from fuzz.strategies.estimates import ESTIMATES, FULL_SKETCHES
+from fuzz.strategies.files import (
+    DAMAGED_FILES,
+    EXPORTS,
+    PULL_REQUESTS,
+    REPOSITORIES,
+    VERIFIED_EXPORTS,
+)
 from fuzz.strategies.generator import Audience, Generator
+from fuzz.strategies.measured import MEASURED_WORK
 from fuzz.strategies.promql import cases_on_prometheus, metricsql_cases, promql_near_misses
 from fuzz.strategies.requests import REQUESTS
 from fuzz.strategies.sql import SQL_CONSTRUCTS, SQL_NEAR_MISSES
@@ -52,5 +61,7 @@ _BUILT_IN = (
         ),
         paths=("planner/optimizer/prometheus",),
     ),
+    *(REPOSITORIES, DAMAGED_FILES, EXPORTS, VERIFIED_EXPORTS, PULL_REQUESTS),
+    *(MEASURED_WORK, ESTIMATES, FULL_SKETCHES),
 )
 GENERATORS = {generator.name: generator for generator in _BUILT_IN}

@@ -19,7 +19,8 @@ SQL_PAIR = sql_case(
     "SELECT job, count(*) FROM {t} WHERE {w} GROUP BY job",
     "SELECT max(v) FROM {t} WHERE {w} AND job = 'a' AND zone <> 'b'",
 )
-OTHERS = sorted(RELATIONS.keys() - {witness.name for witness in WITNESSES})
+PLAIN = {name for name, relation in RELATIONS.items() if not relation.generators}
+OTHERS = sorted(PLAIN - {witness.name for witness in WITNESSES})
 
 
 ESTIMATE = case("quantile_over_time(0.9, x[5m])", accuracy={"max_error": 0.1})

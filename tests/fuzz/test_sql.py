@@ -135,7 +135,8 @@ def test_a_statistic_that_has_lost_its_state_is_shown(monkeypatch):
 
 def test_each_relation_that_applies_is_often_conclusive():
     """Small cases are quick. Each relation is dropped once it has held twice."""
-    strategy, wanted = cases(language=Language.SQL), Counter(dict.fromkeys(RELATIONS, 2))
+    plain = (name for name, relation in RELATIONS.items() if not relation.generators)
+    strategy, wanted = cases(language=Language.SQL), Counter(dict.fromkeys(plain, 2))
     wanted -= Counter(dict.fromkeys([*NOT_FOR_SQL, "reference-agrees", "shapes-observed"], 2))
     for number in range(100):
         trial = Trial(draw(strategy, 1, number))

@@ -1,0 +1,107 @@
+"""Generators of cases that are files, and not one workload."""
+
+from dataclasses import asdict
+
+from hypothesis import strategies as st
+
+from fuzz.case import Case, Language
+from fuzz.files.damage import EVERY_KEY, damaged
+from fuzz.files.dice import Dice
+from fuzz.files.pull_requests import edits, state
+from fuzz.files.repositories import WORKLOAD, repository
+from fuzz.files.saving import saved
+from fuzz.strategies.data import CHOICES
+from fuzz.strategies.generator import Generator
+
+_DAMAGED, _EDITS = 16, 4
+
+
+@st.composite
+def _repositories(draw: st.DrawFn, *, exported: bool) -> Case:
+    drawn = repository(Dice(draw), exported=exported)
+    return Case({"queries": []}, draw(CHOICES), extra=drawn.to_json())
+
+
+@st.composite
+def _damaged_files(draw: st.DrawFn) -> Case:
+    """Each is damaged in one way. The plain rule files have only what Prometheus 2 knows."""
+    dice = Dice(draw)
+    drawn = repository(dice, exported=False)
+    ours = {query.file for query in drawn.queries} - {WORKLOAD}
+    texts = [
+        (name.rpartition("/")[2], text)
+        for name, text in drawn.files.items()
+        if name in ours or name.endswith(".log")
+    ]
+    texts += [(WORKLOAD, EVERY_KEY)] * 2
+    chosen = (dice.among(texts) for _ in range(_DAMAGED))
+    rules = [
+        {"record": query.record, "expr": query.text, "labels": query.labels}
+        if query.record
+        else {
+            "alert": "High",
+            "expr": query.text,
+            "for": "5m",
+            "annotations": {"a": "{{ $value }}"},
+        }
+        for query in drawn.queries
+        if query.role != "panel" and not query.skipped
+    ]
+    groups = [
+        {"name": "a", "interval": "30s", "rules": rules[:2]},
+        {"name": "b", "rules": rules[2:3]},
+    ]
+    plain = saved(dice, "rules.yml", [{"groups": groups}])
+    extra = {
+        "damaged": [[name, damaged(dice, name, text)] for name, text in chosen],
+        "plain_rules": [plain, *(damaged(dice, "rules.yml", plain) for _ in range(_DAMAGED))],
+    }
+    return Case({"queries": []}, extra=extra)
+
+
+@st.composite
+def _pull_requests(draw: st.DrawFn, turn: int) -> Case:
+    """The edits take turns."""
+    before = state(Dice(draw))
+    listed = edits(before)
+    chosen = [
+        {**asdict(edit), "after": None, "says": list(edit.says), "files": edit.after.files()}
+        for edit in (
+            listed[(turn + number * len(listed) // _EDITS) % len(listed)]
+            for number in range(_EDITS)
+        )
+    ]
+    return Case({"queries": []}, draw(CHOICES), extra={"before": before.files(), "edits": chosen})
+
+
+PULL_REQUESTS = Generator(
+    "pull-requests",
+    lambda aim: _pull_requests(aim.turn),
+    Language.PROMQL,
+    share=0.25,
+    paths=("planner/regression",),
+)
+VERIFIED_EXPORTS = Generator(
+    "verified-exports",
+    lambda _: _repositories(exported=True),
+    Language.PROMQL,
+    share=0.1,
+    paths=("planner/backends/prometheus",),
+)
+DAMAGED_FILES = Generator(
+    "damaged-files", lambda _: _damaged_files(), Language.PROMQL, 0.5, paths=("planner/importers",)
+)
+REPOSITORIES = Generator(
+    "repositories",
+    lambda _: _repositories(exported=False),
+    Language.PROMQL,
+    paths=("planner/importers",),
+)
+EXPORTS = Generator(
+    "exports",
+    lambda _: _repositories(exported=True),
+    Language.PROMQL,
+    share=0.5,
+    topics=lambda: ("new_recordings", "existing_recordings"),
+    paths=("planner/backends/prometheus", "planner/optimizer/prometheus"),
+)
