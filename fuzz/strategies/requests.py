@@ -1,5 +1,6 @@
 """Cases for `planner serve`: queries, series that come and go, and requests at irregular times."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -52,6 +53,12 @@ def _window(pick: Pick) -> str:
     return f"{function}({metric}{pick(_MATCHERS)}[{pick(_LENGTHS)}]{pick(_OFFSETS)})"
 
 
+def _windows(pick: Pick) -> tuple[str, str]:
+    """The second is often the first with no matchers, as in a ratio of errors."""
+    first = _window(pick)
+    return first, pick((re.sub("{.*}", "", first), _window(pick)))
+
+
 def _series(pick: Pick, interval: int, jitter: int) -> dict[str, Any]:
     """An event is its kind, the minute at which it begins, and how many minutes it lasts."""
     minutes = range(0, 180, 3)
@@ -86,7 +93,7 @@ def _request(pick: Pick, clients: Sequence[tuple[str, int]]) -> dict[str, Any]:
 @st.composite
 def served_cases(draw: st.DrawFn, server: str) -> Case:
     pick = picking(draw)
-    texts = [pick(_AROUND).format(_window(pick), _window(pick)) for _ in range(2)] + [pick(_WHOLE)]
+    texts = [pick(_AROUND).format(*_windows(pick)) for _ in range(2)] + [pick(_WHOLE)]
     for text in draw(queries(1)):
         if all(selection.metric for selection in selections_in(lower(text))):
             texts.append(text)

@@ -1,5 +1,6 @@
 """`planner serve`: a proxy in front of a live Prometheus."""
 
+import gc
 import os
 import re
 import sys
@@ -49,7 +50,7 @@ def serve(
     expiry: Annotated[
         str,
         typer.Option(metavar="DURATION", help="A backfill or a deletion is seen within this time."),
-    ] = "30m",
+    ] = "1h",
     max_memory: Annotated[
         str,
         typer.Option(metavar="SIZE", help="For the whole process. Past it, queries are forwarded."),
@@ -105,6 +106,7 @@ def serve(
             f"warning: the program takes {peak_memory() // 10**6}MB by itself, so the "
             f"{max_memory} of --max-memory holds only for its data"
         )
+    gc.freeze()
     settings = Settings(late, expires, room // 2, check_share, shared)
     asyncio.run(_serve(routes, access, settings, room // 2 // _WHILE_PARSED, host, port))
 

@@ -4,8 +4,13 @@ The plan's long windows are merged here, and the upstream evaluates each part th
 lies above them is computed by the runtime's kernels, if those are known to agree with the upstream.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -35,7 +40,7 @@ from planner.frontend.promql.printing import promql
 from planner.functions.definition import BinaryKind
 from planner.functions.histograms import LE_BUCKETS
 from planner.ir.expr import Expr, ValueType, postorder, walk
-from planner.ir.selection import NAME_LABEL
+from planner.ir.selection import NAME_LABEL, Matcher, Selection
 from planner.ir.time import SECOND, Window
 from planner.runtime import accumulators
 from planner.runtime.apply import apply
@@ -43,7 +48,8 @@ from planner.runtime.errors import EvaluationError
 from planner.runtime.frame import Frame
 from planner.runtime.kernels.finalize import Span, finalize
 from planner.runtime.kernels.relabel import drop_name
-from planner.runtime.labels import format_value, label_set, value_of
+from planner.runtime.labels import Labels, format_value, label_set, passes, value_of
+from planner.runtime.series_index import filtered
 from planner.runtime.values import Scalar, States, Value, Vector
 
 _RATES = frozenset({"rate", "increase", "delta"})
@@ -58,6 +64,8 @@ _FUNCTIONS = _ROUNDINGS | {
 }
 _OF_PROMETHEUS = frozenset({"clamp", "label_join", "label_replace", "exp", "ln", "log2", "log10"})
 _OF_VICTORIA = frozenset({LE_BUCKETS, "histogram_share"})
+_PLAIN = re.compile(r"[\w .|()*+/:-]+", re.ASCII)
+"""A matcher's value that means the same to every server's regular expressions as to ours."""
 _NUDGE = 1e-11
 """More than rounding can put between our value and the upstream's."""
 
@@ -84,37 +92,57 @@ def as_asked_at(visit: Visit, time: int) -> dict[str, str]:
     return {**visit.request.own, "time": write_time(time), **exactly}
 
 
-def parts_of(match: Match, dialect: Dialect) -> tuple[list[Expr], set[Expr]]:
-    """What to evaluate, inputs first, and which of that is computed from its inputs."""
-    paned = {expr for expr in match.widths if _has_panes(expr, dialect)}
-    above: set[Expr] = set()
+class Way(Enum):
+    PANES = auto()
+    FILTER = auto()  # some of the series of another window, as the errors are of all requests
+    UPSTREAM = auto()
+    KERNEL = auto()
+
+
+class Part(NamedTuple):
+    expr: Expr
+    way: Way
+    inputs: tuple[Expr, ...] = ()
+
+
+@lru_cache(maxsize=256)
+def parts_of(match: Match, dialect: Dialect) -> list[Part]:
+    """What to evaluate, and how, with inputs first."""
+    paned = [expr for expr in match.widths if _has_panes(expr, dialect)]
+    parts = {expr: Part(expr, Way.PANES) for expr in paned}
+    for narrow, wide in permutations(paned, 2):
+        if _further_matchers(narrow, wide):
+            parts[narrow] = Part(narrow, Way.FILTER, (wide,))
     for expr in walk(match.expr):
-        if any(operand in paned or operand in above for operand in expr.inputs):
-            above.add(expr)
+        if any(operand in parts for operand in expr.inputs):
+            parts[expr] = Part(expr, Way.KERNEL, expr.inputs)
         if expr.operator == op.Steps(UNSTATED_STEP):
             raise DeclinedError(Reason.UNMATCHED)
-    parts = list(postorder([match.expr], lambda expr: expr.inputs if expr in above else ()))
+    order = postorder([match.expr], lambda expr: parts[expr].inputs if expr in parts else ())
+    ordered = [parts.get(expr) or Part(expr, Way.UPSTREAM) for expr in order]
     types = [ValueType.VECTOR] if dialect.victoria else [ValueType.VECTOR, ValueType.SCALAR]
-    if not (
-        paned
-        and all(expr.type in types for expr in parts)
-        and all(_agrees(expr, dialect) for expr in above)
+    if not paned or not all(
+        expr.type in types and (way is not Way.KERNEL or _agrees(expr, dialect))
+        for expr, way, _ in ordered
     ):
         raise DeclinedError(Reason.UNMATCHED)
-    return parts, above
+    return ordered
 
 
 async def answer_instant(visit: Visit, match: Match, stamp: int, time: int) -> bytes:
     dialect, frame = visit.dialect, Frame(np.array([time]), time, time)
-    parts, above = parts_of(match, dialect)
     values: dict[Expr, Value] = {}
-    for expr in parts:
-        if expr in above:
-            value = _computed(expr, [values[operand] for operand in expr.inputs], frame, dialect)
-        elif expr in match.widths and _has_panes(expr, dialect):
-            value = await _from_panes(visit, expr, match.widths[expr], frame)
-        else:
-            value = await _from_upstream(visit, expr, frame)
+    value: Value
+    for expr, way, inputs in parts_of(match, dialect):
+        match way:
+            case Way.PANES:
+                value = await _from_panes(visit, expr, match.widths[expr], frame)
+            case Way.FILTER:
+                value = _filtered(values[inputs[0]], _further_matchers(expr, *inputs))
+            case Way.UPSTREAM:
+                value = await _from_upstream(visit, expr, frame)
+            case Way.KERNEL:
+                value = _computed(expr, [values[operand] for operand in inputs], frame, dialect)
         if dialect.victoria and isinstance(value, Vector):
             value = without_nan(value)
         values[expr] = value
@@ -122,6 +150,30 @@ async def answer_instant(visit: Visit, match: Match, stamp: int, time: int) -> b
     result = values[match.expr]
     assert isinstance(result, Vector)
     return _body(result, stamp, dialect, ordered=keeps_order(match.expr))
+
+
+def _further_matchers(narrow: Expr, wide: Expr) -> tuple[Matcher, ...]:
+    """If those are all that one function of a window has beyond another."""
+    ours, theirs = _selection(narrow), _selection(wide)
+    further = tuple(test for test in ours.matchers if test not in theirs.matchers)
+    alike = (
+        (narrow.operator, window_of(narrow)) == (wide.operator, window_of(wide))
+        and ours == replace(theirs, matchers=theirs.matchers + further)
+        and all(_PLAIN.fullmatch(test.value) and test.label[:2] != "__" for test in further)
+    )
+    return further if alike else ()
+
+
+def _filtered(whole: Value, tests: tuple[Matcher, ...]) -> Vector:
+    assert isinstance(whole, Vector)
+    labels, chosen = filtered(whole.labels, _passes, tests)
+    return Vector(whole.times, labels, whole.values[chosen], whole.present[chosen])
+
+
+def _passes(labels: Labels, tests: tuple[Matcher, ...]) -> bool:
+    if any("\n" in value_of(labels, test.label) for test in tests):
+        raise DeclinedError(Reason.UNMATCHED)  # Versions differ over whether a dot matches it.
+    return passes(labels, tests)
 
 
 def _has_panes(expr: Expr, dialect: Dialect) -> bool:
@@ -153,12 +205,11 @@ def _agrees(expr: Expr, dialect: Dialect) -> bool:
 
 
 async def _from_panes(visit: Visit, expr: Expr, width: int, frame: Frame) -> Vector:
-    function, window, scan = expr.operator, window_of(expr), expr.inputs[0].inputs[0].operator
+    function, window = expr.operator, window_of(expr)
     assert isinstance(function, op.Function)
-    assert isinstance(scan, op.Scan)
     assert window is not None
     assert function.accumulator is not None
-    dialect, stream = visit.dialect, Stream(visit, scan.selection)
+    dialect, stream = visit.dialect, Stream(visit, _selection(expr))
     until = frame.end - window.offset
     if until - window.length <= 2 * max(width, LEAD):
         raise DeclinedError(Reason.PARAMETERS)  # Not every server takes a time before 1970.
@@ -184,6 +235,12 @@ async def _from_panes(visit: Visit, expr: Expr, width: int, frame: Frame) -> Vec
             raise DeclinedError(Reason.UNMATCHED)
         return replace(vector, labels=states.labels)
     return vector
+
+
+def _selection(expr: Expr) -> Selection:
+    scan = expr.inputs[0].inputs[0].operator
+    assert isinstance(scan, op.Scan)
+    return scan.selection
 
 
 def _extrapolated_as_in_2_42(name: str, states: States, window: Window, until: int) -> Vector:

@@ -8,6 +8,7 @@ upstream counts and adds up each pane again, and only one that has changed is fe
 from collections.abc import AsyncIterator, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+from weakref import ref
 
 import numpy as np
 
@@ -44,6 +45,13 @@ class _Inside(NamedTuple):
     fetched: int
 
 
+class _End(NamedTuple):
+    edges: tuple[int, int]
+    samples: "ref[Ints]"
+    """The times of the samples that it was built from. Any change to those makes a new array."""
+    states: States
+
+
 @dataclass(slots=True)
 class _Held:
     panes: dict[int, _Pane] = field(default_factory=dict)
@@ -72,18 +80,28 @@ class Chain:
         """The state of (after, until], for a window that ends `offset` before its evaluation."""
         width, newest = self.width, min(until, self._visit.settled)
         first, last = after + -after % width, newest - newest % width
-        if first >= last:
+        if newest <= after:
             raise DeclinedError(Reason.NO_SAVING)
         # The newest samples come first, since a pane that has just settled is among them.
-        new = await self.stream.samples(last, until, width, (width, offset))
-        inside = await self._inside(first, last, (until - after, offset))
-        old = await self.stream.samples(after, first, width, (width, offset, until - after))
-        ends = (
-            folded(self.accumulator, old, after, first),
-            folded(self.accumulator, new, last, until),
-        )
-        states = merged([ends[0], inside, ends[1]], until + offset)
+        parts = [await self._new_end(max(after, last), until, offset)]
+        if first < last:
+            parts.insert(0, await self._inside(first, last, (until - after, offset)))
+        if after < first <= last:
+            old = await self.stream.samples(after, first, width, (width, offset, until - after))
+            parts.insert(0, folded(self.accumulator, old, after, first))
+        states = merged(parts, until + offset)
         return states and replace(states, labels=self.stream.indexed(states.labels))
+
+    async def _new_end(self, after: int, until: int, offset: int) -> States | None:
+        """The rules of a group come at one time, and all their windows end in the same samples."""
+        visit, key = self._visit, (self._key, "new end", offset)
+        samples = await self.stream.samples(after, until, self.width, (self.width, offset))
+        last: _End | None = visit.cache.get(key)
+        if not (last and last.edges == (after, until) and last.samples() is samples.times):
+            states = folded(self.accumulator, samples, after, until)
+            last = _End((after, until), ref(samples.times), states)
+            visit.cache.put(key, last, states.nbytes)
+        return last.states
 
     async def _inside(self, first: int, last: int, reader: Hashable) -> States | None:
         visit, key = self._visit, (self._key, reader)

@@ -29,7 +29,7 @@ from planner.backends.serve.times import read_time
 from planner.backends.serve.upstream import Reply, Upstream
 from planner.backends.serve.visit import Visit
 from planner.ir.expr import Expr
-from planner.ir.time import MINUTE, SECOND
+from planner.ir.time import HOUR, MINUTE, SECOND
 
 log = logging.getLogger("planner.serve")
 NO_REPLY = (aiohttp.ClientError, TimeoutError)
@@ -42,7 +42,7 @@ def wall_clock() -> int:
 @dataclass(frozen=True, slots=True)
 class Settings:
     lateness: int = 5 * MINUTE
-    expiry: int = 30 * MINUTE
+    expiry: int = HOUR
     state_bytes: int = 400 * 10**6
     check_share: float = 0.01
     shared_headers: frozenset[str] = frozenset()

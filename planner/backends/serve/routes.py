@@ -40,7 +40,7 @@ class Route:
     """For an instant query: the functions of a range that are merged from panes, of this width."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Match:
     route: Route
     expr: Expr

@@ -239,8 +239,8 @@ def _between(series: Series, first: int, last: int) -> Series:
     )
     chosen = {}
     for key, points in series.items():
-        lo = points.rfind(opening) if first == last else points.find(opening)
         hi = points.rfind(closing)
+        lo = hi if first == last else points.find(opening)
         lo = _seek(points, first) if lo < 0 else lo
         hi = _seek(points, last + 1) if hi < 0 else points.index(b"]", hi) + 2
         if lo < hi:
@@ -251,8 +251,9 @@ def _between(series: Series, first: int, last: int) -> Series:
 def _seek(points: bytes, time: int) -> int:
     """Where the first point at or after the time begins."""
     lo, hi = 0, len(points)
+    guesses = [hi - 1, 0]  # Mostly it is before them all, or after.
     while lo < hi:
-        at = points.rindex(b"[", 0, (lo + hi) // 2 + 1)
+        at = points.rindex(b"[", 0, (guesses.pop() if guesses else (lo + hi) // 2) + 1)
         if round(float(points[at + 1 : points.index(b",", at)]) * SECOND) < time:
             lo = points.index(b"]", at) + 2
         else:

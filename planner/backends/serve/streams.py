@@ -29,6 +29,8 @@ _REPLY_BYTES = 2 << 20
 """What a fetch aims at. Nothing else is served while a reply is parsed."""
 _GROWTH = 8
 _INDEXES = 6
+_FRACTION = 2**20
+"""It puts a second number behind the point of a count, with no rounding."""
 _LABEL_BYTES = 250
 """A label's two strings, less their text, and its place in each label set made from the series."""
 
@@ -179,7 +181,7 @@ class Stream:
         """Samples that are not settled are used again only if the upstream has no others now."""
         visit, key = self.visit, self.key("recent")
         if (seen := visit.current.get(key)) and seen[0] <= after and until <= seen[1]:
-            return seen[2]  # type: ignore[no-any-return]
+            return seen[2]
         async with visit.cache.lock(key):
             old = self._unexpired(visit.cache.get(key))
             if old is None or not old.after <= after <= old.settled:
@@ -210,13 +212,14 @@ class Stream:
         """Samples only arrive, so as many as before are the same ones. But VictoriaMetrics may
         put a later sample in the place of another, so there their times are added up too."""
         length = max(2, until - recent.settled)
-        window, ours = self.range_text(length), recent.samples.between(until - length, until)
-        query, expected = f"sum(count_over_time({window}))", float(len(ours.times))
+        window, times = self.range_text(length), recent.samples.times
+        query = f"sum(count_over_time({window}))"
+        expected = float(np.count_nonzero((times > until - length) & (times <= until)))
         if self.visit.dialect.victoria:
-            newest = ours.times[ours.offsets[1:] - 1]
-            lags = f"(lag({window}) and count_over_time({window}))"
-            query = f"sum(count_over_time({window})) + sum(round({lags} * {SECOND})) / 1048576"
-            expected += float((until - newest).sum()) / 1048576
+            ours = recent.samples.between(until - length, until)
+            lags = f"round((lag({window}) and count_over_time({window})) * {SECOND})"
+            query += f" + sum({lags}) / {_FRACTION}"
+            expected += float((until - ours.times[ours.offsets[1:] - 1]).sum()) / _FRACTION
         rows = await self.visit.instant(query, until)
         return expected == (float(rows[0]["value"][1]) if rows else 0)
 

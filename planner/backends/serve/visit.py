@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from planner.backends.serve.cache import Cache
 from planner.backends.serve.dialect import Dialect
@@ -12,6 +11,7 @@ from planner.backends.serve.requests import INSTANT, RANGE, Request
 from planner.backends.serve.times import write_time
 from planner.backends.serve.upstream import Reply, Upstream
 from planner.ir.time import format_duration
+from planner.runtime.samples import Samples
 
 _NO_DATA = "86400"
 """A time at which a query costs nothing."""
@@ -32,8 +32,8 @@ class Visit:
     """What was fetched at or before this time is not to be used."""
     last: Reply | None = None
     """The upstream's latest reply."""
-    current: dict[Hashable, Any] = field(default_factory=dict)
-    """The fresh samples that this request has already fetched or confirmed."""
+    current: dict[Hashable, tuple[int, int, Samples]] = field(default_factory=dict)
+    """The fresh samples that this request has already fetched or confirmed, after their ends."""
 
     def key(self, *parts: Hashable) -> Hashable:
         """The only way to name kept data, so that no scope can name another's."""

@@ -1,7 +1,7 @@
 """The CPU of proxy and upstream together, against the upstream's alone.
 
 The proxy's clock is set to each request's time, so the newest five minutes are never settled, and
-a run of 30 minutes pays for one expiry. Requests go one at a time, so none shares a flight.
+a run of an hour pays for one expiry. Requests go one at a time, so none shares a flight.
 """
 
 import asyncio
@@ -39,7 +39,7 @@ _FORWARDED = 200
 
 
 async def rules(
-    server: str, series: int = 200, days: float = 3.0, minutes: int = 30, file: str = SLOTH
+    server: str, series: int = 200, days: float = 3.0, minutes: int = 60, file: str = SLOTH
 ) -> dict[str, Any]:
     """Every rule of Sloth's example, each minute. `days` of requests are stored, and ten times as
     long of the ratio that the 30-day rule reads."""
@@ -48,18 +48,18 @@ async def rules(
     start = _start()
     times = range(start + 17 * SECOND, start + (minutes + 1) * MINUTE, MINUTE)
     rounds = [[(t, {"query": rule["expr"], "time": t / SECOND}) for rule in listed] for t in times]
-    with TemporaryDirectory() as name, stand.start_server(server, folder := Path(name)) as upstream:
-        (folder / "rules.yml").write_text(text)
-        history, end = round(days * DAY) + HOUR, times[-1] + MINUTE
-        recorded = [{"__name__": r["record"], **r["labels"]} for r in listed if "record" in r]
-        stand.push_regular(upstream, recorded[:1], start - 10 * history, end, MINUTE)
-        stand.push_regular(upstream, recorded[1:], start - HOUR, end, MINUTE)
-        stand.push_regular(upstream, _series(_COUNTER, series), start - history, end, 15 * SECOND)
-        return await _measure(upstream, folder / "rules.yml", rounds)
+    history = round(days * DAY) + HOUR
+    recorded = [{"__name__": r["record"], **r["labels"]} for r in listed if "record" in r]
+    stored = [
+        (recorded[:1], start - 10 * history, MINUTE),
+        (recorded[1:], start - HOUR, MINUTE),
+        (_series(_COUNTER, series), start - history, 15 * SECOND),
+    ]
+    return await _measure(server, stored, "rules.yml", text, rounds)
 
 
 async def dashboard(
-    server: str, series: int = 200, hours: int = 6, viewers: int = 10, minutes: int = 30
+    server: str, series: int = 200, hours: int = 6, viewers: int = 10, minutes: int = 60
 ) -> dict[str, Any]:
     """Four panels, which each viewer refreshes every minute at a moment of their own."""
     start, step = _start(), max(15, hours * 5)
@@ -84,12 +84,9 @@ async def dashboard(
             for number, panel in enumerate(_PANELS, 1)
         ],
     }
-    with TemporaryDirectory() as name, stand.start_server(server, folder := Path(name)) as upstream:
-        (folder / "dashboard.json").write_text(json.dumps(model))
-        stored = _series(_COUNTER, series) + _series("memory_bytes", series)
-        first, last = start - (hours + 1) * HOUR, start + (minutes + 2) * MINUTE
-        stand.push_regular(upstream, stored, first, last, 15 * SECOND)
-        return await _measure(upstream, folder / "dashboard.json", rounds)
+    both = _series(_COUNTER, series) + _series("memory_bytes", series)
+    stored = [(both, start - (hours + 4) * HOUR, 15 * SECOND)]
+    return await _measure(server, stored, "dashboard.json", json.dumps(model), rounds)
 
 
 def _start() -> int:
@@ -110,8 +107,20 @@ def _series(metric: str, count: int) -> list[dict[str, str]]:
     ]
 
 
-async def _measure(upstream: Server, file: Path, rounds: Sequence[Round]) -> dict[str, Any]:
-    """The first round warms up. Alone, the upstream costs the same in each, so it has a fifth."""
+async def _measure(
+    server: str, stored: Sequence[stand.Stored], name: str, text: str, rounds: Sequence[Round]
+) -> dict[str, Any]:
+    end = rounds[-1][-1][0] + MINUTE
+    with (
+        TemporaryDirectory() as folder,
+        stand.loaded(server, Path(folder), stored, end) as upstream,
+    ):
+        (file := Path(folder, name)).write_text(text)
+        return await _rounds(upstream, file, rounds)
+
+
+async def _rounds(upstream: Server, file: Path, rounds: Sequence[Round]) -> dict[str, Any]:
+    """The first round warms up. Alone, the upstream costs the same in each, so it has a tenth."""
     clock = file.with_name("clock")
     stand.set_clock(clock, rounds[0][0][0])
     with stand.start_proxy([file], upstream.url, clock=clock) as proxy:
@@ -138,7 +147,7 @@ async def _measure(upstream: Server, file: Path, rounds: Sequence[Round]) -> dic
                 await asyncio.sleep(0.2)
             warm_up = stand.cpu_seconds(upstream.pid) + stand.cpu_seconds(proxy.process.pid) - began
             served, in_upstream, in_proxy = await run(proxy.url, rounds[1:])
-            direct, alone, _ = await run(upstream.url, rounds[1::5])
+            direct, alone, _ = await run(upstream.url, rounds[1::10])
             own = await stand.counters(client, proxy)
             other = [[(rounds[-1][-1][0], {"query": "vector(7)"})]] * _FORWARDED
             passed, _, forwarding = await run(proxy.url, other)
@@ -146,7 +155,7 @@ async def _measure(upstream: Server, file: Path, rounds: Sequence[Round]) -> dic
             peak = stand.peak_megabytes(proxy.process.pid)
 
     size = len(rounds[0])
-    compared = [reply for n, reply in enumerate(served) if n // size % 5 == 0]
+    compared = [reply for n, reply in enumerate(served) if n // size % 10 == 0]
     return {
         "CPU ratio": round((in_upstream + in_proxy) / alone, 3),
         "CPU ms a round": {

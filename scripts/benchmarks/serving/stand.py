@@ -2,6 +2,7 @@
 
 import math
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -16,10 +17,13 @@ import numpy as np
 import orjson
 
 from planner.checking.servers import Server, prometheus, victoria_metrics
+from planner.ir.time import HOUR
 from planner.runtime.labels import label_set
 from planner.runtime.samples import Samples
 
 SERVERS = ("prometheus", "victoria-metrics", "victoria-metrics-cached")
+Stored = tuple[Sequence[Mapping[str, str]], int, int]
+"""Series, the time at which they begin, and their interval."""
 _ON_A_SET_CLOCK = """
 import mmap, os, sys, time
 clock = mmap.mmap(os.open(sys.argv.pop(1), os.O_RDWR), 8)
@@ -31,9 +35,28 @@ main()
 
 def start_server(name: str, folder: Path, port: int = 0) -> AbstractContextManager[Server]:
     if name == "prometheus":
-        return prometheus(folder, port=port)
+        return prometheus(folder, flags=["--web.enable-admin-api"], port=port)
     flags = ["-search.disableCache=false"] if name.endswith("cached") else []
     return victoria_metrics(folder, flags=flags, port=port)
+
+
+@contextmanager
+def loaded(name: str, folder: Path, stored: Sequence[Stored], end: int) -> Iterator[Server]:
+    """As a server that has run for long: Prometheus has only the last three hours in its head, and
+    reads its blocks several times as fast as it would a head of that length."""
+    split = end - 3 * HOUR
+    with start_server(name, folder) as server:
+        for series, start, interval in stored:
+            push_regular(server, series, start, end, interval, slice(None, split))
+        snapshot = server("admin/tsdb/snapshot")["data"]["name"] if name == "prometheus" else None
+    if snapshot:
+        (folder / "data/snapshots" / snapshot).rename(folder / "blocks")
+        shutil.rmtree(folder / "data")
+        (folder / "blocks").rename(folder / "data")
+    with start_server(name, folder) as server:
+        for series, start, interval in stored:
+            push_regular(server, series, start, end, interval, slice(split, None))
+        yield server
 
 
 @dataclass(frozen=True)
@@ -80,7 +103,12 @@ def peak_megabytes(pid: int) -> int:
 
 
 def push_regular(
-    server: Server, series: Sequence[Mapping[str, str]], start: int, end: int, interval: int
+    server: Server,
+    series: Sequence[Mapping[str, str]],
+    start: int,
+    end: int,
+    interval: int,
+    part: slice = slice(None),
 ) -> None:
     """A name with a colon or `bytes` is a gauge's. Others are counters, with some resets."""
     random = np.random.default_rng(1)
@@ -96,7 +124,9 @@ def push_regular(
         phases = random.integers(0, interval, (len(labels), 1))
         times = (start + phases + np.arange(count) * interval).ravel()
         offsets, stale = np.arange(len(labels) + 1) * count, np.zeros(len(times), dtype=bool)
-        server.push(Samples(labels, offsets, times, np.concatenate(columns), stale))
+        samples = Samples(labels, offsets, times, np.concatenate(columns), stale)
+        if len((chosen := samples.between(part.start or 0, part.stop or end)).times):
+            server.push(chosen)
 
 
 @dataclass(frozen=True)
