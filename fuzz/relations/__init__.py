@@ -12,10 +12,12 @@ from fuzz.relations.exhaustive_agrees import EXHAUSTIVE_AGREES
 from fuzz.relations.export_agrees import EXPORT_AGREES
 from fuzz.relations.files_load import FILES_LOAD
 from fuzz.relations.gate_judges import GATE_JUDGES
+from fuzz.relations.generated_data import GENERATED_DATA
 from fuzz.relations.joint_vs_separate import JOINT_VS_SEPARATE
 from fuzz.relations.lower_bound import LOWER_BOUND
 from fuzz.relations.no_raw_data import NO_RAW_DATA
 from fuzz.relations.objective_is_plan_cost import OBJECTIVE_IS_PLAN_COST
+from fuzz.relations.parts_agree import PARTS_AGREE
 from fuzz.relations.perturbed_costs import PERTURBED_COSTS
 from fuzz.relations.printed_alike import PRINTED_ALIKE
 from fuzz.relations.prometheus_agrees import PROMETHEUS_AGREES
@@ -66,6 +68,8 @@ _BUILT_IN = (
     EXHAUSTIVE_AGREES,
     LOWER_BOUND,
     SAME_ANSWERS,
+    PARTS_AGREE,
+    GENERATED_DATA,
     PERTURBED_COSTS,
     ANY_PLAN,
     *ENGINES_AGREE,
