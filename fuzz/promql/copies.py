@@ -76,9 +76,45 @@ def near_copies(grammar: Grammar, root: Node, changes: Sequence[Change], most: i
         # Another of the same kind is less likely, unless there is no other kind.
         possible.remove(change)
         axes.append(_axis(grammar, root, change, wide=most - len(copies) > 1))
-        grid = product(*([None, *axis.edits] for axis in reversed(axes)))
-        copies = list(dict.fromkeys(_edited(root, axes[::-1], edits) for edits in grid))
+        copies = _combined(root, axes)
     return copies[:most]
+
+
+def grid(grammar: Grammar, root: Node, widths: Sequence[tuple[Change, int]]) -> list[Node]:
+    """Every combination of about that many values of each thing. They are values that a rule might
+    confuse: functions with one state, matchers on one label, and the like."""
+    axes: list[_Axis] = []
+    for change, width in widths:
+        taken = [axis.paths for axis in axes if axis.change is change]
+        if options := [own for own in _places(grammar, root, change) if (own[0],) not in taken]:
+            path, node = grammar.pick(options)
+            axes.append(_Axis(change, (path,), tuple(_alike(grammar, change, node, width - 1))))
+    return _combined(root, axes)
+
+
+def _alike(grammar: Grammar, change: Change, node: Any, count: int) -> Iterator[_Edit]:
+    match change:
+        case Change.FUNCTION | Change.AGGREGATION:
+            old = grammar.vocabulary.calls[node.name]
+            others = grammar.vocabulary.weighted(partial(_kinship, old))
+            if not old.aggregates:
+                others = [other for other in others if old.is_kin(other)] or others
+            for _ in range(min(count, len(set(others)))):
+                yield _as_function(grammar, node, new := grammar.pick(others))
+                others = [other for other in others if other != new]
+        case Change.MATCHER:
+            label = grammar.pick(LABELS)
+            yield from (partial(_tested, grammar.test(label)) for _ in range(count))
+        case Change.PARTITION:
+            yield from _parts(grammar)
+        case _:
+            yield from (_edit(grammar, change, node) for _ in range(count))
+
+
+def _combined(root: Node, axes: Sequence[_Axis]) -> list[Node]:
+    """The first axis varies fastest."""
+    rows = product(*([None, *axis.edits] for axis in reversed(axes)))
+    return list(dict.fromkeys(_edited(root, axes[::-1], edits) for edits in rows))
 
 
 def _edited(
@@ -204,7 +240,9 @@ def _edit(grammar: Grammar, change: Change, node: Any) -> _Edit:
         case Change.PARAMETER:
             return _other_parameter(grammar, node)
         case Change.FUNCTION | Change.AGGREGATION:
-            return _other_function(grammar, node)
+            old = grammar.vocabulary.calls[node.name]
+            others = grammar.vocabulary.weighted(partial(_kinship, old))
+            return _as_function(grammar, node, grammar.pick(others or [old]))
         case Change.OUTER:
             return grammar.above(node)
 
@@ -259,15 +297,14 @@ def _other_parameter(grammar: Grammar, node: Call | Operation) -> _Edit:
     )
 
 
-def _other_function(grammar: Grammar, node: Call) -> _Edit:
-    """Those with the same state come up most, since one may be taken from the other."""
+def _kinship(old: Signature, other: Signature) -> int:
+    """How often the other takes its place."""
+    fits = other.kind == old.kind and other != old
+    return fits * (1 + other.shared) * (4 if old.is_kin(other) and not old.aggregates else 1)
+
+
+def _as_function(grammar: Grammar, node: Call, new: Signature) -> _Edit:
     old = grammar.vocabulary.calls[node.name]
-
-    def weight(other: Signature) -> int:
-        kin = (other.state, other.estimated) == (old.state, old.estimated) and other.shared > 0
-        return (other.kind == old.kind and other != old) * (1 + other.shared) * (1 + 2 * kin)
-
-    new = grammar.pick(grammar.vocabulary.weighted(weight) or [old])
     drawn = grammar.call(new, _subject(old, node))
 
     def edit(own: Call) -> Node:

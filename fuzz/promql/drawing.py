@@ -111,7 +111,10 @@ class Grammar:
         if self.rarely(15):
             return self.call(self.function(_is_source))
         series = self.selector() if self.one_in(4) else self.call(self.function(_is_of_range))
-        return series if self.one_in(4) else self.call(self.function(_is_aggregation), series)
+        return series if self.one_in(4) else self.aggregation(series)
+
+    def aggregation(self, vector: Node) -> Call:
+        return self.call(self.function(_is_aggregation), vector)
 
     def _estimate(self) -> Node:
         signature = self.function(_is_estimated)
@@ -188,7 +191,7 @@ class Grammar:
                 if signature.subject is None:
                     return self.call(signature)
                 # A scalar of several series is NaN.
-                total = self.call(self.function(_is_aggregation), self.vector(depth))
+                total = self.aggregation(self.vector(depth))
                 return self.call(signature, replace(total, grouping=LabelList()))
 
     def _number(self) -> Literal:
@@ -253,7 +256,7 @@ class Grammar:
             )
         if self.one_in(3):
             return buckets
-        total = self.call(replace(self, taste=Taste.SHARED).function(_is_aggregation), buckets)
+        total = replace(self, taste=Taste.SHARED).aggregation(buckets)
         keys = LabelList("by", (bound, *self.pick(_KEYS)))
         return replace(total, grouping=self.pick((keys, keys, LabelList("without", ("code",)))))
 

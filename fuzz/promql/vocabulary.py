@@ -32,6 +32,13 @@ class Signature:
     carries: bool = False
     """Whether an error may pass through it."""
     state: str = ""
+    folds: bool = False
+    """Whether an aggregation computes the same of a group."""
+
+    def is_kin(self, other: "Signature") -> bool:
+        """Whether a rule might take one from the other."""
+        same_state = self.state != "" and self.state == other.state
+        return same_state or (self.folds and other.folds) or (self.estimated and other.estimated)
 
     @property
     def subject(self) -> int | None:
@@ -110,6 +117,7 @@ def _signature(definition: Definition, returns: ValueType) -> Signature:
         shared=sum(traits),
         estimated=definition.statistic is not None or heap,
         carries=definition.carries is not Carries.NOTHING or bool(folds),
+        folds=bool(folds),
         state=definition.accumulator.name if definition.accumulator else "",
     )
 

@@ -11,6 +11,7 @@ from fuzz.relations.engine_agrees import ENGINES_AGREE
 from fuzz.relations.exhaustive_agrees import EXHAUSTIVE_AGREES
 from fuzz.relations.export_agrees import EXPORT_AGREES
 from fuzz.relations.files_load import FILES_LOAD
+from fuzz.relations.forged_plans_refused import FORGED_PLANS_REFUSED
 from fuzz.relations.gate_judges import GATE_JUDGES
 from fuzz.relations.generated_data import GENERATED_DATA
 from fuzz.relations.joint_vs_separate import JOINT_VS_SEPARATE
@@ -79,6 +80,7 @@ _BUILT_IN = (
     PRINTED_ALIKE,
     REFUSED_ALIKE,
     SAVED_ALIKE,
+    FORGED_PLANS_REFUSED,
     DATA_READS_BACK,
     WRONG_ANSWERS_REFUSED,
     UNPRUNED_AGREES,

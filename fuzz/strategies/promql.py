@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from hypothesis import strategies as st
 
 from fuzz.case import GAP, LABELS, RESET, Case, Document, Recipe, text_of
-from fuzz.promql.copies import Change, near_copies
+from fuzz.promql.copies import Change, grid, near_copies
 from fuzz.promql.drawing import GAUGE, VMRANGE_BUCKETS, Grammar, Pick, Taste
 from fuzz.promql.portable import portable, signatures
-from fuzz.promql.tree import Call, Node, Selector, places, text
+from fuzz.promql.tree import Call, Node, Selector, children, places, text
 from fuzz.promql.vocabulary import names, vocabulary
 from fuzz.strategies.data import CHOICES, TODAY, recipes
 from fuzz.strategies.workloads import DEPLOYMENTS, SCHEDULES, TARGETS, document, for_text, mostly
@@ -40,7 +40,7 @@ _GRAPH = st.just({"every": "once", "range": {"span": "4m", "step": "30s"}})
 _NO_STORES = {"ingestion": False, "keep_results": False}
 """Stores would swamp the few offers that one-off queries are there to try."""
 _LIVELY = ("2", "7", "1", "2", GAP, "250", RESET, "-3")
-_DENSE = Recipe((("2", "7", "1", "250", "3"),), spacing=2 * SECOND)
+_DENSE = (("2", "7", "1", "250", "3"),)
 """Many different values. A sketch of a few is exact, and would keep any promise."""
 
 
@@ -113,17 +113,25 @@ class _Kind:
     schedules: st.SearchStrategy[Document]
     repeats: bool = False
     roots: int = 1
+    spacing: int = 0
+    """Of the samples, if not the usual. The runtime has other methods for many of them."""
 
 
 _OF_ALGEBRA = _Kind(Taste.SHARED, _ALGEBRA, 9, (0, 0, 0, 1), _ONCE)
 _OF_NESTING = _Kind(Taste.SHARED, (*_ALGEBRA, *Change), 8, (1, 1, 2), _ONCE)
 _OF_TIME = _Kind(Taste.SHARED, _TIME, 3, (0, 0, 1), _REPEATING, repeats=True)
-_OF_ESTIMATES = _Kind(Taste.ESTIMATED, _ESTIMATES, 6, (0, 1, 1), _ONCE)
+_OF_ESTIMATES = _Kind(Taste.ESTIMATED, _ESTIMATES, 6, (0, 1, 1), _ONCE, spacing=2 * SECOND)
 _OF_EVERYTHING = _Kind(Taste.ANY, _ANY, 2, (0, 0, 1), _GRAPH, roots=4)
 _OF_EVERYTHING_KEPT = _Kind(Taste.ANY, _TIME, 2, (0, 1), _REPEATING, repeats=True)
+_EVERY_MINUTE = st.just({"every": "1m"})
+_FINE_GRAPH = st.just({"every": "once", "range": {"span": "10m", "step": "4s"}})
+_OF_MANY_SAMPLES = _Kind(Taste.SHARED, _TIME, 2, (0,), _ONCE | _EVERY_MINUTE, True, spacing=200)
+_OF_MANY_STEPS = _Kind(Taste.ESTIMATED, (Change.RANGE, Change.FUNCTION), 2, (0,), _FINE_GRAPH)
 _KINDS = (
-    *(_OF_ALGEBRA, _OF_EVERYTHING, _OF_TIME, _OF_ESTIMATES, _OF_ALGEBRA, _OF_EVERYTHING),
-    *(_OF_NESTING, _OF_TIME, _OF_ALGEBRA, _OF_EVERYTHING, _OF_ESTIMATES, _OF_EVERYTHING_KEPT),
+    *(_OF_ALGEBRA, _OF_EVERYTHING, _OF_TIME, _OF_ESTIMATES, _OF_NESTING, _OF_EVERYTHING),
+    *(_OF_TIME, _OF_MANY_SAMPLES, _OF_EVERYTHING_KEPT, _OF_EVERYTHING, _OF_ESTIMATES, _OF_TIME),
+    *(_OF_ALGEBRA, _OF_EVERYTHING, _OF_TIME, _OF_ESTIMATES, _OF_NESTING, _OF_EVERYTHING),
+    *(_OF_TIME, _OF_MANY_STEPS, _OF_EVERYTHING_KEPT, _OF_EVERYTHING, _OF_NESTING, _OF_TIME),
 )
 
 
@@ -148,11 +156,12 @@ def promql_near_misses(turn: int, focus: str | None = None) -> st.SearchStrategy
 @st.composite
 def _near_misses(draw: st.DrawFn, kind: _Kind, featured: Sequence[str | None]) -> Case:
     pick, data = picking(draw), draw(recipes())
-    estimates = kind.taste is Taste.ESTIMATED
+    estimates = kind is _OF_ESTIMATES
     if estimates:
-        data = replace(data, patterns=_DENSE.patterns, spacing=_DENSE.spacing)
+        data = replace(data, patterns=_DENSE)
     elif not pick((False, False, True)):  # A drawn pattern may hide a sum under a NaN.
         data = replace(data, patterns=(_LIVELY, *data.patterns[1:]))
+    data = replace(data, spacing=kind.spacing or data.spacing)
     schedule, entries = draw(kind.schedules), []
     if kind.schedules is _GRAPH and pick((False, True)):
         schedule = draw(_ONCE)
@@ -166,9 +175,47 @@ def _near_misses(draw: st.DrawFn, kind: _Kind, featured: Sequence[str | None]) -
                 target = draw(TARGETS)
             entries.append(_entry(_keyed(copy), when, target))
     if kind.roots > 1:
-        entries.append(_entry(_keyed(grammar.query(2)), schedule, None))
+        other = pick((grammar.vector, grammar.vector, grammar.scalar, grammar.range))
+        entries.append(_entry(_keyed(other(pick((0, 1, 2)))), schedule, None))
     deployment = {**({} if kind.repeats else _NO_STORES), **_settings(grammar)}
     return Case(promql_document(pick, entries, deployment), draw(CHOICES), data)
+
+
+_GRIDS = (
+    ((Change.AGGREGATION, 6), (Change.FUNCTION, 4)),
+    ((Change.AGGREGATION, 4), (Change.GROUPING, 3), (Change.MATCHER, 2)),
+    ((Change.AGGREGATION, 4), (Change.PARTITION, 4), (Change.GROUPING, 2)),
+    ((Change.MATCHER, 7), (Change.GROUPING, 2), (Change.AGGREGATION, 2)),
+    ((Change.AGGREGATION, 4), (Change.AGGREGATION, 4), (Change.GROUPING, 2)),
+    ((Change.FUNCTION, 4), (Change.AGGREGATION, 3), (Change.RANGE, 2)),
+    ((Change.PARAMETER, 3), (Change.GROUPING, 3), (Change.AGGREGATION, 3)),
+)
+
+
+@st.composite
+def grids(draw: st.DrawFn, turn: int) -> Case:
+    """An aggregation of a selector or of a range function, with some 25 near copies: all that the
+    rules for reuse could take for one another. The grids and the functions take turns."""
+    pick, data = picking(draw), draw(recipes())
+    grammar, widths = _grammar(pick, Taste.SHARED, data, None), _GRIDS[turn % len(_GRIDS)]
+    changes, calls = [change for change, _ in widths], grammar.vocabulary.calls.values()
+    functions = [call for call in calls if call.of_range and call.shared >= 4]
+    # A counter's functions have only each other, and so need more turns than the many folds.
+    functions += [call for call in functions if call.state and not call.folds] * 2
+    root: Node = grammar.call(functions[turn // len(_GRIDS) * 7 % len(functions)])
+    if Change.FUNCTION not in changes and grammar.one_in(2):
+        root = pick((grammar.selector(), grammar.vector(1), grammar.above(root)(root)))
+    for _ in range(changes.count(Change.AGGREGATION)):
+        root = grammar.aggregation(root)
+    if Change.PARAMETER in changes:
+        estimated = [call for call in calls if call.aggregates and call.estimated]
+        root = grammar.call(pick(estimated), pick((root, *children(root)[-1:] * 2)))
+    target = pick((None, None, {"max_error": 0.5}))
+    entries = [
+        _entry(_keyed(copy), {"every": "once"}, target) for copy in grid(grammar, root, widths)
+    ]
+    data = replace(data, patterns=(_LIVELY, *data.patterns[1:]))
+    return Case(promql_document(pick, entries, _NO_STORES), draw(CHOICES), data)
 
 
 @st.composite

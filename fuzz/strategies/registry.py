@@ -13,7 +13,7 @@ from fuzz.strategies.files import (
 )
 from fuzz.strategies.generator import Audience, Generator
 from fuzz.strategies.measured import MEASURED_WORK
-from fuzz.strategies.promql import cases_on_prometheus, metricsql_cases, promql_near_misses
+from fuzz.strategies.promql import cases_on_prometheus, grids, metricsql_cases, promql_near_misses
 from fuzz.strategies.requests import REQUESTS
 from fuzz.strategies.sql import SQL_CONSTRUCTS, SQL_NEAR_MISSES
 
@@ -42,6 +42,14 @@ _BUILT_IN = (
     SQL_NEAR_MISSES,
     SQL_CONSTRUCTS,
     REQUESTS,
+    Generator(
+        "grids",
+        lambda aim: grids(aim.turn),
+        Language.PROMQL,
+        share=2,
+        relations=("any-plan", "forged-plans-refused"),
+        paths=("planner/optimizer/rules", "planner/optimizer/validation", "planner/analysis"),
+    ),
     Generator(
         "metricsql",
         lambda _: metricsql_cases(),

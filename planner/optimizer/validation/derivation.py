@@ -262,9 +262,16 @@ def _may_equal(built: Expr, result: Expr) -> bool:
         return average
     # Of two operators on the same operands, only a sum and a product are known to commute.
     if set(built.inputs) == set(result.inputs):
-        commutes = isinstance(built.operator, op.Binary) and built.operator.name in ("+", "*")
-        return commutes and _same(built.operator, result)
+        return _commutes(built.operator) and _same(built.operator, result)
     return _data_read(built) == _data_read(result)
+
+
+def _commutes(operator: op.Operator) -> bool:
+    match operator:
+        case op.Binary("+" | "*", _, matching):
+            return not matching or not (matching.many or matching.fill_left != matching.fill_right)
+        case _:
+            return False
 
 
 def _is_average(built: Expr, result: Expr) -> bool | None:
