@@ -68,6 +68,11 @@ def require_bundled(workload: Workload) -> None:
             "a plan for `engine: serve` is run by `planner serve`. Use that, or drop "
             "`deployment.engine`"
         )
+    if workload.deployment.engine is Engine.CLICKHOUSE:
+        raise InputError(
+            "a plan for `engine: clickhouse` is run by ClickHouse. Write its views with "
+            "`planner export --engine clickhouse`, or drop `deployment.engine`"
+        )
     if workload.deployment.engine is Engine.PROMETHEUS:
         raise InputError(
             "a plan for `engine: prometheus` is run by Prometheus. Write its rules with "

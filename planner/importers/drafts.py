@@ -11,6 +11,7 @@ from planner.frontend.sql.dialects import Dialect
 from planner.ir.schedule import Schedule
 from planner.ir.selection import Matcher, Parameter
 from planner.ir.target import Target
+from planner.ir.template import Template
 from planner.ir.time import format_duration
 from planner.ir.workload import Origin, Recording, Role, Tie, Usage, Zoom
 
@@ -55,6 +56,8 @@ class Draft:
     zoom: Zoom | None = None
     filters: tuple[Matcher, ...] = ()
     """What its dashboard adds to each of its selectors."""
+    template: Template | None = None
+    embedded: bool = False
 
     def usage(self, *, promql: bool) -> Usage:
         recording = self.recording and replace(
@@ -70,6 +73,8 @@ class Draft:
             self.ties,
             scope_keys=self.scope_keys,
             zoom=self.zoom and replace(self.zoom, parameters=self.parameters),
+            template=self.template,
+            embedded=self.embedded,
         )
 
     @property

@@ -15,7 +15,7 @@ from planner.importers.settings import (
     nameless_matchers,
     selector_matchers,
 )
-from planner.importers.tables import note_table_assumptions
+from planner.importers.tables import note_rollup_assumptions, note_table_assumptions
 from planner.ir.expr import Expr, walk
 from planner.ir.facts import Facts, Source, Table
 from planner.ir.time import format_duration
@@ -38,6 +38,7 @@ def resolve_facts(
     roots = [query.expr for query in queries]
     scanned = selections_in(*roots)
     note_table_assumptions(scanned, tables, declared, notes)
+    note_rollup_assumptions(roots, tables, declared, notes)
     selections = [each for each in scanned if not each.rows]
     read = sorted({(each.datasource, each.metric) for each in selections if each.metric})
     counters = _used_as_counters(roots) | {

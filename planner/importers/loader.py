@@ -21,7 +21,7 @@ from planner.importers.options import dialect_named
 from planner.importers.recorded import Writer
 from planner.importers.settings import deployment_of, merge
 from planner.importers.sql_file import read_scripts
-from planner.importers.tables import tables_of, with_scripts
+from planner.importers.tables import tables_of, with_definitions, with_scripts
 from planner.importers.workload_file import WorkloadFile, query_drafts, read_workload_file
 from planner.ir.deployment import Engine
 from planner.ir.workload import Query, SkippedQuery, Workload
@@ -104,10 +104,15 @@ def _workload(
 ) -> Workload:
     files = [each.content for each in inputs if isinstance(each.content, WorkloadFile)]
     settings = [setting for file in files for setting in file.settings]
-    scripts = read_scripts(inputs, notes)
-    declared = with_scripts(merge(settings), scripts)
-    deployment, tables = deployment_of(declared), tables_of(declared, settings, scripts)
+    given = merge(settings)
+    deployment = deployment_of(given)
     deployment = replace(deployment, engine=engine or deployment.engine)
+    # Views are for queries that repeat, and on ClickHouse no two queries share a scan.
+    on_clickhouse = deployment.engine is Engine.CLICKHOUSE
+    scripts = read_scripts(inputs, notes, deployment.evaluation_interval if on_clickhouse else None)
+    declared = with_scripts(given, scripts)
+    tables = tables_of(declared, settings, scripts)
+    tables = with_definitions(tables, declared, scripts) if on_clickhouse else tables
     lowering = Lowering(deployment, tables, scripts.views, {} if lowered is None else lowered)
     written = list(_written(inputs, notes))
     drafts = [*written, *scripts.drafts, *imported_drafts(inputs, declared, deployment, notes)]
@@ -139,7 +144,7 @@ def _workload(
                 name,
                 text,
                 expr,
-                draft.schedule,
+                replace(draft.schedule, alone=name) if on_clickhouse else draft.schedule,
                 draft.target,
                 origin,
                 draft.title,

@@ -11,7 +11,7 @@ from planner.frontend.refusal import quoting
 from planner.frontend.sql.dialects import Dialect
 from planner.importers.drafts import Draft, Language
 from planner.importers.sql_file import View
-from planner.ir.deployment import Deployment
+from planner.ir.deployment import Deployment, Engine
 from planner.ir.expr import Expr, ValueType
 from planner.ir.facts import Table
 from planner.ir.selection import Selection
@@ -32,6 +32,11 @@ class Lowering:
         """The expression, and whether the text is PromQL."""
         if draft.refusal:
             raise draft.refusal
+        if self.deployment.engine is Engine.CLICKHOUSE:
+            from planner.frontend.clickhouse.lowering import analyse
+
+            source, usage = self.sql_source(draft), draft.usage(promql=False)
+            return analyse(draft.text, source, usage, draft.target, self.tables).expr, False
         stepwise = bool(draft.schedule.range or draft.recording)
         given = draft.text, draft.language, draft.offset, draft.datasource, stepwise
         key = self._setting, given, draft.schedule.range, tuple(draft.parameters.items())

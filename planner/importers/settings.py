@@ -144,6 +144,7 @@ _TABLE: Mapping[str, _Schema] = {
     "rows_per_second": _number(1e-9, MAX_COUNT),
     "rows": _number(1, 1e15),
     "columns": _AnyKey(_COLUMN),
+    "expressions": _AnyKey(_COUNT),
 }
 _SOURCE = {**METRIC, **_TABLE}
 SECTIONS: Mapping[str, _Schema] = {

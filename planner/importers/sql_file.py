@@ -16,6 +16,7 @@ from planner.importers.options import QueryOptions
 from planner.importers.problems import UnsupportedError
 from planner.importers.workload_file import Schema, WorkloadFile
 from planner.ir.facts import Column
+from planner.ir.time import format_duration
 from planner.ir.workload import UNNAMED, Origin
 
 _Defined = TypeVar("_Defined")
@@ -34,6 +35,8 @@ class Scripts:
     drafts: list[tuple[File, Draft]] = field(default_factory=list)
     tables: dict[str, Mapping[str, Column]] = field(default_factory=dict)
     views: dict[str, View] = field(default_factory=dict)
+    statements: list[tuple[NewTable, Origin]] = field(default_factory=list)
+    """Those that create ClickHouse's tables."""
 
 
 def full_name(name: str, known: Collection[str]) -> str:
@@ -42,8 +45,9 @@ def full_name(name: str, known: Collection[str]) -> str:
     return longer[0] if name not in known and len(longer) == 1 else name
 
 
-def read_scripts(inputs: Sequence[Input], notes: Notes) -> Scripts:
-    reader = _Reader(notes)
+def read_scripts(inputs: Sequence[Input], notes: Notes, every: int | None = None) -> Scripts:
+    """`every` is how often a query runs if no file says."""
+    reader = _Reader(notes, every)
     for each in inputs:
         if isinstance(each.content, SqlText):
             reader.read(each.file, each.content.text, each.inherited.defaults)
@@ -53,8 +57,8 @@ def read_scripts(inputs: Sequence[Input], notes: Notes) -> Scripts:
 
 
 class _Reader:
-    def __init__(self, notes: Notes) -> None:
-        self._notes = notes
+    def __init__(self, notes: Notes, every: int | None) -> None:
+        self._notes, self._every = notes, every
         self._scripts = Scripts()
         self._origins: dict[str, Origin] = {}
         self._copies: dict[str, str] = {}
@@ -85,6 +89,8 @@ class _Reader:
     def _apply(
         self, statement: NewTable | NewView | NewEnum | Other, origin: Origin, dialect: Dialect
     ) -> None:
+        if isinstance(statement, NewTable) and dialect is Dialect.CLICKHOUSE:
+            self._scripts.statements.append((statement, origin))
         match statement:
             case NewTable(name, _, _, like) if like:
                 self._copies[name] = like
@@ -102,6 +108,8 @@ class _Reader:
 
     def _ask(self, question: Question, file: File, options: QueryOptions, dialect: Dialect) -> None:
         schedule = replace(options.schedule, range=None)
+        if "every" not in options.given:
+            schedule = replace(schedule, every=self._every)
         draft = Draft(
             question.name or UNNAMED,
             question.text,
@@ -113,10 +121,14 @@ class _Reader:
             detail=" ".join(filter(None, (options.datasource, str(schedule)))),
             language=dialect,
             local=True,
+            span=question.span,
+            embedded=question.span is None,
         )
         self._scripts.drafts.append((file, draft))
         if "every" not in options.given:
-            self._notes.assume("runs once, since no `defaults` give `every` or `rate`", file.name)
+            often = f"every {format_duration(self._every)}" if self._every else "once"
+            facts = f"runs {often}, since no `defaults` give `every` or `rate`"
+            self._notes.assume(facts, file.name)
 
     def _create(self, table: NewTable, origin: Origin, dialect: Dialect) -> None:
         from planner.frontend.sql.schema import read_columns

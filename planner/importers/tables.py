@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 
+from planner import operators as op
 from planner.errors import InputError
 from planner.importers.node import hint
 from planner.importers.notes import Notes
 from planner.importers.settings import METRIC, Declared, Setting
 from planner.importers.sql_file import Scripts, full_name
+from planner.ir.expr import Expr, walk
 from planner.ir.facts import Column, Source, Table
 from planner.ir.selection import Selection
 from planner.ir.time import DAY, SECOND
@@ -81,6 +83,29 @@ def tables_of(
     return tables
 
 
+def with_definitions(
+    tables: Mapping[str, Table], declared: Declared, scripts: Scripts
+) -> dict[str, Table]:
+    """The tables, with what only a plan for ClickHouse needs."""
+    from planner.frontend.clickhouse.storage import define_alike
+
+    statements: dict[str, str] = {}
+    for table, origin in scripts.statements:
+        if not define_alike(statements.setdefault(table.name, table.statement), table.statement):
+            cause = f"`{table.name}` is also created with another engine, key or TTL; leave one out"
+            raise InputError(cause, origin.file, origin.line)
+    return {
+        name: replace(
+            table,
+            definition=statements.get(full_name(name, scripts.tables), ""),
+            expressions=declared["sources"][name].get("expressions", {}),
+            rows=declared["sources"][name].get("rows")
+            or table.rows_per_second * _ASSUMED_HISTORY / SECOND,
+        )
+        for name, table in tables.items()
+    }
+
+
 def _in_clickhouse(types: Mapping[str, str]) -> dict[str, Column]:
     if not types:
         return {}
@@ -149,3 +174,18 @@ def note_table_assumptions(
             )
         elif name not in tables and (fix := hint(name, tables, cutoff=0.85)):
             notes.warnings.append(f"no file declares the table `{name}`{fix}")
+
+
+def note_rollup_assumptions(
+    roots: Iterable[Expr], tables: Mapping[str, Table], declared: Declared, notes: Notes
+) -> None:
+    """Report what no file says of the tables that ClickHouse could keep rollups of."""
+    for select in (e.operator for e in walk(*roots) if isinstance(e.operator, op.AggregateTable)):
+        size = select.reading.table
+        name = full_name(".".join(size.name).lower(), tables)
+        if size.rows_per_second == Table().rows_per_second and "rows_per_second" not in (
+            declared["sources"].get(name, {})
+        ):
+            notes.assume(f"{size.rows_per_second:,.0f} rows a second", name)
+        if any(dimension.whole.is_guessed for dimension in select.reading.dimensions):
+            notes.assume("distinct values as each column's type and name suggest", name)

@@ -115,6 +115,7 @@ def query_drafts(workload: WorkloadFile, inherited: QueryOptions, notes: Notes) 
                 options.datasource,
                 named=bool(node["id"]),
                 detail=options.datasource,
+                span=options.query.span if own.query else None,
                 language=_language(options.query.key, name, node, options),
             )
         )

@@ -12,6 +12,7 @@ class Engine(StrEnum):
     BUNDLED = "bundled"
     PROMETHEUS = "prometheus"
     SERVE = "serve"
+    CLICKHOUSE = "clickhouse"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,13 @@ class UnitCosts:
     univmon_update: float = 150e-6
     counter_update: float = 4e-6
     merge_item: float = 5e-6
+    clickhouse_scan_value: float = 2e-6
+    clickhouse_fold_value: float = 3e-6
+    clickhouse_merge_state: float = 12e-6
+    clickhouse_merge_item: float = 80e-6
+    clickhouse_read_view: float = 6.0
+    clickhouse_write_value: float = 370e-6
+    clickhouse_write_part: float = 6.0
     keep_byte_second: float = 1.25e-7
     ingestion_weight: float = 1.0
     """A factor on ingestion-time CPU, not a price."""

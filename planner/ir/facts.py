@@ -75,6 +75,10 @@ class Table:
     """How many it holds in all, which is what a query with no old end reads."""
     time_assumed: bool = False
     """Whether `time_column` is only the first timestamp, and no file names it."""
+    definition: str = ""
+    """Its CREATE statement. Only a workload for ClickHouse keeps this, or `expressions`."""
+    expressions: Mapping[str, float] = field(default_factory=dict)
+    """How many distinct values an expression over a row has, by its SQL."""
 
     @property
     def hides_later_rows(self) -> bool:

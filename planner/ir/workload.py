@@ -12,6 +12,7 @@ from planner.ir.facts import Facts
 from planner.ir.schedule import Schedule
 from planner.ir.selection import Parameter
 from planner.ir.target import Target
+from planner.ir.template import Template
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +94,7 @@ class Usage:
     role: Role = Role.QUERY
     recording: Recording | None = None
     span: tuple[int, int] | None = None
-    """Where its YAML or JSON scalar starts and ends, in characters after any byte-order mark."""
+    """Where its scalar or statement starts and ends, in characters after any byte-order mark."""
     filled: tuple[str, ...] = ()
     """The dashboard variables, `step()` and `range()` that act on it, and that its expression no
     longer shows."""
@@ -104,6 +105,10 @@ class Usage:
     scope_keys: tuple[str, ...] = ()
     """The keys of a rule, its group or its file that may change what it reads or writes."""
     zoom: Zoom | None = None
+    template: Template | None = None
+    """Of a ClickHouse panel."""
+    embedded: bool = False
+    """Whether it is the SELECT of an INSERT or a CREATE."""
 
     @property
     def alerts(self) -> bool:

@@ -14,6 +14,7 @@ from planner.operators.panes import InnerMerge, Panes, PanesFromStates, RaggedMe
 from planner.operators.recordings import ReadRecorded, Recorded
 from planner.operators.residual import Relation, ResidualQuery
 from planner.operators.reuse import KeyFilter, Regroup, Union
+from planner.operators.rollups import AggregateTable, ClickHouseQuery, MaterializedView, ReadView
 from planner.operators.summaries import (
     FinalizeExactAccumulator,
     Sketch,
@@ -28,9 +29,11 @@ __all__ = [
     "NEGATE",
     "Accumulator",
     "Aggregate",
+    "AggregateTable",
     "Argument",
     "Binary",
     "Call",
+    "ClickHouseQuery",
     "Constant",
     "FinalizeExactAccumulator",
     "Function",
@@ -38,6 +41,7 @@ __all__ = [
     "KeptSteps",
     "KeyFilter",
     "Latest",
+    "MaterializedView",
     "Operator",
     "Panes",
     "PanesFromStates",
@@ -46,6 +50,7 @@ __all__ = [
     "Range",
     "ReadKept",
     "ReadRecorded",
+    "ReadView",
     "Recorded",
     "Regroup",
     "Relation",

@@ -7,6 +7,7 @@ from planner.ir.deployment import Deployment, Engine
 from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.reasons import PruneReason
 from planner.ir.workload import Query, Workload
+from planner.optimizer.clickhouse import CLICKHOUSE_OPERATORS, clickhouse_problem
 from planner.optimizer.prometheus.capabilities import Prometheus
 from planner.optimizer.serving import Serving
 
@@ -22,6 +23,10 @@ class Capabilities:
         self._serving = Serving(workload) if deployment.engine is Engine.SERVE else None
 
     def problem(self, computation: Computation, placement: Placement) -> PruneReason | None:
+        if self._deployment.engine is Engine.CLICKHOUSE:
+            return clickhouse_problem(computation, placement, self._deployment)
+        if isinstance(computation.operator, CLICKHOUSE_OPERATORS):
+            return PruneReason.NOT_ON_ENGINE
         if self._serving and (reason := self._serving.problem(computation, placement)):
             return reason
         if self._prometheus:

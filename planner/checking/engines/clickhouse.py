@@ -37,14 +37,23 @@ _CONFIGURATION = """\
   <users><default>
     <password/><profile>default</profile><quota>default</quota>
     <grants>
-      <query>GRANT SELECT, INSERT, SHOW, DROP, TRUNCATE, CREATE DATABASE, CREATE TABLE,
+      <query>GRANT SELECT, INSERT, SHOW, DROP, TRUNCATE, ALTER, OPTIMIZE,
+        CREATE DATABASE, CREATE TABLE,
         CREATE VIEW, CREATE TEMPORARY TABLE ON *.*</query>
       {engines}
     </grants>
   </default></users>
 </clickhouse>
 """
-_TABLE_ENGINES = ("Memory", "MergeTree", "AggregatingMergeTree", "SummingMergeTree", "Null")
+_TABLE_ENGINES = (
+    "Memory",
+    "MergeTree",
+    "AggregatingMergeTree",
+    "SummingMergeTree",
+    "Null",
+    "ReplacingMergeTree",
+    "Merge",
+)
 _SETTINGS = {
     "session_timezone": "'UTC'",
     # With more, the order of rows and of additions would differ from run to run.
@@ -66,14 +75,14 @@ def missing() -> str | None:
 
 @contextmanager
 def open_clickhouse() -> Iterator[Engine]:
-    engine = _ClickHouse(_connect())
+    engine = _ClickHouse(connect())
     try:
         yield engine
     finally:
         engine.close()
 
 
-def _connect() -> Any:
+def connect() -> Any:
     import chdb
 
     try:

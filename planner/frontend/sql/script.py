@@ -6,7 +6,7 @@ parsed costs only itself, and a query keeps the text that its author wrote.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from planner.frontend.sql.dialects import Dialect
@@ -38,6 +38,8 @@ class Question:
     name: str
     """What a comment calls it, or the table that it fills. It may be empty."""
     title: str
+    span: tuple[int, int] | None = field(default=None, repr=False, compare=False)
+    """Where it stands in the file, unless it is part of another statement."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,7 @@ class NewTable:
     """The list of its columns, with the parentheses."""
     like: str = ""
     """The table whose columns it takes instead."""
+    statement: str = field(default="", repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +107,8 @@ class _Reader:
             words = " ".join(map(self._word, self._outermost(0))) if verb == "alter" else ""
             yield Other(self._line, bool(re.search("(add|drop|rename|modify) column", words)))
         else:
-            yield self._question(self._between(0, len(self._tokens)), "")
+            question = self._question(self._between(0, len(self._tokens)), "")
+            yield replace(question, span=(self._tokens[0].start, self._tokens[-1].end))
 
     def _insert(self, start: int) -> Statement:
         into = next((at for at in self._outermost(start) if self._word(at) == "into"), start)
@@ -142,12 +146,13 @@ class _Reader:
             renamed = f"SELECT * FROM ({text}) AS renamed {columns}"
             yield NewView(name, self._line, renamed if columns and not typed else text)
             return
+        table = NewTable(name, self._line, "", statement=self._between(0, len(self._tokens)))
         if self._word(at + 1) == "like":
-            yield NewTable(name, self._line, "", self._name(at + 2)[0])
+            yield replace(table, like=self._name(at + 2)[0])
         elif typed:
-            yield NewTable(name, self._line, columns)
+            yield replace(table, columns=columns)
         elif body and not query:
-            yield NewTable(name, self._line, "", self._name(body)[0])
+            yield replace(table, like=self._name(body)[0])
         elif not query:
             yield Other(self._line)
         if query:

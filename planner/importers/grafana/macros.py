@@ -17,7 +17,7 @@ from planner.importers.grafana.variables import Reference, Variables
 from planner.importers.node import hint
 from planner.ir.time import SECOND
 
-_CLICKHOUSE = {
+CLICKHOUSE_MACROS = {
     "fromTime": "{start}",
     "toTime": "{end}",
     "fromTime_ms": "{start_ms}",
@@ -83,7 +83,7 @@ def expand_time_macros(query: str, clock: Clock) -> str:
     >>> print(expand_time_macros("WHERE $__timeFilter(ts)", clock))
     WHERE ts >= (now() - INTERVAL 3600 second) AND ts <= now()
     """
-    templates = _CLICKHOUSE if clock.dialect is Dialect.CLICKHOUSE else _POSTGRES
+    templates = CLICKHOUSE_MACROS if clock.dialect is Dialect.CLICKHOUSE else _POSTGRES
     values = {
         "start": clock.edge(start=True),
         "end": clock.edge(start=False),

@@ -18,6 +18,7 @@ from planner.importers.grafana.repeats import Copy, Repeater, as_one, repeats_of
 from planner.importers.grafana.schemas import read_dashboard
 from planner.importers.grafana.side_queries import side_queries
 from planner.importers.grafana.sql_interpolation import interpolate_sql
+from planner.importers.grafana.sql_template import sql_template
 from planner.importers.grafana.ties import Ties, borrowers
 from planner.importers.grafana.time_settings import (
     dashboard_time,
@@ -33,6 +34,7 @@ from planner.importers.notes import Notes, NotQuery
 from planner.importers.options import QueryOptions
 from planner.importers.settings import DashboardUse, Declared, dashboard_use_of
 from planner.ir.schedule import RangeEvaluation, Schedule
+from planner.ir.template import Template
 from planner.ir.workload import Role, Tie, Zoom
 
 
@@ -169,7 +171,10 @@ class _Reader:
         self, draft: Draft, panel: Panel, target: PanelTarget, variables: Variables, time: TimeRange
     ) -> list[Draft]:
         if isinstance(draft.language, Dialect):
-            filled = self._sql(draft.text, draft.language, time, panel.options, target, variables)
+            filled, template = self._sql(
+                draft.text, draft.language, time, panel.options, target, variables
+            )
+            draft = replace(draft, template=template)
         else:
             steps = panel_steps(time.span, panel.options, target.spec, variables, self.use)
             filled = interpolate(draft.text, replace(variables, built_in=steps.variables))
@@ -204,11 +209,13 @@ class _Reader:
         options: Node,
         target: PanelTarget,
         variables: Variables,
-    ) -> Interpolated:
+    ) -> tuple[Interpolated, Template | None]:
         step = sql_step(time.span, options, dialect, variables, self.use)
         known = replace(variables, built_in=Steps(time.span, step, step).variables)
         plugin = sql_plugin(target, variables, dialect)
-        return interpolate_sql(query, plugin, target.spec, known, Clock(dialect, time, step))
+        given = query, plugin, target.spec, known, Clock(dialect, time, step)
+        filled = interpolate_sql(*given)
+        return filled, sql_template(*given) if dialect is Dialect.CLICKHOUSE else None
 
     def _schedule(self, panel: Panel) -> Schedule:
         activity = self.use.viewers * (self.use.collapsed_share if panel.collapsed else 1.0)

@@ -18,6 +18,7 @@ from planner.optimizer.rules.exact_accumulator import EXACT_ACCUMULATOR
 from planner.optimizer.rules.existing_recordings import EXISTING_RECORDINGS
 from planner.optimizer.rules.fuse import FUSE
 from planner.optimizer.rules.kept_steps import KEPT_STEPS
+from planner.optimizer.rules.materialized_views import MATERIALIZED_VIEWS
 from planner.optimizer.rules.new_recordings import NEW_RECORDINGS
 from planner.optimizer.rules.ragged_edges import RAGGED_EDGES
 from planner.optimizer.rules.rate_increase import RATE_INCREASE
@@ -51,6 +52,8 @@ _PASS2 = (
     # All that a stock Prometheus can do.
     NEW_RECORDINGS,
     EXISTING_RECORDINGS,
+    # All that ClickHouse can do.
+    MATERIALIZED_VIEWS,
 )
 
 

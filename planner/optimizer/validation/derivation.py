@@ -17,7 +17,7 @@ from planner.ir.expr import Expr, ValueType, postorder
 from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
 from planner.ir.selection import EVERY_LABEL, METADATA_LABELS, Grouping, Matcher, Matching
-from planner.ir.time import ANY_TIME, Demand, Window
+from planner.ir.time import ANY_TIME, SECOND, Demand, Grid, Window
 from planner.optimizer.validation.algebra import Form, form_of, merges, narrows_to
 from planner.optimizer.validation.partitions import differing_labels, partition, tile
 from planner.sketches import FAMILIES
@@ -71,6 +71,11 @@ def _derives(computation: Computation) -> bool:
             return _same(operator, result) and operands == (() if series else result.inputs)
         case op.ReadRecorded(), (Expr(op.Recorded(), (recorded,)),):
             return _reads(operator, recorded, as_recorded(result))
+        case op.MaterializedView(rollup), ():
+            return as_written and layout == Grid(rollup.width * SECOND)
+        case op.ReadView(), (Expr(op.MaterializedView(rollup)),):
+            select = result.operator
+            return isinstance(select, op.AggregateTable) and rollup.answers(select.reading)
         case op.Panes(), (stream,):
             return as_written and stream.settled and stream.type is ValueType.STREAM
         case op.PanesFromStates(), (state,):

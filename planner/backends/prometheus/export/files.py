@@ -1,7 +1,5 @@
 """What an export holds: files of new rules, and copies of the dashboards and rule files."""
 
-import json
-import os
 import re
 from collections import defaultdict
 from collections.abc import Container, Mapping
@@ -9,15 +7,13 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from planner.backends.prometheus.export.digests import with_digests
+from planner.backends.copies import edited_copies
+from planner.backends.digests import with_digests
 from planner.backends.prometheus.export.rewriting import Rewriting, Rule
-from planner.backends.prometheus.export.rule_files import resource_like, rule_file, single_quoted
-from planner.errors import InputError
+from planner.backends.prometheus.export.rule_files import resource_like, rule_file
 from planner.importers.mentions import names_in
 from planner.ir.workload import Query, Role, SkippedQuery, Workload
 from planner.optimizer.prometheus.readers import unparsed_texts
-
-_BOM = "\ufeff"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,18 +36,7 @@ def in_a_copy(query: Query | SkippedQuery) -> bool:
 
 
 def export_of(workload: Workload, rewriting: Rewriting) -> Export:
-    edits: dict[str, dict[tuple[int, int], str]] = {}
-    for query in filter(in_a_copy, workload.written):
-        assert query.origin
-        assert query.usage.span
-        changes = edits.setdefault(query.origin.file, {})
-        if query.id in rewriting.texts:
-            changes[query.usage.span] = rewriting.texts[query.id]
-
-    paths = {file: Path(os.path.abspath(file)) for file in sorted(edits)}  # noqa: PTH100 (a link keeps its own name)
-    top = os.path.commonpath([path.parent for path in paths.values()] or [Path()])
-    copies = {file: path.relative_to(top) for file, path in paths.items()}
-    contents = {copy: _edited(file, edits[file]).encode() for file, copy in copies.items()}
+    copies, contents = edited_copies(filter(in_a_copy, workload.written), rewriting.texts)
 
     by_datasource: dict[str, list[Rule]] = defaultdict(list)
     for rule in rewriting.rules:
@@ -80,36 +65,3 @@ def _needed(workload: Workload) -> frozenset[str]:
 def _unused(stem: str, taken: Container[Path]) -> Path:
     names = (Path(f"{stem}-{n}.yml" if n > 1 else f"{stem}.yml") for n in count(1))
     return next(name for name in names if name not in taken)
-
-
-def _edited(file: str, changes: Mapping[tuple[int, int], str]) -> str:
-    """The file's text with these scalars replaced, and every other character as it was."""
-    try:
-        whole = Path(file).read_bytes().decode()
-    except OSError as error:
-        raise InputError(f"cannot be read again to copy it: {error.strerror}", file) from None
-    text = whole.removeprefix(_BOM)
-    pieces, done = [_BOM * whole.startswith(_BOM)], 0
-    for (start, end), query in sorted(changes.items()):
-        if file.lower().endswith(".json"):
-            scalar = json.dumps(query, ensure_ascii=False)
-        else:
-            scalar = _yaml_scalar(text[start:end], query)
-        pieces += [text[done:start], scalar]
-        done = end
-    return "".join([*pieces, text[done:]])
-
-
-def _yaml_scalar(old: str, query: str) -> str:
-    r"""`query` in the place of `old`, whose anchor, tag, block header and line ends stay.
-
-    >>> _yaml_scalar("&a |- # why\n    up\n    > 0\n\n", "x")
-    '&a |- # why\n    x\n\n'
-    """
-    match = re.match(r"((?:[&!]\S*\s+)*)([|>].*\n\s*)?", old)
-    assert match
-    if match[2]:
-        return match[0] + query + old[len(old.rstrip()) :]
-    # JSON may be saved under any name, and a double-quoted string is valid in both.
-    doubled = old[match.end()] == '"'
-    return match[0] + (json.dumps(query, ensure_ascii=False) if doubled else single_quoted(query))

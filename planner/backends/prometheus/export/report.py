@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from planner.analysis.selections import selections_in
+from planner.backends.listing import described, modelled_saving, skipped_section
 from planner.backends.prometheus.export.choosing import Choice
 from planner.backends.prometheus.export.files import Export, in_a_copy
 from planner.ir.time import format_duration
-from planner.ir.workload import Query, Role, SkippedQuery
+from planner.ir.workload import Query, Role
 from planner.optimizer.prometheus.capabilities import Prometheus
 from planner.report.plain import columns, counted, figure, one_line, printable, some
 
-_UNREADABLE = "it could not be read"
 _UNSAFE = "no part of it can be recorded safely"
 _RECORDED = "it is a recording rule already, and reading another would not save"
 _NO_GAIN = "recording it would cost more than it saves"
@@ -35,17 +35,10 @@ def report(choice: Choice, export: Export, out: Path, *, verified: bool) -> list
     return list(filter(None, ("\n".join(map(printable, lines)) for lines in sections)))
 
 
-def described(query: Query | SkippedQuery, detail: str = "") -> str:
-    title = f' "{query.title}"' if isinstance(query, Query) and query.title else ""
-    origin = query.origin
-    place = f" ({origin.file}{f':{origin.line}' if origin.line else ''})" if origin else ""
-    return f"  {one_line(query.id + title)}{place}" + (f": {one_line(detail, 240)}" * bool(detail))
-
-
 def _result(choice: Choice) -> Iterator[str]:
     rules, before, after = choice.rewriting.rules, choice.cost_before, choice.cost_after
     series = counted(sum(rule.series for rule in rules), "new series", "new series")
-    saving = f"{1 - after / before:.1%}" if after < before * (1 - 1e-9) else "0%"
+    saving = modelled_saving(before, after)
     yield f"{counted(len(rules), 'new recording rule')}, {series}, a modelled saving of {saving}."
     queries = counted(len(choice.workload.written), "query", "queries")
     yield (
@@ -142,6 +135,4 @@ def _left_alone(choice: Choice) -> Iterator[list[str]]:
     for cause, listed in lines.items():
         advice = [_MORE_VIEWERS] if cause == _NO_GAIN and rarely_seen else []
         yield [f"Left alone, because {cause} ({len(listed):,}):", *listed, *advice]
-    if skipped := workload.provenance.skipped:
-        heading = f"Left alone, because {_UNREADABLE} ({len(skipped):,}):"
-        yield [heading, *(described(query, query.reason) for query in skipped)]
+    yield skipped_section(workload)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from planner.backends.copies import single_quoted
 from planner.backends.prometheus.export.rewriting import Rule
 from planner.importers.document import read_documents
 from planner.importers.kubernetes import resources
@@ -96,7 +97,3 @@ def _groups(rules: Sequence[Rule]) -> Iterator[str]:
                 yield f"      # For {one_line(some(rule.readers))}"
             yield f"      - record: {rule.name}"
             yield f"        expr: {single_quoted(rule.text)}"
-
-
-def single_quoted(query: str) -> str:
-    return "'" + query.replace("'", "''") + "'"

@@ -129,13 +129,7 @@ class Client:
             request = self.http.build_request("GET", url, params=parameters)
         else:
             request = self.http.build_request("POST", url, data=parameters)
-        try:
-            reply = await self._persist(request)
-        except TimeoutError:
-            cause = f"timed out after {format_duration(self.timeout)}. {LIGHTER}"
-            raise ServerError(cause) from None
-        except httpx.HTTPError as error:
-            raise ServerError(self._unreachable(error)) from None
+        reply = await self.fetch(request)
         envelope = reply.envelope
         if reply.status != HTTPStatus.OK or envelope.get("status") != "success":
             raise failure(reply, self.access)
@@ -144,6 +138,15 @@ class Client:
             for warning in envelope.get("warnings") or ():
                 self.warnings.add(f"the server warns: {excerpt(warning, self.access)}")
         return envelope.get("data")
+
+    async def fetch(self, request: httpx.Request) -> Reply:
+        try:
+            return await self._persist(request)
+        except TimeoutError:
+            cause = f"timed out after {format_duration(self.timeout)}. {LIGHTER}"
+            raise ServerError(cause) from None
+        except httpx.HTTPError as error:
+            raise ServerError(self._unreachable(error)) from None
 
     async def _persist(self, request: httpx.Request) -> Reply:
         """One hiccup should not undo thousands of requests."""

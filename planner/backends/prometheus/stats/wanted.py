@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from planner import operators as op
 from planner.analysis.selections import selections_in
+from planner.backends.facts_file import MOST_NAMED
 from planner.errors import InputError
 from planner.frontend.promql.printing import matchers_text
 from planner.importers.node import hint
@@ -16,8 +17,6 @@ from planner.report.plain import one_line, some
 
 DEFAULT = "default"
 """What to call the datasource of queries that name none."""
-MOST_NAMED = 5
-"""In one warning."""
 
 
 @dataclass(frozen=True, slots=True)

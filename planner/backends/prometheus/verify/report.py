@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from planner.backends.prometheus.export.report import described
+from planner.backends.listing import described
 from planner.backends.prometheus.verify.checking import Verification
 from planner.report.plain import counted, printable
 

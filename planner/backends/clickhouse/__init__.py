@@ -1,0 +1,1 @@
+"""Facts from a ClickHouse server, and the export of materialized views."""

@@ -1,0 +1,146 @@
+"""What `planner export --engine clickhouse` says: the result, what to do next, and the rest."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from planner.backends.clickhouse.choosing import Choice
+from planner.backends.clickhouse.files import Export, in_a_copy
+from planner.backends.listing import described, modelled_saving, skipped_section
+from planner.ir.rollups import Reading
+from planner.ir.time import SECOND, format_duration
+from planner.optimizer.rules.materialized_views import LEAST_REDUCTION, widest_rollup
+from planner.report.plain import columns, counted, figure, printable
+
+_MANY_GROUPS = "its keys make too many groups for a rollup to be much smaller than the table"
+_NO_GAIN = "a view for it would cost more than it saves"
+_MORE_USE = (
+    "A view works on every insert. If these run more often than the files say, give "
+    "`defaults: {every: 10s}` to their `include`, or `dashboards: {viewers: 10}`."
+)
+
+
+def report(
+    choice: Choice, export: Export, out: Path, replaced: Sequence[str], *, verified: bool
+) -> list[str]:
+    """Its sections, of which the first is the result."""
+    sections = [
+        _result(choice),
+        _written(choice, export, out),
+        _next_steps(choice, verified),
+        _earlier_views(replaced),
+        _views(choice),
+        _rewritten(choice),
+        *_left_alone(choice),
+        skipped_section(choice.workload),
+    ]
+    return list(filter(None, ("\n".join(map(printable, lines)) for lines in sections)))
+
+
+def _result(choice: Choice) -> Iterator[str]:
+    before, after, workload = choice.cost_before, choice.cost_after, choice.workload
+    views = counted(len(choice.scripts.views), "materialized view")
+    yield f"{views}, a modelled saving of {modelled_saving(before, after)}."
+    yield (
+        f"Rewrote {len(choice.reads):,} of {counted(len(workload.written), 'query', 'queries')}. "
+        f"For those that a view could answer, the modelled cost goes from {figure(before)} to "
+        f"{figure(after)} CPU milliseconds a second, with the work on insert."
+    )
+    if workload.provenance.assumptions:
+        yield "It rests on assumed facts. `planner stats --clickhouse URL` measures the tables':"
+    for assumption in workload.provenance.assumptions:
+        yield f"  {', '.join(assumption.subjects[:3])}: {assumption.facts}"
+    if choice.timed_out:
+        yield "The search stopped at --time-limit. A longer one may save more."
+
+
+def _written(choice: Choice, export: Export, out: Path) -> Iterator[str]:
+    yield "Wrote:"
+    yield from (f"  {out / name}" for name in choice.scripts.files())
+    rewritten = (query for query in choice.workload.queries if query.id in choice.reads)
+    changed = Counter(query.origin.file for query in rewritten if query.origin and in_a_copy(query))
+    for file, path in export.copies.items():
+        done = f"{counted(changed[file], 'query', 'queries')} rewritten"
+        yield f"  {out / path}: {done if changed[file] else 'unchanged'}"
+
+
+def _next_steps(choice: Choice, verified: bool) -> Iterator[str]:
+    if not choice.reads:
+        return
+    yield "Before you switch to the copies:"
+    yield "  - Run views.sql and then backfill.sql, on every server that a datasource can name."
+    yield "  - Let the queries' users SELECT from the views. Row policies do not carry over."
+    if not verified:
+        yield "  - Compare the copies with the originals: add --verify URL."
+    yield "  - A view follows inserts, and not deletes or updates. After one, backfill again."
+
+
+def _earlier_views(statements: Sequence[str]) -> Iterator[str]:
+    if statements:
+        yield "The earlier export had other views. If you made them, drop them after the switch:"
+    yield from (f"  {statement}" for statement in statements)
+
+
+def _views(choice: Choice) -> Iterator[str]:
+    if not (views := choice.scripts.views):
+        return
+    readers = Counter(
+        name for reads in choice.reads.values() for name in {v.name for v in reads.values()}
+    )
+    rows = [
+        [
+            format_duration(view.rollup.width * SECOND) if view.rollup.time else "-",
+            figure(view.rollup.reduction),
+            f"{len(view.rollup.states):,}",
+            f"{readers[view.name]:,}",
+            view.name,
+        ]
+        for view in views
+    ]
+    yield f"Views ({len(views):,}):"
+    table = columns([["pane", "rows in one", "states", "readers", "name"], *rows], right=range(4))
+    yield from (f"  {line}" for line in table)
+
+
+def _rewritten(choice: Choice) -> Iterator[str]:
+    if choice.reads:
+        yield f"Rewritten ({len(choice.reads):,}):"
+    for query in choice.workload.queries:
+        if query.id in choice.reads:
+            reasons = [f"in part, as {cause}" for cause, _ in left_alone(choice, query.id)]
+            yield described(query, reasons[0] if reasons else "")
+            if not in_a_copy(query):
+                yield "    use instead:"
+                yield from (f"      {line}" for line in choice.text(query.id).splitlines())
+
+
+def left_alone(choice: Choice, query: str) -> list[tuple[str, str]]:
+    """The cause and its detail, for each SELECT of the query that reads no view."""
+    analysis, reads = choice.analyses[query], choice.reads.get(query, {})
+    unread = (block.reading for block in analysis.blocks if block.reading not in reads)
+    return [(str(error.cause), error.detail) for error in analysis.declined] + list(
+        map(_cause, unread)
+    )
+
+
+def _cause(reading: Reading) -> tuple[str, str]:
+    rollup = widest_rollup(reading)
+    if rollup.reduction >= LEAST_REDUCTION:
+        if reading.counts_by_index:
+            return _NO_GAIN, "the table's index gives the count"
+        return _NO_GAIN, f"its window is {format_duration(round(reading.span) * SECOND)}"
+    keys = ", ".join(key.sql for key in sorted(rollup.keys, key=lambda key: -key.distinct))
+    panes = f"panes of {format_duration(rollup.width * SECOND)}" * bool(rollup.time)
+    return _MANY_GROUPS, " in ".join(filter(None, (keys, panes)))
+
+
+def _left_alone(choice: Choice) -> Iterator[list[str]]:
+    lines = defaultdict(list)
+    for query in choice.workload.queries:
+        if query.id not in choice.reads:
+            cause, detail = left_alone(choice, query.id)[0]
+            lines[cause].append(described(query, detail))
+    for cause, listed in lines.items():
+        yield [f"Left alone, because {cause} ({len(listed):,}):", *listed] + [_MORE_USE] * (
+            cause == _NO_GAIN
+        )
