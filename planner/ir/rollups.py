@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from math import expm1, prod
 
 from planner.ir.time import DAY, SECOND
+from planner.ir.wire import stored_as
 
 DAY_SECONDS = DAY // SECOND
 WIDTHS = (1, 5, 30, 60, 300, 900, 3600, DAY_SECONDS)
@@ -19,6 +20,7 @@ WIDEST_FOR_STEPS = 300
 is wider, so that zooming out never falls back on the table."""
 
 
+@stored_as("RollupKey")
 @dataclass(frozen=True, order=True, slots=True)
 class Key:
     """A column, or an expression over a row, that a rollup may group by."""
@@ -34,6 +36,7 @@ class Key:
     """Whether no file gives `distinct`."""
 
 
+@stored_as("RollupDimension")
 @dataclass(frozen=True, order=True, slots=True)
 class Dimension:
     """What a SELECT groups or filters by. A rollup must have it, or all that it is made of."""
@@ -45,6 +48,7 @@ class Dimension:
         return self.whole in keys or all(part in keys for part in self.parts)
 
 
+@stored_as("RollupState")
 @dataclass(frozen=True, order=True, slots=True)
 class State:
     sql: str
@@ -52,6 +56,7 @@ class State:
     most_items: float = 1.0
 
 
+@stored_as("TimeColumn")
 @dataclass(frozen=True, order=True, slots=True)
 class TimeColumn:
     name: str
@@ -66,6 +71,7 @@ class TimeColumn:
         return bool(re.search(r"(?i)DateTime(?!64|\(\s*\d)", self.type))
 
 
+@stored_as("TableSize")
 @dataclass(frozen=True, order=True, slots=True)
 class TableSize:
     name: tuple[str, ...]
@@ -77,6 +83,7 @@ class TableSize:
         return max(1.0, self.rows / self.rows_per_second)
 
 
+@stored_as("TableReading")
 @dataclass(frozen=True, slots=True)
 class Reading:
     """One SELECT's aggregates over one table."""
@@ -104,6 +111,7 @@ class Reading:
         return sum(not aligned or aligned % width != 0 for aligned in self.edges)
 
 
+@stored_as("Rollup")
 @dataclass(frozen=True, order=True, slots=True)
 class Rollup:
     """A state of each aggregate, for each pane and each value of the keys."""

@@ -18,7 +18,7 @@ SELECT $__timeInterval(at) AS time, avg(value) FROM readings WHERE ( at >= $__fr
 -- name: own_step
 SELECT toStartOfInterval(ts, INTERVAL $minutes MINUTE) AS time, uniq(user_id) AS users FROM requests WHERE $__timeFilter(ts) GROUP BY time;
 -- name: global_edges
-SELECT kind, count() FROM beacons WHERE ms >= $__from AND ms < ${__to} GROUP BY kind;
+SELECT kind, count() FROM beacons WHERE t >= $__from / 1000 AND t < ${__to} / 1000 GROUP BY kind;
 -- name: day_before
 SELECT $__timeInterval(ts + INTERVAL 1 DAY) AS time, count() AS n FROM requests WHERE ts BETWEEN $__fromTime - INTERVAL 1 DAY AND $__toTime - INTERVAL 1 DAY GROUP BY time;
 -- name: dates
