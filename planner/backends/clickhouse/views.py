@@ -77,8 +77,8 @@ def key_column(key: Key) -> str:
 
 def state_column(state: State) -> str:
     """
-    >>> state_column(State("sumState(bytes)")), state_column(State("countIfState(status > 499)"))[:-6]
-    ('_sum_bytes', '_countIf_status_499_')
+    >>> state_column(State("sumState(bytes)")), state_column(State("sumState(a * 8)"))[:-6]
+    ('_sum_bytes', '_sum_a_8_')
     """
     words = f"_{_slug(state.sql.replace('State(', '(', 1), 32)}"
     is_plain = re.fullmatch(r"[A-Za-z]{1,15}\(([A-Za-z\d]{1,16})?\)", state.sql)
