@@ -199,7 +199,7 @@ class Drawer:
         own = [s for s, _ in construct.overloads if not s.text.startswith(construct.extensions)]
         signature = choose(own)
         arguments: list[str] = []
-        for place, name in enumerate(self._some(signature, levels=False)):
+        for place, name in enumerate(self.some(signature, levels=False)):
             among = None if first is None else self._literals if place else [first]
             text = self._argument(name, among, arguments[0] if arguments else "")
             is_bare = (
@@ -213,7 +213,7 @@ class Drawer:
         name = choose(construct.names)
         if construct.role is Role.OPERATOR:
             return written(name, arguments)
-        levels = ", ".join(map(self._argument, self._some(signature, levels=True)))
+        levels = ", ".join(map(self._argument, self.some(signature, levels=True)))
         listed = "DISTINCT " * (construct.distinct and choose.one_in(6)) + ", ".join(arguments)
         if "|" not in signature.text:
             return f"{name}({listed})"
@@ -221,7 +221,7 @@ class Drawer:
             return name + f"({levels})" * bool(levels) + f"({listed})"
         return f"{name}({levels}) WITHIN GROUP (ORDER BY {listed}{choose(['', ' DESC'])})"
 
-    def _some(self, signature: Signature, *, levels: bool) -> list[str]:
+    def some(self, signature: Signature, *, levels: bool) -> list[str]:
         counts = (signature.parameters(count, levels=levels) for count in range(7))
         return self.choose([names for names in counts if names is not None][:3])
 

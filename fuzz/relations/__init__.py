@@ -38,8 +38,11 @@ from fuzz.relations.shapes_observed import SHAPES_OBSERVED
 from fuzz.relations.sketches_hold import SKETCHES_HOLD
 from fuzz.relations.sketches_offered import SKETCHES_OFFERED
 from fuzz.relations.spelled_alike import SPELLED_ALIKE
+from fuzz.relations.sql_loads import SQL_FILE_LOADS, SQL_PANELS_AGREE, SQL_PRINTED
+from fuzz.relations.sql_refused import SQL_REFUSED
 from fuzz.relations.stats_and_verify import STATS_AND_VERIFY
 from fuzz.relations.surer_costs_error import SURER_COSTS_ERROR
+from fuzz.relations.tables_read_back import TABLES_READ_BACK
 from fuzz.relations.tighter_accuracy import TIGHTER_ACCURACY
 from fuzz.relations.trial import Trial
 from fuzz.relations.unpruned_agrees import UNPRUNED_AGREES
@@ -74,6 +77,11 @@ _BUILT_IN = (
     PERTURBED_COSTS,
     ANY_PLAN,
     *ENGINES_AGREE,
+    SQL_REFUSED,
+    SQL_PRINTED,
+    SQL_FILE_LOADS,
+    SQL_PANELS_AGREE,
+    TABLES_READ_BACK,
     REFERENCE_AGREES,
     PROMETHEUS_AGREES,
     VICTORIAMETRICS_AGREES,

@@ -3,7 +3,7 @@
 `same-answers` and `any-plan` then tie the other plans to that baseline, on the same rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +16,7 @@ from fuzz.relations.trial import Trial
 from planner.checking.engines.oracle import Agreement
 from planner.frontend.sql.dialects import Dialect
 
-_ENGINES = {Dialect.DUCKDB: DUCKDB, Dialect.CLICKHOUSE: CLICKHOUSE, Dialect.POSTGRES: POSTGRES}
+ENGINES = {Dialect.DUCKDB: DUCKDB, Dialect.CLICKHOUSE: CLICKHOUSE, Dialect.POSTGRES: POSTGRES}
 _REASONS = {
     Agreement.WRONG: "an answer is not {}'s",
     Agreement.WE_FAIL: "a query fails that {} answers",
@@ -28,7 +28,7 @@ def judgements(trial: Trial, dialect: Dialect) -> Iterator[Judgement]:
     """There are none where the engine is absent."""
     case, asked_as = trial.case, trial.case.extra.get("asked_as", {})
     queries = [q for q in trial.workload.queries if q.sql and q.sql.dialect == dialect]
-    if queries and (engine := trial.engine(_ENGINES[dialect])):
+    if queries and (engine := trial.engine(ENGINES[dialect])):
         tables = Rehearsal(trial.workload, case.data).tables
         assert tables
         yield from Judge(trial.workload, tables, engine, asked_as).judgements(
@@ -37,12 +37,16 @@ def judgements(trial: Trial, dialect: Dialect) -> Iterator[Judgement]:
 
 
 def _check(dialect: Dialect, trial: Trial) -> Outcome | None:
+    return verdict(trial, dialect, judgements(trial, dialect))
+
+
+def verdict(trial: Trial, dialect: Dialect, found: Iterable[Judgement]) -> Outcome | None:
     compared, undecided = [], None
-    for judged in judgements(trial, dialect):
+    for judged in found:
         if judged.is_fault:
             query = judged.query
             detail = f"query {query.id}, as `{query.text}`: {judged.account}"
-            return refuted(trial, _REASONS[judged.agreement].format(_ENGINES[dialect].name), detail)
+            return refuted(trial, _REASONS[judged.agreement].format(ENGINES[dialect].name), detail)
         if judged.agreement is Agreement.SAME:
             compared.append(judged.has_rows)
         else:
@@ -57,5 +61,5 @@ ENGINES_AGREE = tuple(
         partial(_check, dialect),
         searches=False,
     )
-    for dialect, engine in _ENGINES.items()
+    for dialect, engine in ENGINES.items()
 )

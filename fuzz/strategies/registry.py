@@ -15,7 +15,7 @@ from fuzz.strategies.generator import Audience, Generator
 from fuzz.strategies.measured import MEASURED_WORK
 from fuzz.strategies.promql import cases_on_prometheus, grids, metricsql_cases, promql_near_misses
 from fuzz.strategies.requests import REQUESTS
-from fuzz.strategies.sql import SQL_CONSTRUCTS, SQL_NEAR_MISSES
+from fuzz.strategies.sql import SQL_CONSTRUCTS, SQL_FILES, SQL_MISTAKES, SQL_NEAR_MISSES
 
 _PLANNING = ("planner/optimizer", "planner/runtime", "planner/sketches", "planner/operators")
 _PROMQL = (
@@ -41,6 +41,8 @@ _BUILT_IN = (
     ),
     SQL_NEAR_MISSES,
     SQL_CONSTRUCTS,
+    SQL_MISTAKES,
+    SQL_FILES,
     REQUESTS,
     Generator(
         "grids",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from hypothesis import strategies as st
@@ -10,6 +11,8 @@ from fuzz.case import Case, Document, Language, Recipe
 from fuzz.queries import schemas, selects, tours
 from fuzz.queries.choices import Choices, choices
 from fuzz.queries.drawing import Drawer, NoFit
+from fuzz.queries.mistakes import Mistake, mistakes
+from fuzz.queries.panels import panel
 from fuzz.queries.tables import EVENTS, NOW
 from fuzz.strategies.data import CHOICES
 from fuzz.strategies.generator import Aim, Audience, Generator
@@ -31,7 +34,7 @@ _SCHEDULES = SCHEDULES.filter(lambda schedule: "range" not in schedule)
 _EVERY_MINUTE = {"every": "1m", "phase": "0s"}
 _LOOSE = st.sampled_from([{"max_error": error} for error in (0.05, 0.1, 0.02)])
 _START = int((NOW - EPOCH).total_seconds()) * SECOND
-_ODD = ((),) * 6 + (("-0.0",),) * 2
+_ODD = (*[()] * 7, ("-0.0",), ("-0.0",), ("NaN",), ("+Inf", "-Inf"), ("NaN", "+Inf", "-0.0"))
 _PLAIN = f"SELECT count(*) FROM {EVENTS}"
 AGREEMENTS = tuple(f"{dialect}-agrees" for dialect in Dialect)
 
@@ -41,7 +44,7 @@ def recipes(draw: st.DrawFn) -> Recipe:
     """The generated tables take their odd floats from the pattern. The rest of it only seeds their
     rows, and fills a seed query's tables."""
     numbers = draw(st.lists(st.integers(-8, 250).map(str), min_size=2, max_size=4))
-    start = _START + draw(st.sampled_from((0, 0, 7 * MINUTE + 30 * SECOND, 12_345)))
+    start = _START + draw(st.sampled_from((0, 0, 0, 7 * MINUTE + 30 * SECOND, 12 * SECOND, 12_345)))
     return Recipe(((*numbers, *draw(st.sampled_from(_ODD))),), start)
 
 
@@ -138,16 +141,54 @@ def tour_cases(draw: st.DrawFn, dialect: Dialect, stops: Sequence[tours.Stop]) -
     plain = tours.Asked(_PLAIN, _PLAIN)
     queries = list(tours.packed(asked, drawer, draw(choices(256)))) or [plain]
     arrival = {"time_column": "ts"} if draw(st.booleans()) else {}
-    workload = {
-        **schemas.created(dialect),
-        "sources": {EVENTS: {"rows_per_second": 20_000, **arrival}},
-        "queries": [
-            {"id": f"q{n}", "sql": query.ours, "dialect": dialect.value, **_EVERY_MINUTE}
-            for n, query in enumerate(queries, start=1)
-        ],
-    }
+    workload = _on_created(dialect, [query.ours for query in queries], arrival)
     asked_as = {query.ours: query.theirs for query in queries if query.ours != query.theirs}
     return Case(workload, draw(CHOICES), draw(recipes()), extra={"asked_as": asked_as})
+
+
+@st.composite
+def _mistake_cases(draw: st.DrawFn, dialect: Dialect, stops: Sequence[tours.Stop]) -> Case:
+    drawer, found = Drawer(dialect, schemas.tour_tables(dialect)), list[Mistake]()
+    for construct in (stop for stop in stops if isinstance(stop, Construct)):
+        drawer.choose = draw(choices(48))
+        found += [] if drawer.choose.is_blank else mistakes(construct, drawer)
+    workload = _on_created(dialect, [_PLAIN], {})
+    return Case(workload, draw(CHOICES), draw(recipes()), extra={"mistakes": found})
+
+
+@st.composite
+def _file_cases(draw: st.DrawFn, turn: int) -> Case:
+    dialect = (Dialect.CLICKHOUSE, Dialect.POSTGRES, Dialect.CLICKHOUSE, Dialect.DUCKDB)[turn % 4]
+    drawer, texts = Drawer(dialect, schemas.tour_tables(dialect)), list[str]()
+    for _ in range(3):
+        drawer.choose = draw(choices())
+        with suppress(NoFit):
+            texts += filter(drawer.accepts, [selects.select(drawer, "ts").text])
+    data = draw(recipes())
+    data = replace(data, start=data.start - data.start % SECOND)
+    drawn = [
+        panel(dialect, choose(("count(*)", "sum(delta)", "max(latency)")), data.start, choose)
+        for choose in draw(st.lists(choices(8), min_size=8, max_size=8))
+        if not choose.is_blank
+    ]
+    workload = _on_created(dialect, texts or [_PLAIN], {"time_column": "ts"})
+    ways = tuple(draw(st.binary(min_size=16, max_size=16)))
+    return Case(workload, ways, data, extra={"panels": list(filter(None, drawn))})
+
+
+def _on_created(dialect: Dialect, texts: Sequence[str], facts: Document) -> Document:
+    return {
+        **schemas.created(dialect),
+        "sources": {EVENTS: {"rows_per_second": 20_000, **facts}},
+        "queries": [
+            {"id": f"q{n}", "sql": text, "dialect": dialect.value, **_EVERY_MINUTE}
+            for n, text in enumerate(texts, start=1)
+        ],
+    }
+
+
+def _all_topics() -> set[str]:
+    return {name for dialect in Dialect for stop in tours.stops(dialect) for name in _topics(stop)}
 
 
 def _topics(stop: tours.Stop) -> tuple[str, ...]:
@@ -157,9 +198,9 @@ def _topics(stop: tours.Stop) -> tuple[str, ...]:
     )
 
 
-def _tour(aim: Aim) -> st.SearchStrategy[Case]:
+def _tour(aim: Aim) -> tuple[Dialect, Sequence[tours.Stop]]:
     if aim.focus is None:
-        return tour_cases(*tours.tours()[aim.turn % len(tours.tours())])
+        return tours.tours()[aim.turn % len(tours.tours())]
     wanted = [
         (dialect, own)
         for dialect in Dialect
@@ -168,7 +209,7 @@ def _tour(aim: Aim) -> st.SearchStrategy[Case]:
     rounds, place = divmod(aim.turn, len(wanted))
     dialect, own = wanted[place]
     count = len(tours.tours()[0][1])
-    return tour_cases(dialect, [own[(rounds * count + n) % len(own)] for n in range(count)])
+    return dialect, [own[(rounds * count + n) % len(own)] for n in range(count)]
 
 
 SQL_NEAR_MISSES = Generator(
@@ -181,9 +222,24 @@ SQL_NEAR_MISSES = Generator(
 )
 SQL_CONSTRUCTS = Generator(
     "sql-constructs",
-    _tour,
+    lambda aim: tour_cases(*_tour(aim)),
     Language.SQL,
     relations=AGREEMENTS,
-    topics=lambda: {name for d in Dialect for stop in tours.stops(d) for name in _topics(stop)},
+    topics=_all_topics,
     paths=("planner/frontend/sql", "planner/runtime/tables"),
+)
+SQL_MISTAKES = Generator(
+    "sql-mistakes",
+    lambda aim: _mistake_cases(*_tour(aim)),
+    Language.SQL,
+    share=0.5,
+    topics=_all_topics,
+    paths=("planner/frontend/sql",),
+)
+SQL_FILES = Generator(
+    "sql-files",
+    lambda aim: _file_cases(aim.turn),
+    Language.SQL,
+    share=0.2,
+    paths=("planner/importers", "planner/data/tables", "planner/frontend/sql/script.py"),
 )

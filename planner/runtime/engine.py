@@ -9,8 +9,10 @@ from typing import Any
 from planner.compile.split import CompiledPlan, ContextPlan, compile_plan
 from planner.errors import InputError
 from planner.frontend import QueryError
+from planner.frontend.sql.dialects import Dialect
 from planner.ir.expr import ValueType
 from planner.ir.plan import Plan
+from planner.ir.time import SECOND
 from planner.ir.workload import Workload
 from planner.optimizer.physical.baseline import with_baselines
 from planner.runtime.answer import Answer, Result
@@ -215,7 +217,10 @@ class Engine:
         for query in context.queries[wave]:
             root = outputs[context.plan.roots[query]]
             fault = self._faults[query].at(runs.evaluation) if query in self._faults else None
-            if isinstance(fault, UnheldError) and (plan := self._over_rows(query)):
+            plan = self._over_rows(query) if isinstance(fault, UnheldError) else None
+            if query in self._faults and runs.now % SECOND:
+                plan = self._over_rows(query, between_seconds=True) or plan
+            if plan:
                 (answer,) = run(plan, Samples.empty(), runs.now, runs.now, self._tables)
                 yield _without_inputs(answer)
             else:
@@ -254,15 +259,21 @@ class Engine:
             history.forget(until)
 
 
-def _over_rows(workload: Workload, query_id: str) -> CompiledPlan | None:
-    """A plan for one SQL query that leaves all of its aggregates to DuckDB."""
+def _over_rows(
+    workload: Workload, query_id: str, *, between_seconds: bool = False
+) -> CompiledPlan | None:
+    """A plan for one SQL query that leaves all of its aggregates to DuckDB. For a time
+    `between_seconds` there is one only if the query reads ClickHouse's clock of whole seconds."""
     from planner.frontend.sql.lowering import lower_source
 
     query = next(query for query in workload.queries if query.id == query_id)
-    if not query.sql:
+    if not query.sql or (between_seconds and query.sql.dialect != Dialect.CLICKHOUSE):
         return None
+    lower = partial(lower_source, query.text, query.sql, workload.facts.tables, aggregates=False)
     try:
-        expr = lower_source(query.text, query.sql, workload.facts.tables, aggregates=False)
+        expr = lower(between_seconds=between_seconds)
+        if between_seconds and expr == lower():
+            return None
     except QueryError:
         return None
     return compile_baseline(replace(workload, queries=(replace(query, expr=expr),)))

@@ -26,6 +26,8 @@ OTHERS = sorted(PLAIN - {witness.name for witness in WITNESSES})
 ESTIMATE = case("quantile_over_time(0.9, x[5m])", accuracy={"max_error": 0.1})
 NEEDS = {
     "duckdb-agrees": [SQL_PAIR],
+    "clickhouse-agrees": [],
+    "postgres-agrees": [],
     "reference-agrees": [PAIR],
     "shapes-observed": [PAIR],
     "sketches-offered": [ESTIMATE],

@@ -171,9 +171,8 @@ def test_gzip_is_known_by_its_content(name):
         (gzip.compress(b"n,x\n" + b"".join(b"%d,2\n" % n for n in range(9**5)))[:-99], "(?i)gzip"),
         ("n,x\n1,2\n".encode("utf-16"), "it is UTF-16"),
         (b'{"n": 1, "x": 2}\n', "it is JSON"),
-        (b"n,x\r\n1,2\n3,4\r\n", "lines do not all end alike"),
     ],
-    ids=["cut early", "cut late", "utf-16", "json", "line ends"],
+    ids=["cut early", "cut late", "utf-16", "json"],
 )
 def test_another_format_is_named(content, cause):
     Path("t.csv").write_bytes(content)

@@ -53,11 +53,21 @@ def read(content, declared=DECLARED, name="given.csv"):
         CSV.replace("ts,city,n", "TS,City,N"),
         CSV.replace(" 00:00:10", "T02:00:10+02:00").replace(" 00:00:20.5", "T00:00:20.5Z"),
         CSV.replace(" 00:00:20.5", " 01:00:20.5+01"),
+        CSV.replace("\n", "\r\n", 2),
+        CSV.replace("Oslo,1\n", "Oslo,1\n   \n") + " \n",
     ],
-    ids=["plain", "windows", "semicolons", "tabs", "spaces", "capitals", "zones", "one zone"],
+    ids=[
+        *("plain", "windows", "semicolons", "tabs", "spaces", "capitals", "zones", "one zone"),
+        *("mixed line ends", "lines of spaces"),
+    ],
 )
 def test_csv_as_people_save_it(content, declared):
     assert read(content, declared) == ROWS
+
+
+def test_a_quoted_cell_may_follow_spaces_and_keeps_its_own_line_ends():
+    content = CSV.replace("Oslo", '  "Oslo,\r\n  \n""N"""').replace("\n", "\r\n", 1)
+    assert [city for _, city, _ in read(content)] == ['Oslo,\r\n  \n"N"', "", None]
 
 
 def test_a_compressed_file_and_a_name_that_looks_like_a_pattern():

@@ -174,3 +174,8 @@ def test_a_jsonb_is_loaded_as_it_prints():
 def test_what_is_no_jsonb_is_refused_with_its_row():
     with pytest.raises(InputError, match=r"row 2 has '\[NaN\]'"):
         loaded_as_jsonb("1", "[NaN]")
+
+
+def test_an_arrow_with_no_operand_is_a_syntax_error():
+    with pytest.raises(QueryError, match="not postgres SQL"):
+        Bench(Dialect.POSTGRES).query("SELECT -> -> 'a' FROM events")

@@ -81,7 +81,9 @@ def _types(expected: Rows, found: Rows) -> str | None:
     """Equal numbers are printed otherwise as integers, decimals and floats."""
     columns = zip(zip(*expected, strict=True), zip(*found, strict=True), strict=True)
     for place, sides in enumerate(columns, 1):
-        theirs, ours = (sorted({type(cell).__name__ for cell in cells}) for cells in sides)
+        theirs, ours = (
+            sorted({type(plain_cell(cell)).__name__ for cell in cells}) for cells in sides
+        )
         if theirs != ours:
             return f"column {place} has values of {ours}, and should have {theirs}"
     return None

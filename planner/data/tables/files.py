@@ -43,6 +43,10 @@ _OTHER_FORMATS = {
 }
 
 
+class UntidyError(InputError):
+    """DuckDB lost its place, as it does where lines do not all end alike."""
+
+
 @dataclass(frozen=True, slots=True)
 class Opened:
     rows: DuckDBPyRelation
@@ -81,6 +85,11 @@ def open_file(connection: DuckDBPyConnection, path: Path, declared: Container[st
     return Opened(rows, is_text=True, inferred=tuple(times.items()))
 
 
+def is_plain_csv(path: Path) -> bool:
+    """Whether it is text, perhaps inside gzip."""
+    return not _first_line(path)[0].startswith((b"PAR1", _ZSTANDARD))
+
+
 def _name_the_line(read: Any, header: str) -> None:
     """DuckDB gives up on uneven rows, or takes them for one column. Told more, it says where."""
     import duckdb
@@ -92,8 +101,8 @@ def _name_the_line(read: Any, header: str) -> None:
         except duckdb.InvalidInputException as error:
             if "invalid state" not in str(error):
                 raise
-            cause = "its lines do not all end alike, or a cell has a stray quote. Save it again"
-            raise InputError(cause) from None
+            cause = "a cell has a stray quote or carriage return. Save it again"
+            raise UntidyError(cause) from None
 
 
 def _first_line(path: Path) -> tuple[bytes, bool]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
@@ -13,8 +14,9 @@ import numpy as np
 
 from planner.data.tables.conversion import converted
 from planner.data.tables.domains import ZONED, domain_of
-from planner.data.tables.files import Opened, open_file
+from planner.data.tables.files import Opened, UntidyError, is_plain_csv, open_file
 from planner.data.tables.given import GIVEN, Given
+from planner.data.tables.tidying import tidy
 from planner.errors import InputError
 from planner.ir.facts import Column, Table
 from planner.ir.time import EPOCH
@@ -39,8 +41,8 @@ def read_tables(
         table, parts = tables.get(name, Table()), []
         try:
             for number, path in enumerate(paths):
-                opened = open_file(connection, path, {*table.columns, table.time_column.lower()})
-                columns = _copy(connection, opened)
+                declared = {*table.columns, table.time_column.lower()}
+                opened, columns = _read(connection, path, declared)
                 if opened.is_text and (remark := _empty_lines(connection, columns, table)):
                     warn(f"{path}: {remark}")
                 cells = _cells(columns, dict(opened.inferred), name, table, times.get(name, ()))
@@ -52,6 +54,23 @@ def read_tables(
         except InputError as error:
             raise InputError(error.cause, str(path)) from None
     return Database(connection)
+
+
+def _read(
+    connection: DuckDBPyConnection, path: Path, declared: Container[str]
+) -> tuple[Opened, dict[str, Given]]:
+    import duckdb
+
+    try:
+        opened = open_file(connection, path, declared)
+        return opened, _copy(connection, opened)
+    except (duckdb.InvalidInputException, UntidyError):
+        with TemporaryDirectory() as folder:
+            copy = Path(folder, path.name)
+            if not is_plain_csv(path) or not tidy(path, copy):
+                raise
+            opened = open_file(connection, copy, declared)
+            return opened, _copy(connection, opened)
 
 
 def make_tables(

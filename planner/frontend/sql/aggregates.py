@@ -72,7 +72,7 @@ class Groups:
         over_counts = name != called(node)
         if (name not in STATISTICS and not over_counts) or not node.expressions:
             raise OtherShape
-        name = "sum" if STATISTICS.get(name) == "sum" else name
+        name = STATISTICS[name] if name.endswith("int64") else name
         argument, *levels = node.expressions
         argument = argument.expressions[0] if called(argument) == FINITE else argument
         if isinstance(argument, exp.Star) and name == "count":

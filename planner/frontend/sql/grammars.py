@@ -41,7 +41,7 @@ def _operator(name: str, *operands: Node | None) -> Node:
 
 def _arrows(operators: dict[TokenType, Any]) -> dict[TokenType, Any]:
     def arrow(kind: type[Node]) -> Callable[..., Node]:
-        return lambda _, this, path: kind(this=this, expression=path)
+        return lambda self, this, path: self.expression(kind(this=this, expression=path))
 
     return operators | {t: arrow(kind) for t, kind in _JSON_ARROWS.items() if t in operators}
 

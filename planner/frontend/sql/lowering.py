@@ -38,6 +38,7 @@ def lower(
     datasource: str = "",
     parameters: Mapping[str, Parameter] = MappingProxyType({}),
     aggregates: bool = True,
+    between_seconds: bool = False,
 ) -> Expr:
     """Lower a query, or raise `QueryError`. It reads no row.
 
@@ -51,7 +52,9 @@ def lower(
     setting = Setting(tables, offset, datasource, parameters)
     with quoting(text):
         try:
-            translation = translate(text, dialect, tables, views, parameters.keys())
+            translation = translate(
+                text, dialect, tables, views, parameters.keys(), between_seconds=between_seconds
+            )
             with _deeper():
                 return _planned(parse_translated(translation.sql), setting, aggregates)
         except RecursionError:
@@ -62,7 +65,12 @@ def lower(
 
 
 def lower_source(
-    text: str, source: SqlSource, tables: Mapping[str, Table], *, aggregates: bool = True
+    text: str,
+    source: SqlSource,
+    tables: Mapping[str, Table],
+    *,
+    aggregates: bool = True,
+    between_seconds: bool = False,
 ) -> Expr:
     """As `lower`, from what a `Query` keeps."""
     return lower(
@@ -74,6 +82,7 @@ def lower_source(
         datasource=source.datasource,
         parameters={parameter.name: parameter for parameter in source.parameters},
         aggregates=aggregates,
+        between_seconds=between_seconds,
     )
 
 

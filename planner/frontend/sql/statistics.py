@@ -27,16 +27,20 @@ STATISTICS = {
     "entropy": "entropy",
     "sum_int64": "sum",
     "sum_uint64": "sum",
+    "avg_int64": "avg",
+    "avg_uint64": "avg",
 }
-"""The name of each as an `Aggregate`. Three stand in for what DuckDB lacks: `quantile_exact` picks
-as ClickHouse does, and the two sums wrap around at 64 bits."""
+"""The name of each as an `Aggregate`. Some stand in for what DuckDB lacks: `quantile_exact` picks
+as ClickHouse does, and the sums in the last four wrap around at 64 bits."""
 UNPLANNED = "unplanned_"
 """Before a name, it leaves the aggregate to DuckDB. A plan's aggregates take only finite
 doubles."""
 FINITE = "only_finite"
 """Around an aggregate's argument, it fails for a stored NaN or infinity. What reads the aggregate
 then need not allow for one."""
-_STOOD_FOR = {"quantile_exact": "quantile_disc", "sum_int64": "sum", "sum_uint64": "sum"}
+_STOOD_FOR = {"quantile_exact": "quantile_disc"} | {
+    name: statistic for name, statistic in STATISTICS.items() if name.endswith("int64")
+}
 
 
 def typed_as(sql: str) -> str:
@@ -80,6 +84,10 @@ def runnable(node: Node) -> Node | None:
         below = exp.cast(call("floor", exp.Mul(this=level, expression=count)), exp.DType.BIGINT)
         place = call("least", exp.Add(this=below, expression=number(1)), count.copy())
         return call("list_extract", call("list_sort", instead("list", value)), place)
-    total, half = instead("sum", *inner.expressions), 2**63 * (name == "sum_int64")
+    total, half = instead("sum", *inner.expressions), 2**63 * name.endswith("_int64")
     low = exp.BitwiseAnd(this=exp.Paren(this=total + half), expression=number(2**64 - 1))
-    return exp.Paren(this=exp.Paren(this=low) - half)
+    wrapped = exp.Paren(this=exp.Paren(this=low) - half)
+    if name.startswith("sum"):
+        return wrapped
+    count = instead("count", *inner.expressions)
+    return exp.Paren(this=exp.Div(this=exp.cast(wrapped, exp.DType.DOUBLE), expression=count))

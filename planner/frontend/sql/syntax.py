@@ -16,7 +16,7 @@ Node = exp.Expr
 MAX_NODES = 20_000
 """After CTEs, views and aliases are written out, which can double a query with each one."""
 
-STAND_IN = re.compile(r"quantile_exact|sum_u?int64|unplanned_\w+")
+STAND_IN = re.compile(r"quantile_exact|(?:sum|avg)_u?int64|unplanned_\w+")
 """The aggregates of `statistics` that DuckDB lacks."""
 
 LOOSE = (exp.Binary, exp.Predicate, exp.Not, exp.BitwiseNot)

@@ -95,11 +95,18 @@ class Faults:
         sizes = np.abs(numbers.values)
         unheld = numbers.given & ~(sizes < numbers.limit)
         yield from at_rows(unheld, partial(_unheld, rows.value, numbers), UnheldError)
-        if reader.name == "sum" and np.nansum(sizes[read]) >= numbers.limit < np.inf:
-            yield self._sum_test(reader, window, selection, numbers)
+        # ClickHouse averages integers through a sum that wraps around at 2^63.
+        limit = numbers.limit * {"sum": 1, "avg": 2**10}.get(reader.name, np.inf)
+        if np.nansum(sizes[read]) >= limit < np.inf:
+            yield self._sum_test(replace(reader, name="sum"), window, selection, numbers, limit)
 
     def _sum_test(
-        self, total: op.Aggregate, window: Window, selection: Selection, numbers: Numbers
+        self,
+        total: op.Aggregate,
+        window: Window,
+        selection: Selection,
+        numbers: Numbers,
+        limit: float,
     ) -> Test:
         """Magnitudes are added, since a plan may round the sum of any part of a group."""
         samples = self._streams.samples(selection, total.grouping.labels)
@@ -109,7 +116,7 @@ class Faults:
             matrix = Matrix(evaluation.times, sizes, evaluation.ends(window), window.length)
             sums = call(total, matrix, frame=evaluation)
             assert isinstance(sums, Vector)
-            if (sums.values >= numbers.limit).any():
+            if (sums.values >= limit).any():
                 return UnheldError(_too_large(f"the sum of {selection.rows}", numbers))
             return None
 

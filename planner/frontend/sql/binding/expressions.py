@@ -20,7 +20,7 @@ from planner.frontend.sql.binding.session import Session, naming, only, refusal
 from planner.frontend.sql.binding.types import UNKNOWN, Finite, Kind, Type
 from planner.frontend.sql.binding.values import BARE_WORD, NOTHING, Refuse, Value, known, literal
 from planner.frontend.sql.binding.windows import frame_of, written_out
-from planner.frontend.sql.syntax import Node, bare
+from planner.frontend.sql.syntax import Node, bare, operands
 
 _VARIABLE = re.compile(r"\$\{(.+)\}")
 _WRAPPERS = (exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
@@ -44,6 +44,10 @@ class Expressions:
         return value
 
     def condition(self, node: Node, clause: str) -> str:
+        if clause in ("ON", "WHERE") and len(self.scope.sources) > 1:
+            for branch in operands(node, exp.Or) if clause == "ON" else [node]:
+                for test in operands(branch):
+                    test.meta["may join"] = True
         value = self.value(node)
         with naming(clause, node):
             return self._language.condition(value)
@@ -125,6 +129,8 @@ class Expressions:
             case exp.Column(this=exp.Literal()) if node.table and not node.db:
                 whole = exp.Column(this=node.args["table"].copy())
                 return self._operator("x.f", [whole, exp.Var(this=node.name)], node)
+            case exp.EQ() if node.meta.get("may join") and (keys := self._matched(node)):
+                return keys
             case exp.Lambda():
                 return self._lambda(node)
             case exp.Struct() if self._language.constructs.find("struct_pack", Role.FUNCTION):
@@ -144,6 +150,17 @@ class Expressions:
         if form:
             return self._operator(*form, node)
         raise refusal(node.sql(self._language.dialect.value), node, "this syntax is not listed")
+
+    def _matched(self, test: exp.EQ) -> Value | None:
+        with naming("=", test):
+            if (form_of(test) or ("",))[0] != "=":
+                return None
+        sides = [self._argument(side) for side in (test.left, test.right)]
+        left, right = (
+            {s.alias for s in self.scope.sources if re.search(rf"\b{s.alias}\.", side.sql)} - {""}
+            for side in sides
+        )
+        return self._language.matched(*sides) if left and right and not left & right else None
 
     def _leaf(self, node: Node) -> Value | None:
         match node:

@@ -85,6 +85,10 @@ class Language(ABC):
         """More SQL to group by, where the engine tells apart values that DuckDB takes for one."""
         return []
 
+    def matched(self, left: Value, right: Value) -> Value | None:
+        """The equality of two keys of a join, where it is not that of `=`."""
+        return None
+
     def sorted_by(self, value: Value, *, descending: bool) -> tuple[str, bool]:
         """What DuckDB sorts by to get the engine's order, and whether it descends."""
         return value.sql, descending

@@ -15,7 +15,7 @@ from planner.frontend.sql.binding.language import Language
 from planner.frontend.sql.binding.scopes import Bound, Context, Field, Scope, Use
 from planner.frontend.sql.binding.selects import Select
 from planner.frontend.sql.binding.session import Session, distinct_names, naming, only, refusal
-from planner.frontend.sql.binding.types import Type, held
+from planner.frontend.sql.binding.types import BOOL, Type, held
 from planner.frontend.sql.binding.values import Value
 from planner.frontend.sql.parsing import RECURSIVE
 from planner.frontend.sql.syntax import Node, clauses
@@ -212,6 +212,9 @@ def _combined(session: Session, node: Node, left: Bound, right: Bound) -> Bound:
     name = node.key.upper() + {True: " DISTINCT", False: " ALL", None: ""}[distinct]
     session.allow(name, node)
     left, right = _unified(session, name, node, [left, right])
+    width = len(left.fields)
+    if name != "UNION ALL" and not (left.stars or right.stars):
+        left, right = _told_apart(session, left), _told_apart(session, right)
     names, alias = distinct_names(left), session.alias()
     word = node.key.upper() + " ALL" * (not distinct)
 
@@ -226,4 +229,12 @@ def _combined(session: Session, node: Node, left: Bound, right: Bound) -> Bound:
         for one, other, label in zip(left.fields, others, names, strict=True)
     )
     stars = ((len(fields), f"{alias}.*"),) * bool(left.stars)
-    return Bound(fields, "SELECT", f"FROM ({direct(names)}) AS {alias}", stars, direct)
+    tail = f"FROM ({direct(names)}) AS {alias}"
+    return Bound(fields[:width], "SELECT", tail, stars, direct if len(fields) == width else None)
+
+
+def _told_apart(session: Session, side: Bound) -> Bound:
+    """With more columns, where the engine tells apart rows that DuckDB takes for one."""
+    more = [sql for field in side.fields for sql in session.language.also_by(field.value)]
+    added = tuple(Field("also", Value(sql, BOOL)) for sql in more)
+    return replace(side, fields=side.fields + added, direct=None) if added else side

@@ -183,7 +183,7 @@ class Sources:
         elif using:
             self._session.allow("USING", join)
         pairs = [self._shared(name, lefts, right) for name in using]
-        test = " AND ".join(fill("{0} = {1}", *pair) for pair in pairs) or "TRUE"
+        test = " AND ".join(self._equal(*pair) for pair in pairs) or "TRUE"
         if on := join.args.get("on"):
             with self._expressions.barring("ON", on, *Use):
                 test = self._expressions.condition(on, "ON")
@@ -207,6 +207,10 @@ class Sources:
             raise refusal("ASOF JOIN", join, "write its condition with ON")
         side = "ASOF " * ("ASOF" in (kind, join.method)) + side
         return f" CROSS JOIN {sql}" if is_cross else f" {side} JOIN {sql} ON {test}"
+
+    def _equal(self, left: Value, right: Value) -> str:
+        matched = self._language.matched(left, right)
+        return matched.sql if matched else fill("{0} = {1}", left, right)
 
     def _unmatched(self, source: Source) -> Source:
         settings = self._scope.context.settings

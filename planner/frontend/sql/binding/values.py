@@ -61,6 +61,9 @@ BARE_WORD = "a word that has no quotes"
 """The note of a unit, as in `INTERVAL 1 HOUR`."""
 LIMIT = "past a limit: "
 """Starts the cause of a failure where the engine would go on, with a value that we cannot match."""
+WHOLE_NOW = "now()\0"
+"""The clock of an engine that gives whole seconds. No literal has that mark, and `translate` takes
+it off."""
 NOTHING = Value("NULL", NULL, fixed=True)
 
 

@@ -95,7 +95,7 @@ def _count(call: Call) -> Value:
     return _counted(call, call.fill("@count({0})" if skips else "@count(*)"))
 
 
-def _by_bits(call: Call) -> Call:
+def by_bits(call: Call) -> Call:
     """-0 is a value of its own, and its text says so."""
     return call.on(
         *(replace(v, sql=fill("{0:TEXT}", v)) if v.kind is Kind.FLOAT else v for v in call)
@@ -105,7 +105,7 @@ def _by_bits(call: Call) -> Call:
 def _distinct(call: Call) -> Value:
     if not len(call) or call[0].kind is Kind.STAR:
         raise Refuse("it needs something to count")
-    call = replace(_by_bits(call), distinct=True)
+    call = replace(by_bits(call), distinct=True)
     return _counted(
         call, call.fill("@count({0})") if len(call) == 1 else given(call).fill("@count(row({*}))")
     )
@@ -146,6 +146,12 @@ aggregate(
 )
 
 
+def _wrapping(name: str, type_: Type) -> str:
+    """The aggregate's name for integers, whose sum wraps around at 64 bits."""
+    low, high = bounds_of(type_)
+    return name if max(-low, high) <= 2**32 else f"{name}_{'u' * (not type_.signed)}int64"
+
+
 def _sum(call: Call) -> Value:
     type_ = call[0].type
     if type_.kind is Kind.FLOAT:
@@ -153,19 +159,23 @@ def _sum(call: Call) -> Value:
         return finished(call, folded(call, "sum"), DOUBLE)
     if type_.kind is Kind.DECIMAL:
         return finished(call, folded(call, "sum"), decimal(38, type_.scale))
-    total, (low, high) = integer(64, signed=type_.signed), bounds_of(type_)
-    name = "sum" if max(-low, high) <= 2**32 else f"sum_{'u' * (not type_.signed)}int64"
+    total, (low, _) = integer(64, signed=type_.signed), bounds_of(type_)
     if type_.finite is not Finite.NOT_ALWAYS:
         # A plan's sum fails past 2^53, and DuckDB's arithmetic past 2^63, so neither is wrong.
         total = replace(total, bounds=(-(2**53) * (low < 0), 2**53))
-    return finished(call, folded(call, name), total)
+    return finished(call, folded(call, _wrapping("sum", type_)), total)
 
 
 def _average(call: Call) -> Value:
     call = call.on(as_float(call[0]) or call[0]) if call[0].kind is Kind.FLOAT else call
     if call[0].kind is Kind.INT and call[0].type.finite is Finite.NOT_ALWAYS:
         raise Refuse("its sum may overflow; convert the argument with toFloat64")
-    return finished(call, folded(call, "avg"), DOUBLE, NAN)
+    # Arithmetic with a constant is moved out of it, so that its sum does not wrap around.
+    wraps = call[0].kind is Kind.INT and not isinstance(call[0].note, Movable)
+    sql = folded(call, _wrapping("avg", call[0].type) if wraps else "avg")
+    if call.distinct and call[0].kind is Kind.FLOAT:
+        sql = fill("{0} / {1}", folded(call, "sum"), by_bits(call).fill("@count({0})"))
+    return finished(call, sql, DOUBLE, NAN)
 
 
 aggregate(
@@ -176,7 +186,12 @@ aggregate(
     distinct=True,
 )
 aggregate(
-    "avg", {"number": _average}, "$(bytes), $(price), $(user_id), $(status = 200)", distinct=True
+    "avg",
+    {"number": _average},
+    "$(bytes), $(price), $(user_id), $(status = 200)",
+    "$(epoch * (5000000000 + ok)), $(epoch * 5000000000)",
+    "$(DISTINCT if(id = 1, 3, (id - 5) * 0.0))",
+    distinct=True,
 )
 
 
@@ -313,7 +328,7 @@ aggregate("avgWeighted", {"number, number": _weighted}, "$(latency, level / 2), 
 
 
 def _entropy(call: Call) -> Value:
-    call = _by_bits(call)
+    call = by_bits(call)
     sql = call.fill("@entropy({0})")
     bare = Value(
         fill("CASE WHEN {0} > 0 THEN {1} END", call.fill("@count({0})"), sql), DOUBLE.or_null()

@@ -4,6 +4,8 @@ from planner.frontend.sql.binding.constructs import Case, Role
 from planner.frontend.sql.clickhouse.table import TABLE
 
 _BY_CITY = "SELECT city, count() FROM events GROUP BY city"
+_ZEROS = "(SELECT (id - 2) * 0.0 AS x FROM users)"
+"""One of them is -0."""
 _USERS = "SELECT e.id, u.id, u.name FROM events e {} users u ON e.user_id = u.id"
 _LATEST = "SELECT a.id, b.id FROM events a {} events b ON a.city = b.city AND a.ts > b.ts"
 _PAIRS = "SELECT city, severity, user_id, count() FROM events GROUP BY "
@@ -66,7 +68,12 @@ _CLAUSES: dict[str, list[Case]] = {
     ],
     "IN table": ["WITH a AS (SELECT id FROM users) SELECT id FROM events WHERE user_id IN a"],
     "subquery in FROM": ["SELECT max(n) FROM (SELECT count() AS n FROM events GROUP BY city)"],
-    "JOIN": [_USERS.format("JOIN")],
+    "JOIN": [
+        _USERS.format("JOIN"),
+        f"SELECT count() FROM {_ZEROS} a JOIN {_ZEROS} b ON a.x = b.x",
+        f"SELECT count() FROM {_ZEROS} a JOIN {_ZEROS} b USING (x)",
+        f"SELECT count() FROM {_ZEROS} a, {_ZEROS} b WHERE a.x = b.x",
+    ],
     "LEFT JOIN": [
         _USERS.format("LEFT JOIN"),
         _USERS.format("LEFT JOIN") + " SETTINGS join_use_nulls = 1",
@@ -102,7 +109,10 @@ _CLAUSES: dict[str, list[Case]] = {
     "UNION DISTINCT": ["SELECT city FROM events UNION DISTINCT SELECT note FROM events"],
     "INTERSECT ALL": ["SELECT level FROM events INTERSECT SELECT user_id FROM events"],
     "INTERSECT DISTINCT": ["SELECT level FROM events INTERSECT DISTINCT SELECT id FROM users"],
-    "EXCEPT ALL": ["SELECT level FROM events EXCEPT SELECT id FROM users"],
+    "EXCEPT ALL": [
+        "SELECT level FROM events EXCEPT SELECT id FROM users",
+        f"SELECT toString(x) FROM (SELECT x FROM {_ZEROS} EXCEPT DISTINCT SELECT 0.0)",
+    ],
     "EXCEPT DISTINCT": ["SELECT status FROM events EXCEPT DISTINCT SELECT 200"],
     "SETTINGS": ["SELECT count() FROM events SETTINGS max_threads = 1"],
     "FORMAT": [("SELECT count() FROM events FORMAT JSON", "SELECT count() FROM events")],

@@ -4,9 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.types import DOUBLE, TEXT, Kind, Type
+from planner.frontend.sql.binding.types import DOUBLE, TEXT, Kind, Type, held
 from planner.frontend.sql.binding.values import Value, failing, fill, once
-from planner.frontend.sql.clickhouse.aggregates import aggregate, finished, given
+from planner.frontend.sql.clickhouse.aggregates import aggregate, by_bits, finished, given
+from planner.frontend.sql.clickhouse.arrays import hashed
 from planner.frontend.sql.clickhouse.coercion import wrong_type
 from planner.frontend.sql.clickhouse.formats import as_text
 from planner.frontend.sql.clickhouse.types import (
@@ -21,6 +22,8 @@ def _listed(call: Call) -> Value:
     if call[0].kind is Kind.NULL:
         raise wrong_type(call[0])
     sql, element = given(call).fill("@list({0})"), call[0].type.or_null(False)
+    if call.distinct and element.kind is Kind.FLOAT:
+        sql = f"CAST({by_bits(given(call)).fill('@list({0})')} AS {held(array(element))})"
     if call.name.startswith(("groupUniq", "topK")) and element.zone and not element.name:
         element = replace(element, zone="")
     if call.levels:
@@ -41,6 +44,7 @@ aggregate(
     "groupUniqArray",
     {"any": lambda call: _listed(replace(call, distinct=True))},
     "arraySort($(note))",
+    "length($((id - 5) * 0.0))",
     drawn=("arraySort(groupUniqArray({scalar}))",),
     repeatable=False,
     remark="in any order",
@@ -90,7 +94,8 @@ def _of_arrays(name: str, call: Call) -> Value:
     if name == "groupArray":
         return Value(elements, call[0].type)
     if name == "groupUniqArray":
-        return Value(f"list_distinct({elements})", call[0].type)
+        distinct = f"list_distinct({hashed(Value(elements, call[0].type)).sql})"
+        return Value(f"CAST({distinct} AS {held(call[0].type)})", call[0].type)
     if name == "uniq" and element.kind is not Kind.FLOAT:
         return Value(f"list_unique({elements})", COUNT)
     if name == "sum" and element.kind is Kind.INT and element.bits < 64:

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import partial, reduce
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.types import BOOL, DOUBLE, Finite, Kind
+from planner.frontend.sql.binding.types import BOOL, DOUBLE, TEXT, Finite, Kind
 from planner.frontend.sql.binding.values import Refuse, Value, fill, known, operand
 from planner.frontend.sql.clickhouse import times
 from planner.frontend.sql.clickhouse.coercion import (
@@ -270,6 +270,11 @@ def _member(subject: Value, listed: Value) -> tuple[Value, Value]:
     return comparable(subject, listed, ordered=False)
 
 
+def _bits(value: Value) -> str:
+    """A float as text, which is equal only where the bits are."""
+    return fill("{0:TEXT}", value)
+
+
 def _in_list(call: Call) -> Value:
     subject, *listed = call
     if (
@@ -299,6 +304,8 @@ def _in_list(call: Call) -> Value:
         raise wrong_type(subject, *listed[:1])
     groups: dict[str, list[Value]] = {}
     for left, right in (_member(subject, value) for value in listed):
+        if left.kind is Kind.FLOAT and not right.constant:  # A set tells -0 from 0.
+            left, right = (Value(_bits(widened(v, DOUBLE)), TEXT) for v in (left, right))
         groups.setdefault(left.sql, []).append(right)
     tests = [fill("{0} IN ({1*})", sql, *values) for sql, values in groups.items()]
     return Value(" OR ".join(tests) or fill("{0} <> {0}", subject), type_)
@@ -316,7 +323,12 @@ def _in_rows(call: Call) -> Value:
         )
         if not (same or times_alike or Kind.UNKNOWN in (left.kind, right.kind)) or left.type.parts:
             raise wrong_type(left, right)
-    if len(subjects) == 1 and not columns[0].type.nullable and not subject.type.nullable:
+    if any(value.kind is Kind.FLOAT for value in subjects):
+        subjects, columns = (
+            tuple(replace(v, sql=_bits(v)) if v.kind is Kind.FLOAT else v for v in side)
+            for side in (subjects, columns)
+        )
+    elif len(subjects) == 1 and not columns[0].type.nullable and not subject.type.nullable:
         return Value(fill("{0} IN {1}", subject, str(rows.constant)), TEST)
     whole_row = len(subjects) > 1
     given = " AND ".join(f"{column.sql} IS NOT NULL" for column in columns)
@@ -340,6 +352,7 @@ operator(
     "(city, status) IN (('Oslo', 200), ('Lima', 404)), d IN ('2024-03-10'), ratio IN (0.1, 0.25)",
     "id NOT IN (SELECT user_id FROM events), user_id IN (SELECT id FROM users WHERE id > 99)",
     "(user_id, level) IN (SELECT id, 1 FROM users)",
+    "-latency IN (0, 0.5), latency IN (0), latency IN (SELECT -latency FROM events)",
     strict=False,
 )
 

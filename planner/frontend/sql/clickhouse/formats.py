@@ -180,7 +180,9 @@ def _readable(base: int, units: tuple[str, ...], call: Call) -> Value:
 
     # An odd number of eighths is a tie, which `printf` would round to even.
     digits = (
-        "printf('%.2f', CASE WHEN abs({0} * 8 % 2) = 1 THEN {0} + sign({0}) / 1000 ELSE {0} END)"
+        "CASE WHEN abs({0}) >= 1e60 THEN replace(CAST({0} AS TEXT), '+', '') ELSE "
+        "printf('%.2f', CASE WHEN abs({0} * 8 % 2) = 1 THEN {0} + sign({0}) / 1000 ELSE {0} END) "
+        "END"
     )
     number = fill("replace({0}, '-nan', 'nan')", once(digits, chosen(scaled)))
     return Value(f"{number} || {chosen(list(map(literal, units)))}", TEXT)
@@ -199,10 +201,11 @@ for _name, _base, _units in (
         _name,
         {"float": partial(_readable, _base, _units)},
         "$(bytes), $(delta * 1e9), $(pow(7, id * 6)), $(latency), $(delta / 8), $(delta / level)",
+        "$(pow(7, id * 20))",
     )
 
 
-@rule("formatReadableTimeDelta", "int; native", "$(bytes * 977), $(delta), $(latency)")
+@rule("formatReadableTimeDelta", "int; native", "$(bytes * 977), $(delta), $(latency)", "$(-0.5)")
 def _readable_time(call: Call) -> Value:
     """Its year has 365 days, and its month 30.5."""
     if call[0].kind is Kind.FLOAT and call[0].type.finite is Finite.NOT_ALWAYS:

@@ -10,7 +10,16 @@ from sqlglot import exp
 from planner.frontend.sql.binding.constructs import Construct, Role
 from planner.frontend.sql.binding.language import Aliases, Language
 from planner.frontend.sql.binding.types import BOOL, DOUBLE, Finite, Kind, Type, stored_type
-from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, fill, known, operand
+from planner.frontend.sql.binding.values import (
+    LIMIT,
+    WHOLE_NOW,
+    Refuse,
+    Value,
+    failing,
+    fill,
+    known,
+    operand,
+)
 from planner.frontend.sql.clickhouse import (  # noqa: F401 (each adds to the table)
     aggregates,
     arithmetic,
@@ -26,12 +35,15 @@ from planner.frontend.sql.clickhouse import (  # noqa: F401 (each adds to the ta
     formats,
     intervals,
     json,
+    lambdas,
+    maps,
     mathematics,
     parts,
     patterns,
     quantiles,
     strings,
     times,
+    tuples,
     urls,
     windows,
 )
@@ -48,6 +60,7 @@ from planner.frontend.sql.clickhouse.table import TABLE
 from planner.frontend.sql.clickhouse.types import (
     DIGEST,
     FOREIGN_TIME,
+    TEST,
     VARIANT,
     WILD,
     read_type,
@@ -103,7 +116,7 @@ class ClickHouse(Language):
 
     def bare_name(self, name: str) -> Value | None:
         if name.lower() == "current_timestamp":
-            return Value("now()", read_type("DateTime"), fixed=True)
+            return Value(WHOLE_NOW, read_type("DateTime"), fixed=True)
         return known(float(name), WILD) if name.lower() in ("inf", "nan") else None
 
     def condition(self, value: Value) -> str:
@@ -163,6 +176,19 @@ class ClickHouse(Language):
         """-0 is a group of its own."""
         return [f"(signbit({key.sql})) IS TRUE"] * (key.kind is Kind.FLOAT)
 
+    def matched(self, left: Value, right: Value) -> Value | None:
+        """A hash table goes by a float's bits, so -0 is not 0 there, and NaN is NaN."""
+        if Kind.FLOAT not in (left.kind, right.kind):
+            return None
+        try:
+            sides = self.unify([left, right])
+        except Refuse:
+            return None
+        if any(side.kind is not Kind.FLOAT for side in sides):
+            return None
+        nullable = left.type.nullable or right.type.nullable
+        return Value(fill("{0:TEXT} = {1:TEXT}", *sides), TEST.or_null(nullable))
+
     def sorted_by(self, value: Value, *, descending: bool) -> tuple[str, bool]:
         return comparisons.sorted_by(value, descending=descending)
 
@@ -186,7 +212,7 @@ class ClickHouse(Language):
             case Kind.FLOAT if value.type.bits == 32:
                 return replace(value, sql=formats.shortest(value.sql))
             case Kind.TUPLE:
-                cells = (self.shown(arrays.part(value, n)) for n in range(len(value.type.parts)))
+                cells = (self.shown(tuples.part(value, n)) for n in range(len(value.type.parts)))
                 return replace(value, sql=fill("row({*})", *cells))
             case Kind.ARRAY:
                 element = Value(name := f"{SHOWN}_{_depth(value.type)}", value.type.parts[0])

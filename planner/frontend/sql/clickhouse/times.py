@@ -8,6 +8,7 @@ from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.types import DATE, Finite, Kind, Type
 from planner.frontend.sql.binding.values import (
     LIMIT,
+    WHOLE_NOW,
     Refuse,
     Value,
     fill,
@@ -137,7 +138,7 @@ def narrowed(time: Value) -> Value:
 
 function(
     "now, current_timestamp",
-    {"zone?": lambda call: Value("now()", replace(DATETIME, zone=call.constant(0, "")))},
+    {"zone?": lambda call: Value(WHOLE_NOW, replace(DATETIME, zone=call.constant(0, "")))},
     "toHour($('Asia/Tokyo'))",
 )
 function(

@@ -203,7 +203,9 @@ def as_json(value: Value, type_: Type) -> str:
             return fill("{0:TEXT}", value)
         case Kind.FLOAT:
             cause = f"{LIMIT}a float that prints with an exponent, or as a word, in JSON"
-            return once(failing("regexp_matches({0}, '[a-z]')", cause, "{0}"), printed(value))
+            # A jsonb holds a numeric, which has no -0.
+            text = "{0}" if type_ == JSON else "regexp_replace({0}, '^-0$', '0')"
+            return once(failing("regexp_matches({0}, '[a-z]')", cause, text), printed(value))
         case Kind.TIMESTAMP | Kind.INSTANT:
             offset = "+00:00" * (value.kind is Kind.INSTANT)
             return fill(f"""'"' || replace({{0:TEXT}}, ' ', 'T') || '{offset}"'""", value)
@@ -255,4 +257,5 @@ for _made in (JSON, JSONB):
         f"to_{_made.name}",
         {"typed": lambda c, t=_made: Value(f"CAST({as_json(c[0], t)} AS JSON)", t)},
         "$(note), $(latency), $(ts3), $(tags), $(d), $(chr(27))",
+        "$(-latency)",
     )

@@ -60,11 +60,8 @@ operator("LOCALTIME", {"-> time": "CAST(now() AS TIME)"}, "LOCALTIME")
 function(
     "untyped",
     {"timestamptz": lambda call: Value(call[0].sql, INSTANT, note=UNTYPED_TIME)},
-    ("d >= $(now()), ts >= $(now())", "d >= '2024-03-11T12:00:00Z', ts >= '2024-03-11T12:00:00Z'"),
-    (
-        "date_bin('7 min', ts, $(now())) AT TIME ZONE 'Japan', d - $(now())",
-        "date_bin('7 min', ts, '2024-03-11T12:00Z') AT TIME ZONE 'Japan', d - '2024-03-11T12:00Z'",
-    ),
+    "d >= $(now()), ts >= $(now())",
+    "date_bin('7 min', ts, $(now())) AT TIME ZONE 'Japan', d - $(now())",
     repeatable=False,
     remark=(
         "our extension, for Grafana's macros: a time that takes its type from its place, "
