@@ -7,7 +7,7 @@ reached something new. An arm is chosen the more often, the more it has lately f
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, sqrt
+from math import sqrt
 from random import Random
 
 from fuzz.campaign.corpus import Corpus, Entry
@@ -53,7 +53,8 @@ class Guide:
             return ()
         chance = Random(f"seed {self._settings.seed}, guide {number}")
         # Under a focus, each draw may change what is best to try next.
-        count = 2 if self._settings.focus else ceil(sum(self._shares.values()))
+        shares = self._shares.values()
+        count = 2 if self._settings.focus else round(sum(shares) / max(shares))
         arms, draws = self._chosen.setdefault(number, []), []
         for _ in range(count):
             arms.append(self._arm(chance))

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import ceil
+from fractions import Fraction
+from math import ceil, floor
+from random import Random
 
 from hypothesis.strategies import SearchStrategy
 
@@ -100,12 +102,15 @@ def sources(settings: Settings) -> dict[str, Source]:
 def draws(sources: dict[str, Source], number: int) -> Iterator[Draw]:
     """With no guide, they depend on nothing but the settings and the number."""
     used = [source for source in sources.values() if source.in_focus] or sources.values()
-    # Where only rare generators are left, no number goes without a draw.
-    scale = 1 / min(1, max((source.generator.share for source in used), default=1))
+    largest = max((source.generator.share for source in used), default=1)
     for source in used:
-        share = round(source.generator.share * scale, 6)
-        for turn in range(ceil((number - 1) * share), ceil(number * share)):
-            yield source.draw(turn)
+        rate = Fraction(source.generator.share) / Fraction(largest)
+        for turn in range(floor((number - 1) * rate), ceil(number * rate)):
+            # Every generator starts at once. Later turns are scattered: at even steps, all of one
+            # generator's could fall to one shard.
+            delay = Fraction(Random(f"{source.generator.name} {turn}").random()) if turn else 0
+            if (turn + delay) // rate == number - 1:
+                yield source.draw(turn)
 
 
 def _topic(focus: Focus, generator: Generator) -> str | None:

@@ -37,7 +37,7 @@ class Generator:
     language: Language | None = None
     """None if it draws both, and then it heeds `Aim.language`."""
     share: float = 1.0
-    """How many it draws for each numbered case of a campaign. At 0.25, one in every fourth."""
+    """Of the draws. The generator with the largest makes one for each numbered case."""
     audience: Audience = Audience.NONE
     relations: tuple[str, ...] = ()
     """Further relations that take its cases."""

@@ -16,6 +16,7 @@ from fuzz.strategies.measured import MEASURED_WORK
 from fuzz.strategies.promql import cases_on_prometheus, grids, metricsql_cases, promql_near_misses
 from fuzz.strategies.requests import REQUESTS
 from fuzz.strategies.sql import SQL_CONSTRUCTS, SQL_FILES, SQL_MISTAKES, SQL_NEAR_MISSES
+from fuzz.witnesses import WITNESSES
 
 _PLANNING = ("planner/optimizer", "planner/runtime", "planner/sketches", "planner/operators")
 _PROMQL = (
@@ -30,11 +31,19 @@ _BUILT_IN = (
         audience=Audience.ALL,
         paths=_PLANNING,
     ),
+    # These witnesses wait for a plan with their kind of node, and cost little until it comes.
+    Generator(
+        "witness-sites",
+        lambda aim: cases(aim.seed_queries, aim.language),
+        share=2,
+        relations=tuple(witness.name for witness in WITNESSES if not witness.prepare),
+        paths=("planner/optimizer",),
+    ),
     Generator(
         "near-misses",
         lambda aim: promql_near_misses(aim.turn, aim.focus),
         Language.PROMQL,
-        share=5,
+        share=4,
         audience=Audience.NO_SEARCH,
         topics=names,
         paths=(*_PLANNING, *_PROMQL),

@@ -216,7 +216,7 @@ SQL_NEAR_MISSES = Generator(
     "sql-near-misses",
     lambda aim: sql_near_misses(aim.turn),
     Language.SQL,
-    share=0.5,
+    share=0.4,
     audience=Audience.NO_SEARCH,
     paths=("planner/frontend/sql", "planner/optimizer", "planner/runtime"),
 )
@@ -224,6 +224,7 @@ SQL_CONSTRUCTS = Generator(
     "sql-constructs",
     lambda aim: tour_cases(*_tour(aim)),
     Language.SQL,
+    share=2.5,
     relations=AGREEMENTS,
     topics=_all_topics,
     paths=("planner/frontend/sql", "planner/runtime/tables"),
@@ -232,7 +233,7 @@ SQL_MISTAKES = Generator(
     "sql-mistakes",
     lambda aim: _mistake_cases(*_tour(aim)),
     Language.SQL,
-    share=0.5,
+    share=1.5,
     topics=_all_topics,
     paths=("planner/frontend/sql",),
 )

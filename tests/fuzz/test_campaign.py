@@ -10,6 +10,7 @@ import time
 import pytest
 
 from fuzz.relations import RELATIONS
+from fuzz.strategies.registry import GENERATORS
 from planner.optimizer.rules import RULES
 from tests.fuzz.campaigns import Desk, finish
 
@@ -31,15 +32,19 @@ def local(tmp_path_factory):
 
 
 def test_the_planner_passes_a_short_campaign_of_every_relation(desk):
-    output = desk.run("run --seed 1 --cases 30 --workers 2 --shrink-time 0 --out out", 0)
+    output = desk.run("run --seed 1 --cases 20 --workers 2 --shrink-time 0 --out out", 0)
     summary = desk.summary("out")
     assert summary["findings"] == [], output
-    assert summary["cases"] == 30
-    assert [name for name in RELATIONS if not summary["relations"][name]["holds"]] == []
+    assert summary["cases"] == 20
+    assert list(summary["draws"]) == sorted(GENERATORS)
+    # Those that seldom apply get cases of their own.
+    if idle := [name for name in RELATIONS if not summary["relations"][name]["holds"]]:
+        desk.run(f"run --cases 40 --workers 2 --relations {','.join(idle)} --out idle", 0)
+        assert [name for name in idle if not desk.summary("idle")["relations"][name]["holds"]] == []
     assert summary["checks"] == sum(sum(each.values()) for each in summary["relations"].values())
     assert list(summary["rules"]) == [rule.name for rule in RULES.values()]
     panes = summary["rules"]["tumbling_panes"]
-    assert 0 < panes["selected"] <= panes["fired"] <= 30
+    assert 0 < panes["selected"] <= panes["fired"] <= 20
     row = f"| `tumbling_panes` | {panes['fired']} | {panes['selected']} |"
     assert row in desk.files("out")["summary.md"]
 

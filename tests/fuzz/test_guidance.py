@@ -65,11 +65,12 @@ def test_every_generator_has_a_relation_and_every_name_that_links_them_exists():
 
 
 def test_generators_draw_by_their_shares_and_no_turn_comes_twice(monkeypatch):
-    use(monkeypatch, toy("often", share=2.5), toy("seldom", share=0.25))
+    use(monkeypatch, toy("often", share=2), toy("seldom", share=0.5))
     sources = parts.sources(settings())
-    draws = [draw for number in range(1, 9) for draw in parts.draws(sources, number)]
-    assert Counter(draw.generator for draw in draws) == {"often": 20, "seldom": 2}
-    assert len(set(draws)) == 22
+    draws = [draw for number in range(1, 201) for draw in parts.draws(sources, number)]
+    assert Counter(draw.generator for draw in draws) == {"often": 200, "seldom": 50}
+    assert len(set(draws)) == 250
+    assert {n % 4 for n in range(1, 201) if len(list(parts.draws(sources, n))) == 2} == {0, 1, 2, 3}
 
 
 @pytest.mark.parametrize(
@@ -120,7 +121,7 @@ def test_a_guide_opens_a_lock_that_chance_would_not(monkeypatch):
     use(monkeypatch, toy("lock", share=5))
     guide, source = Guide(settings(), Corpus()), parts.sources(settings())["lock"]
     depths = set()
-    for number in range(1, 301):
+    for number in range(1, 1501):
         results = []
         for draw, case in map(source.case, guide.draws(number)):
             depth = next((n for n, digit in enumerate(case.choices) if digit != 3), 5)
