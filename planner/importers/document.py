@@ -23,7 +23,11 @@ _VALUE_SIZE = 8
 """What each value counts for besides its text, so that empty ones add up too."""
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]++')
+_JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_JSON_ENTRY = re.compile(
+    rf'[\s,]*+(?:({_JSON_STRING})\s*+:\s*+)?+({_JSON_STRING}|[][{{}}]|[^][{{}}\s,:"]++)'
+)
+"""A value or a bracket, with its key if it has one."""
 _HELM = re.compile(r"\{\{[^{}]{0,200}(\.(Values|Release|Chart|Capabilities)\b|\binclude \")")
 _TEMPLATE = re.compile(r"(?m)^\{\{|^[ \t]*+\{%|[:-] +%\{\w+\}")
 """Go's, Jinja's, or vmalert's placeholder for an environment variable."""
@@ -141,7 +145,6 @@ class _Tree:
     def __init__(self, file: str) -> None:
         self.file = file
         self.documents: list[Node] = []
-        self.allows_repeats = False
         self._open: list[_Built] = []
         self._anchors: dict[str, _Built] = {}
         self._values = self._growth = 0
@@ -164,9 +167,7 @@ class _Tree:
 
     def close(self) -> None:
         built = self._open.pop()
-        if isinstance(entries := built.node.value, dict) and "<<" in entries:
-            for merged in entries.pop("<<").one_or_more():
-                entries.update({k: v for k, v in merged.mapping().items() if k not in entries})
+        _merge_keys(built.node)
         built.size += _VALUE_SIZE
         self._add(built)
 
@@ -192,8 +193,7 @@ class _Tree:
         node = built.node
         self._values += 1
         if self._values > MAX_VALUES:
-            cause = f"over the limit of {MAX_VALUES:,} values a file; split it up"
-            raise node.error(cause, UnsupportedError)
+            raise _too_many(node)
         if built.anchor:
             self._anchors[built.anchor] = built
         if not self._open:
@@ -215,9 +215,7 @@ class _Tree:
         elif isinstance(entries, dict):
             node.key, node.key_line, parent.key = parent.key.text("null"), parent.key.line, None
             if node.key in entries:
-                if not self.allows_repeats:
-                    raise node.duplicate()
-                parent.node.repeated = node
+                raise node.duplicate()
             entries[node.key] = node
 
 
@@ -271,18 +269,55 @@ def _read_json(text: str, tree: _Tree) -> None:
         raise MalformedError(cause, tree.file, error.lineno) from None
     except RecursionError:
         raise tree.too_deep(None) from None
-    tree.allows_repeats = True
-    line = 1
-    for match in _JSON_TOKEN.finditer(text):
-        token = match[0]
-        if token == "\n":
-            line += 1
-        elif token[0] == '"':
-            value = whole_characters(json.loads(token)) if "\\" in token else token[1:-1]
-            tree.scalar(value, line, match.span())
-        elif token in "[{":
-            tree.open(mapping=token == "{", line=line)
-        elif token in "]}":
-            tree.close()
+    tree.documents.append(_json_nodes(text, tree))
+
+
+def _json_nodes(text: str, tree: _Tree) -> Node:
+    """JSON has no aliases and may repeat a key, so little of `_Tree`'s slower work is needed."""
+    file, outside = tree.file, Node([], tree.file, 0)
+    parent, above = outside, list[Node]()
+    line, counted, values = 1, 0, 0
+    for match in _JSON_ENTRY.finditer(text.rstrip()):
+        key, token = match.groups()
+        if token in "]}":
+            _merge_keys(parent)
+            parent = above.pop()
+            continue
+        first, span = match.start(1 if key else 2), match.span(2)
+        key_line = line + text.count("\n", counted, first)
+        line, counted = key_line + text.count("\n", first, span[0]), span[1]
+        if opens := token in "[{":
+            if len(above) >= MAX_DEPTH:
+                raise tree.too_deep(line)
+            node = Node({} if token == "{" else [], file, line)
         else:
-            tree.scalar(None if token == "null" else token, line, match.span())
+            value = _json_string(token) if token[0] == '"' else None if token == "null" else token
+            node = Node(value, file, line, "", 0, None, span)
+        if (values := values + (2 if key else 1)) > MAX_VALUES:
+            raise _too_many(node)
+        if isinstance(entries := parent.value, dict):
+            node.key, node.key_line = _json_string(key), key_line
+            if node.key in entries:
+                parent.repeated = node
+            entries[node.key] = node
+        elif isinstance(entries, list):
+            entries.append(node)
+        if opens:
+            above.append(parent)
+            parent = node
+    return outside.sequence()[0]
+
+
+def _json_string(token: str) -> str:
+    return whole_characters(json.loads(token)) if "\\" in token else token[1:-1]
+
+
+def _merge_keys(node: Node) -> None:
+    if isinstance(entries := node.value, dict) and "<<" in entries:
+        for merged in entries.pop("<<").one_or_more():
+            entries.update({k: v for k, v in merged.mapping().items() if k not in entries})
+
+
+def _too_many(node: Node) -> InputError:
+    cause = f"over the limit of {MAX_VALUES:,} values a file; split it up"
+    return node.error(cause, UnsupportedError)

@@ -1,13 +1,14 @@
 """Recorded metrics: each rule that writes one is a source, shaped like the rule's result."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from planner.analysis.selections import selections_in
 from planner.cardinality import Estimator, Shape
 from planner.cardinality.static_labels import StaticLabelIndex
 from planner.importers.notes import Notes
+from planner.ir.expr import postorder
 from planner.ir.facts import Facts, Source
 from planner.ir.workload import Query, Recording
 
@@ -55,23 +56,16 @@ class Recorded:
 
     def sources(self, scraped: Facts, notes: Notes) -> Mapping[Writer, Source]:
         """Each rule's output, worked out after those of the rules that it reads."""
-        if not self._writers:
-            return {}
-        import networkx as nx
-
         feeding = {writer: self._feeding(writer) for writer in self._writers}
-        graph: nx.DiGraph[Writer] = nx.DiGraph()
-        graph.add_nodes_from(self._writers)
-        for reader, inputs in feeding.items():
-            graph.add_edges_from((each, reader) for writers in inputs.values() for each in writers)
-        components = nx.condensation(graph)
-
+        read = {
+            reader: [writer for writers in inputs.values() for writer in writers]
+            for reader, inputs in feeding.items()
+        }
         sources: dict[Writer, Source] = {}
         cycles = []
-        for component in nx.topological_sort(components):
-            members: set[Writer] = components.nodes[component]["members"]
-            writer = next(iter(members))
-            if len(members) > 1 or graph.has_edge(writer, writer):
+        for members in _inputs_first(read):
+            writer = members[0]
+            if len(members) > 1 or writer in read[writer]:
                 source = scraped.default
                 cycles.append(", ".join(sorted({member.recording.metric for member in members})))
             else:
@@ -93,6 +87,20 @@ class Recorded:
         static = {**lacking, **writer.recording.labels}
         labels = {label: count for label, count in source.labels.items() if label not in static}
         return replace(source, sample_interval=writer.interval, labels=labels, static_labels=static)
+
+
+def _inputs_first(read: Mapping[Writer, Sequence[Writer]]) -> Iterator[list[Writer]]:
+    """Rules that read each other in a cycle come together. This is Kosaraju's algorithm, since
+    loading networkx takes as long as reading a hundred rules."""
+    readers = defaultdict(list)
+    for reader, writers in read.items():
+        for writer in writers:
+            readers[writer].append(reader)
+    done: set[Writer] = set()
+    for writer in reversed(list(postorder(read, readers.__getitem__))):
+        if members := list(postorder([writer], read.__getitem__, done)):
+            done.update(members)
+            yield members
 
 
 def _shape(

@@ -1,7 +1,7 @@
 """Durations, and the arithmetic that Prometheus allows in a range, a step and an offset."""
 
 import math
-from collections.abc import Sequence
+from functools import lru_cache
 
 import promql_parser as ast
 
@@ -19,7 +19,8 @@ _EXTREMES = {"min_of": "min_of", "max_of": "max_of", "min": "min_of", "max": "ma
 """Prometheus first called them `min` and `max`."""
 
 
-def milliseconds(tokens: Sequence[Token], steps: RangeEvaluation | None) -> int:
+@lru_cache(maxsize=256)
+def milliseconds(tokens: tuple[Token, ...], steps: RangeEvaluation | None) -> int:
     """The value of a duration expression. In an instant query, `step()` and `range()` are 0."""
     shown = "".join(token.text for token in tokens)[:40]
     span = steps.span - steps.span % steps.step if steps else 0

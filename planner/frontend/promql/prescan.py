@@ -43,6 +43,8 @@ class Prescan:
 
     def written(self, text: str) -> str:
         """`text` with its stand-ins as the query wrote them."""
+        if match := _STAND_IN.fullmatch(text):
+            return self.strings[int(match[1])]
         return _STAND_IN.sub(lambda match: self.strings[int(match[1])], text)
 
     def value(self, text: str) -> str:
@@ -68,7 +70,7 @@ def prescan(text: str, steps: RangeEvaluation | None = None) -> Prescan:
         piece, end = token.text, position + 1
         if position in durations:
             end = durations[position]
-            duration = milliseconds(tokens[position:end], steps)
+            duration = milliseconds(tuple(tokens[position:end]), steps)
             if duration <= 0 and tokens[position - 1].word != "offset":
                 hint = "; step() and range() are 0 in an instant query"
                 hint *= not steps and bool(evaluation_durations(text))
@@ -111,11 +113,12 @@ def evaluation_durations(text: str) -> tuple[str, ...]:
 
 
 def _check(tokens: Sequence[Token]) -> None:
-    if sum(token.kind == "operator" or token.text == "(" for token in tokens) > MAX_OPERATORS:
-        raise _over_limit(f"{MAX_OPERATORS:,} operators, calls and matchers")
-    levels = ((token.text in _CLOSERS) - (token.text in _CLOSERS.values()) for token in tokens)
-    if max(accumulate(levels)) > MAX_NESTING:
-        raise _over_limit(f"{MAX_NESTING} levels of nesting")
+    if len(tokens) > MAX_NESTING:
+        if sum(token.kind == "operator" or token.text == "(" for token in tokens) > MAX_OPERATORS:
+            raise _over_limit(f"{MAX_OPERATORS:,} operators, calls and matchers")
+        levels = ((token.text in _CLOSERS) - (token.text in _CLOSERS.values()) for token in tokens)
+        if max(accumulate(levels)) > MAX_NESTING:
+            raise _over_limit(f"{MAX_NESTING} levels of nesting")
     opened: list[str] = []
     for token in tokens:
         if token.kind == "other":
@@ -133,7 +136,7 @@ def _durations(tokens: Sequence[Token]) -> dict[int, int]:
             end = _after_closer(tokens, position) - 1
             colon = next((n for n in range(start, end) if tokens[n].text == ":"), end)
             found |= {start: colon, colon + 1: end}
-        elif token.word == "offset" and _ends_operand(before):
+        elif token.kind == "word" and token.word == "offset" and _ends_operand(before):
             found[start] = _after_offset(tokens, start)
     return {start: end for start, end in found.items() if start < end}
 

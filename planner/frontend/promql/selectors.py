@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 import promql_parser as ast
@@ -26,18 +27,26 @@ def branches_of(
     node: ast.VectorSelector, scan: Prescan, parameters: Mapping[str, Parameter]
 ) -> Branches:
     name = [] if node.name is None else [Matcher(NAME_LABEL, MatchOp.EQUAL, node.name)]
-    common = node.matchers.matchers
+    matchers = node.matchers  # The parser copies what it is asked for.
+    common = matchers.matchers
     return [
         name + [_matcher(test, scan, parameters) for test in common + branch if test.name != FILLER]
-        for branch in node.matchers.or_matchers or [[]]
+        for branch in matchers.or_matchers or [[]]
     ]
 
 
 def _matcher(node: ast.Matcher, scan: Prescan, parameters: Mapping[str, Parameter]) -> Matcher:
-    names = re.findall(r"\$\{([^${}]+)\}", scan.written(node.value))
+    value = node.value
+    names = re.findall(r"\$\{([^${}]+)\}", scan.written(value)) if parameters else ()
     used = tuple(sorted({parameters[name] for name in names if name in parameters}))
-    op = next(ours for theirs, ours in _OPS if theirs == node.op)
-    matcher = Matcher(scan.value(node.name), op, scan.value(node.value), used)
+    given = node.op
+    op = next(ours for theirs, ours in _OPS if theirs == given)
+    return _checked(scan.value(node.name), op, scan.value(value), used)
+
+
+@lru_cache(maxsize=4096)
+def _checked(label: str, op: MatchOp, value: str, used: tuple[Parameter, ...]) -> Matcher:
+    matcher = Matcher(label, op, value, used)
     try:
         if not used:
             matcher.matches("")
@@ -52,8 +61,8 @@ def selection_of(branches: Branches, datasource: str) -> Selection:
         if all(not test.parameters and test.matches("") for test in branch):
             cause = "a selector needs a metric name, or a matcher that the empty value fails"
             raise QueryError(Refusal.SYNTAX, cause)
-    common = set(branches[0]).intersection(*branches)
-    rest = [tuple(set(branch) - common) for branch in branches]
+    common = set(branches[0]).intersection(*branches[1:])
+    rest = [tuple(set(branch) - common) for branch in branches] if branches[1:] else []
     names = [
         test
         for test in common
@@ -64,7 +73,7 @@ def selection_of(branches: Branches, datasource: str) -> Selection:
     name = names[0] if len(names) == 1 else None
     return Selection(
         name.value if name else None,
-        tuple(test for test in common if test != name),
+        tuple(test for test in common if test is not name),
         tuple(rest) if all(rest) else (),
         datasource,
     )

@@ -37,7 +37,8 @@ def tokens_of(text: str) -> list[Token]:
     """Without the comments, and with `END` last."""
     tokens, end = [], 0
     for match in _TOKEN.finditer(text):
-        if match.lastgroup != "comment":
-            tokens.append(Token(str(match.lastgroup), match[0], match.start() > end))
-            end = match.end()
+        if (kind := match.lastgroup) != "comment":
+            start, last = match.span()
+            tokens.append(tuple.__new__(Token, (kind, match[0], start > end)))  # twice as quick
+            end = last
     return [*tokens, END]
