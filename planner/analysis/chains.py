@@ -29,6 +29,7 @@ class Chain:
     skeleton: str
     """Equal for chains that differ at most in their matchers."""
 
+    @lru_cache(maxsize=4096)  # noqa: B019 (a chain holds little)
     def over(self, selection: Selection) -> Expr:
         expr = Expr(op.Scan(selection))
         for operator in self.operators:

@@ -17,7 +17,7 @@ from planner.optimizer.cost.plan_cost import fixed_cost
 from planner.optimizer.memo.floors import PrunedCandidate, set_floors
 from planner.optimizer.memo.memo import Memo, hash_cons
 from planner.optimizer.parts.joining import joined
-from planner.optimizer.parts.rounds import Rounds
+from planner.optimizer.parts.rounds import Known, Rounds
 from planner.optimizer.parts.split import Part
 from planner.optimizer.parts.stage1 import apply_pass2_to_each, joined_bounds, parts_of
 from planner.optimizer.parts.template import PartPlan
@@ -96,14 +96,20 @@ class Planner:
         return result
 
     def run(
-        self, workload: Workload, progress: Progress = lambda done, total: None
+        self,
+        workload: Workload,
+        progress: Progress = lambda done, total: None,
+        known: Known | None = None,
     ) -> "PlanResult":
-        """The outcome, whether or not there is a plan, by the quickest way. No stage is kept."""
+        """The outcome, whether or not there is a plan, by the quickest way. No stage is kept.
+
+        `known` carries the plans of parts from one call on this planner to the next.
+        """
         budget, result = self.budget(), self._begin(workload)
         if workload.deployment.engine is not Engine.BUNDLED or self.search is not Search.MILP:
             return self.run_stages(workload, Stage.STAGE3, progress)
         started = monotonic()
-        plans = self.plan_parts(result, parts_of(result.workload, self.rules), budget, progress)
+        plans = self._plan_parts(result, budget, progress, {} if known is None else known)
         pieces = [piece for part in plans for piece in part]
         result.bounds_hit = joined_bounds(hit for piece in pieces for hit in piece.bounds_hit)
         stuck = {name: why for piece in pieces for name, why in piece.infeasible.items()}
@@ -113,8 +119,8 @@ class Planner:
         result.outcome = Outcome(selected, infeasible, {}, self.search, monotonic() - started)
         return result
 
-    def plan_parts(
-        self, result: "PlanResult", parts: Sequence[Part], budget: Budget, progress: Progress
+    def _plan_parts(
+        self, result: "PlanResult", budget: Budget, progress: Progress, known: Known
     ) -> list[Sequence[PartPlan]]:
         started, used = monotonic(), process_time()
         baselines = result.baselines
@@ -122,9 +128,11 @@ class Planner:
         seconds = min(monotonic() - started, 4 * (process_time() - used))
         ignoring = self.ignore_accuracy_guarantees
         processes = self.processes if sys.platform == "linux" else 1  # Elsewhere a fork is unsafe.
-        rounds = Rounds(self.rules, ignoring, processes, baselines, seconds, progress)
+        rounds = Rounds(self.rules, ignoring, processes, baselines, seconds, progress, known)
         deadline = budget.deadline - _BASELINES_PER_REPORT * seconds
-        return rounds.plan(parts, replace(budget, deadline=deadline))
+        return rounds.plan(
+            parts_of(result.workload, self.rules), replace(budget, deadline=deadline)
+        )
 
     def _begin(self, workload: Workload) -> "PlanResult":
         if not isinstance(workload, Workload):

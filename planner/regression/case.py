@@ -32,7 +32,9 @@ class WorkloadWarning(UserWarning):
     """What `planner plan` would warn of, such as a file that was skipped."""
 
 
-def run_case(corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion) -> None:
+def run_case(
+    corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion, cache: Path | None
+) -> None:
     """Nothing is written until the whole case has planned, and done as its `expect` says."""
     shown = os.path.relpath(file)
     again = f"Reproduce: pytest {shlex.quote(shown)}"
@@ -43,7 +45,7 @@ def run_case(corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion
         if len(namesakes := corpus.files(name)) > 1:
             both = " and ".join(namesake.name for namesake in namesakes)
             raise InputError(f"{both} would share one snapshot; rename one", shown)
-        planned = plan_case(corpus, file)
+        planned = plan_case(corpus, file, cache)
         for warning in planned.warnings:
             warnings.warn_explicit(printable(warning), WorkloadWarning, shown, 0)
     except (InputError, InvariantError, WorkloadWarning) as error:

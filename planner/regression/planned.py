@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 
 from planner.compile.split import compile_plan
@@ -17,6 +18,7 @@ from planner.regression.answers.holding import wrong_answers
 from planner.regression.corpus import Corpus
 from planner.regression.expectations import unmet
 from planner.regression.names import digest
+from planner.regression.plan_cache import run_with_cache
 from planner.regression.snapshot import (
     FILES,
     REVISION,
@@ -29,6 +31,9 @@ from planner.regression.snapshot import (
 )
 from planner.regression.stages import snapshot_of
 
+SNAPSHOT_WORK = 2e10
+"""What each solve may do in place of a time limit, which would tie a snapshot to a machine."""
+
 
 @dataclass(frozen=True, slots=True)
 class Planned:
@@ -40,7 +45,8 @@ class Planned:
     warnings: Sequence[str]
 
 
-def plan_case(corpus: Corpus, file: Path) -> Planned:
+def plan_case(corpus: Corpus, file: Path, cache: Path | None = None) -> Planned:
+    """`cache` is a folder for the plans of parts. It changes nothing but the time."""
     case, shown = load_case(file), os.path.relpath(file)
     if not (case.why or "").strip():
         raise InputError(
@@ -48,8 +54,14 @@ def plan_case(corpus: Corpus, file: Path) -> Planned:
             "`include`, start its name, or its folder's, with `_`",
             shown,
         )
-    planner = Planner(ignore_accuracy_guarantees=corpus.ignores_guarantees(file))
-    run = planner.run_stages(case.workload)
+    ignoring = corpus.ignores_guarantees(file)
+    planner = Planner(time_limit=inf, work_limit=SNAPSHOT_WORK, ignore_accuracy_guarantees=ignoring)
+    if case.snapshot != SUMMARY or case.expect.rules_not_offered or case.expect.answers:
+        run = planner.run_stages(case.workload)
+    elif cache:
+        run = run_with_cache(planner, case.workload, cache, str(file))
+    else:
+        run = planner.run(case.workload)
     if case.snapshot == SUMMARY:
         summary = summarize(run)
         snapshot = snapshot_of(summary)
@@ -64,7 +76,8 @@ def plan_case(corpus: Corpus, file: Path) -> Planned:
     snapshot = replace(snapshot, stages={**snapshot.stages, SUMMARY: stored}, order=_order(summary))
     offers = {
         candidate.origin: candidate.computation.result.text
-        for candidate in run.memos[-1].candidates()
+        for memo in run.memos[-1:]
+        for candidate in memo.candidates()
     }
     try:
         problems = list(unmet(case.expect, summary, offers))

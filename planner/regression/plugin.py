@@ -6,6 +6,7 @@ in its top-level `conftest.py`, or by calling `add_corpus` from any.
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -81,9 +82,17 @@ class CaseFile(pytest.File):
         def case(snapshot: SnapshotAssertion) -> None:
             from planner.regression.case import run_case
 
-            run_case(self.corpus, name, self.path, snapshot)
+            run_case(self.corpus, name, self.path, snapshot, _cache_folder(self.config))
 
         yield CaseItem.from_parent(self, name=name, callobj=case)
+
+
+def _cache_folder(config: pytest.Config) -> Path | None:
+    """There is none under `-p no:cacheprovider`, or in a checkout that cannot be written."""
+    with suppress(OSError):
+        if config.pluginmanager.has_plugin("cacheprovider"):
+            return config.cache.mkdir("planner")
+    return None
 
 
 class CaseItem(pytest.Function):

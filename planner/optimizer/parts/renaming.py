@@ -14,6 +14,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from hashlib import blake2b
 from math import inf
 from typing import Any, TypeVar
 
@@ -143,8 +144,8 @@ class Renaming:
 class Shaped:
     """A part, as its shape and the way back from that."""
 
-    key: tuple[object, ...]
-    """Within one workload, equal exactly where the shapes are."""
+    key: bytes
+    """A digest of all that the shape's plan depends on, but for the deployment."""
     shape: Part
     """Its queries are named by their positions, and write nothing."""
     workload: Workload
@@ -157,14 +158,11 @@ def shaped(part: Part, *, rename: bool) -> Shaped:
     workload = part.workload
     exprs = list(walk(*(query.expr for query in workload.queries)))
     selections = [e.operator.selection for e in exprs if isinstance(e.operator, op.Scan)]
+    facts, renaming = _facts_read(selections, workload.facts), Renaming()
     # A residual query names its tables and its values in SQL.
     if rename and not any(selection.rows for selection in selections):
-        facts = facts_read(selections, workload.facts)
         renaming = _renaming(workload.queries, exprs, selections, facts)
         facts = renaming.facts(facts)
-        known = fingerprint(facts)
-    else:
-        renaming, facts, known = Renaming(), workload.facts, ""
     scans = (expr for expr in exprs if part.crowded and isinstance(expr.operator, op.Scan))
     crowded = part.crowded.intersection(map(stream_source, scans))
     renamed = renaming.exprs([*exprs, *crowded])
@@ -180,15 +178,16 @@ def shaped(part: Part, *, rename: bool) -> Shaped:
         for n, q in enumerate(queries)
     )
     shape = Part(
-        Workload(nameless, facts, workload.deployment),
+        Workload(nameless, facts if rename else workload.facts, workload.deployment),
         frozenset(renamed[source] for source in crowded),
     )
-    key = (*(question for question, _ in order), known, shape.crowded)
+    asks = [question for question, _ in order], sorted(source.key for source in shape.crowded)
+    key = blake2b(ascii((asks, _fingerprint(facts))).encode(), digest_size=16).digest()
     return Shaped(key, shape, workload, queries, renaming.inverse())
 
 
-def facts_read(selections: Iterable[Selection], facts: Facts) -> Facts:
-    """Those that could bear on these selections of metrics, or on any made up to cover some."""
+def _facts_read(selections: Sequence[Selection], facts: Facts) -> Facts:
+    """Those that could bear on these selections, or on any made up to cover some."""
     by_metric, estimator = defaultdict(list), Estimator.of(facts)
     for selection in selections:
         by_metric[selection.datasource, selection.metric or ""].append(selection)
@@ -207,11 +206,13 @@ def facts_read(selections: Iterable[Selection], facts: Facts) -> Facts:
         if key[1] and len(sources) > 1:
             sources = tuple(sources[n] for n in estimator.sources_bearing_on(own))
         metrics[key] = tuple(map(narrowed, sources))
-    return Facts(metrics, narrowed(facts.default))
+    named = sorted({selection.metric or "" for selection in selections if selection.rows})
+    tables = {name: facts.tables[name] for name in named if name in facts.tables}
+    return Facts(metrics, narrowed(facts.default), tables)
 
 
-def fingerprint(facts: Facts) -> str:
-    """Equal for equal facts about metrics, in any process."""
+def _fingerprint(facts: Facts) -> str:
+    """Equal for equal facts, in any process."""
 
     def shown(source: Source) -> str:
         if not source.selectors:
@@ -220,7 +221,7 @@ def fingerprint(facts: Facts) -> str:
         return repr((replace(source, selectors={}), measured))
 
     listed = [(key, list(map(shown, facts.metrics[key]))) for key in sorted(facts.metrics)]
-    return repr((listed, shown(facts.default)))
+    return repr((listed, shown(facts.default), facts.tables))
 
 
 def _renaming(

@@ -9,7 +9,7 @@ A query that none of these reach has its baseline.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -49,11 +49,19 @@ class _Job:
     """One for each copy, once the shape is planned."""
 
     @property
+    def key(self) -> tuple[bytes, str]:
+        deployment = self.copies[0].workload.deployment
+        families = None if deployment.families is None else sorted(deployment.families)
+        return self.copies[0].key, repr((replace(deployment, families=None), families))
+
+    @property
     def is_unproven(self) -> bool:
         return not (self.plans and self.plans[0].optimal)
 
 
 _Copy = tuple[_Job, int]
+Known = dict[tuple[bytes, str], Template]
+"""Plans by shape and deployment. A run with no deadline reads it, and leaves only its own there."""
 
 
 @dataclass(frozen=True)
@@ -65,13 +73,14 @@ class Rounds:
     seconds_for_baselines: float
     """How long those took, which tells how fast the machine is just now."""
     progress: Callable[[int, int], None]
+    known: Known
 
     def plan(self, parts: Sequence[Part], budget: Budget) -> list[Sequence[PartPlan]]:
         """For each part, the plans that together answer its queries."""
         sizes = {q.id: _size(q) for part in parts for q in part.workload.queries}
         jobs: dict[object, _Job] = {}
         wholes = [self._copy(part, jobs, sizes) for part in parts]
-        whole_jobs = list(jobs.values())
+        whole_jobs = self._unknown(jobs.values(), budget)
         total = sum(job.size for job in whole_jobs)
         pace = BASELINES_PER_PLAN * self.seconds_for_baselines / (sum(sizes.values()) or 1)
 
@@ -102,6 +111,18 @@ class Rounds:
         return [
             self._best(whole, pieces.get(number, [whole])) for number, whole in enumerate(wholes)
         ]
+
+    def _unknown(self, jobs: Collection[_Job], budget: Budget) -> list[_Job]:
+        """The jobs that are left when those that an earlier run did have their plans."""
+        earlier = dict(self.known) if budget.deadline == inf else {}
+        self.known.clear()
+        for job in jobs if earlier else ():
+            if template := earlier.get(job.key):
+                self._take(job, template)
+        return [job for job in jobs if not job.plans]
+
+    def _take(self, job: _Job, template: Template) -> None:
+        job.plans, self.known[job.key] = [template.restore(copy) for copy in job.copies], template
 
     def _copy(self, part: Part, jobs: dict[object, _Job], sizes: Mapping[str, int]) -> _Copy:
         copy = shaped(part, rename=are_built_in(self.rules))
@@ -179,7 +200,7 @@ class Rounds:
         def take(number: int, template: Template | None) -> None:
             job = waiting.pop(number)
             if template and (not job.plans or _is_better(template.rest, job.plans[0])):
-                job.plans = [template.restore(copy) for copy in job.copies]
+                self._take(job, template)
             self.progress(len(jobs) - len(waiting), len(jobs))
 
         if self.processes > 1:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import combinations
 from typing import TypeVar
 
@@ -88,12 +89,18 @@ def _if_worthwhile(
 
 def wide_selections(
     selections: Sequence[Selection], estimator: Estimator
-) -> tuple[list[Selection], bool]:
+) -> tuple[Sequence[Selection], bool]:
     """The selections and what covers them all, and whether that leaves none out that
     could pay: one for just some of them."""
-    offered = dict.fromkeys(selections)
-    if len(distinct := list(offered)) == 1:
-        return distinct, True
+    distinct = tuple(dict.fromkeys(selections))
+    return _wide_selections(distinct, estimator) if len(distinct) > 1 else (distinct, True)
+
+
+@lru_cache(maxsize=16)  # Each kind of work on a metric has the same selections.
+def _wide_selections(
+    distinct: tuple[Selection, ...], estimator: Estimator
+) -> tuple[Sequence[Selection], bool]:
+    offered = dict.fromkeys(distinct)
     # `a="1"` and `a="2"` have all series in common. Asking for `a=~"1|2"` too must not lose that.
     written = set.intersection(*(set(each.matchers) for each in distinct))
     for wide in (common(distinct), replace(distinct[0], matchers=tuple(written))):

@@ -30,7 +30,7 @@ _HIGHS = {
     "mip_pscost_minreliable": 0,
     "mip_detect_symmetry": False,
 }
-_SMALL = 10_000
+_SMALL = 100_000
 _WHEN_SMALL = {"presolve": "off", "simplex_dual_edge_weight_strategy": 1}
 """Presolving and steepest-edge pricing pay only in a relaxation with more variables than that."""
 _ITERATIONS_PER_NODE = 1000
