@@ -10,7 +10,7 @@ from planner.cardinality import Estimator
 from planner.documents.schema import BaselineFigures, PlanFigures
 from planner.ir.plan import Node, Plan
 from planner.ir.time import format_duration
-from planner.optimizer.cost.plan_cost import NodeCost, write_costs
+from planner.optimizer.cost.plan_cost import Costed, NodeCost
 from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.sketches import format_size
 
@@ -30,12 +30,10 @@ def baseline_figures(baseline: Plan, costs: Sequence[NodeCost]) -> BaselineFigur
     }
 
 
-def plan_figures(
-    plan: Plan, costs: Sequence[NodeCost], origins: Sequence[str]
-) -> dict[str, PlanFigures]:
+def plan_figures(costed: Costed, origins: Sequence[str]) -> dict[str, PlanFigures]:
     """By query. `origins` has the rule that added each node."""
-    readers, digests, stores = plan.readers(), _digests(plan), plan.retention()
-    written = write_costs(plan.workload)
+    plan, costs, readers, written = costed.plan, costed.nodes, costed.readers, costed.written
+    digests, stores = _digests(plan), plan.retention()
     nodes = defaultdict(list)
     for index, queries in enumerate(readers):
         for query in queries:

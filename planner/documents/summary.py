@@ -23,7 +23,7 @@ from planner.importers.mentions import is_conventional, names_in
 from planner.ir.plan import Plan
 from planner.ir.workload import Origin, Query, SkippedQuery, UnreadKind, Workload
 from planner.optimizer.accuracy.check import Verdict
-from planner.optimizer.cost.plan_cost import NodeCost, node_costs, query_costs
+from planner.optimizer.cost.plan_cost import NodeCost
 from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.optimizer.physical.baseline import Baseline
 from planner.optimizer.pipeline import PlanResult
@@ -40,7 +40,7 @@ def status_of(outcome: Outcome) -> Literal["optimal", "feasible", "infeasible"]:
 def accepted(selected: Selected) -> dict[str, Accepted]:
     """By query."""
     bounds = defaultdict(set)
-    for node, readers in zip(selected.plan.nodes, selected.plan.readers(), strict=True):
+    for node, readers in zip(selected.plan.nodes, selected.costed.readers, strict=True):
         if size := node.computation.size:
             for query in readers:
                 bounds[query].add(FAMILIES[size.family].bounds)
@@ -107,14 +107,14 @@ def summarize(run: PlanResult) -> Summary:
         return summary
 
     plan, cost = selected.plan, selected.cost
-    readers, costs = plan.readers(), node_costs(plan)
-    shares = query_costs(plan)
+    readers, costs = selected.costed.readers, selected.costed.nodes
+    shares = selected.costed.by_query()
     for name, accuracy in accepted(selected).items():
         queries[name].update({"cost_per_second": shares[name], "accepted": accuracy})
 
     bound = cost if selected.found.optimal else min(cost, selected.found.lower_bound)
     origins = selected.origins
-    for name, figures in plan_figures(plan, costs, origins).items():
+    for name, figures in plan_figures(selected.costed, origins).items():
         queries[name]["plan"] = figures
     sizes = {node.computation.size for node in plan.nodes if node.computation.size}
     summary.update(

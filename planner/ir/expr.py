@@ -46,7 +46,9 @@ class Expr:
     """Whether it, or anything beneath it, is an aggregation or a window."""
 
     def __new__(cls, operator: Operator, inputs: tuple[Expr, ...] = ()) -> Expr:
-        identity = ascii(operator).encode() + b"".join([operand.key for operand in inputs])
+        identity = _SPELLED.get(operator) or _spell(operator)
+        for operand in inputs:
+            identity += operand.key
         key = blake2b(identity, digest_size=16).digest()
         if known := _ALIVE.get(key):
             return known
@@ -77,6 +79,17 @@ class Expr:
 _ALIVE: WeakValueDictionary[bytes, Expr] = WeakValueDictionary()
 _INTERNING = Lock()
 _INPUTS = attrgetter("inputs")
+_SPELLED: dict[Operator, bytes] = {}
+_MOST_SPELLED = 20_000
+
+
+def _spell(operator: Operator) -> bytes:
+    spelled = ascii(operator).encode()
+    if b"0.0" not in spelled:  # As a key, it would be equal to -0.0.
+        if len(_SPELLED) >= _MOST_SPELLED:
+            _SPELLED.clear()
+        _SPELLED[operator] = spelled
+    return spelled
 
 
 T = TypeVar("T", bound=Hashable)

@@ -34,7 +34,9 @@ _SEARCH_ENDS = 0.9
 """The rest of the time limit is for starting, and for checking and writing the plan."""
 _RULES_END = 0.15
 """The share of the time that the rules get where every stage is built. The rest take longer."""
-_BASELINES_PER_REPORT = 6
+_LEAST_SHARE = 0.1
+"""Of the time limit, what planning gets even if reading the files has left it none."""
+_BASELINES_PER_REPORT = 3
 """About how many times longer a large plan takes to check and write than its baselines to cost."""
 
 Progress = Callable[[int, int], None]
@@ -130,8 +132,9 @@ class Planner:
         processes = self.processes if sys.platform == "linux" else 1  # Elsewhere a fork is unsafe.
         rounds = Rounds(self.rules, ignoring, processes, baselines, seconds, progress, known)
         deadline = budget.deadline - _BASELINES_PER_REPORT * seconds
+        parts = parts_of(result.workload, self.rules)
         return rounds.plan(
-            parts_of(result.workload, self.rules), replace(budget, deadline=deadline)
+            parts, replace(budget, deadline=deadline), _LEAST_SHARE * self.time_limit
         )
 
     def _begin(self, workload: Workload) -> "PlanResult":

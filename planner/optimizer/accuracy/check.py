@@ -41,8 +41,10 @@ class _UnboundedError(Exception):
 
 def check_accuracy(plan: Plan) -> dict[str, Verdict]:
     """For each query's id, what a valid plan guarantees and whether that meets its target."""
-    estimator = Estimator.of(plan.workload.facts)
-    return {query.id: _judge(plan, query, estimator) for query in plan.workload.queries}
+    estimator, queries = Estimator.of(plan.workload.facts), plan.workload.queries
+    if not any(isinstance(node.computation.operator, op.SummaryEstimate) for node in plan.nodes):
+        return dict.fromkeys((query.id for query in queries), Verdict(Guarantee(), None))
+    return {query.id: _judge(plan, query, estimator) for query in queries}
 
 
 def _judge(plan: Plan, query: Query, estimator: Estimator) -> Verdict:

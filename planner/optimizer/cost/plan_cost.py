@@ -1,6 +1,7 @@
 """`plan_cost`: the one definition of what a plan costs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from math import fsum
 
 from planner.ir.plan import Plan
@@ -38,30 +39,58 @@ def fixed_cost(workload: Workload) -> float:
     return fsum(cost.total for cost in write_costs(workload).values())
 
 
+@dataclass(frozen=True)
+class Costed:
+    """A plan's costs, each worked out once, since a large plan takes long to go through."""
+
+    plan: Plan
+
+    @cached_property
+    def nodes(self) -> list[NodeCost]:
+        """A recording rule's root includes the cost of writing."""
+        costs = list(self._work)
+        for query, written in self.written.items():
+            if (root := self.plan.roots.get(query)) is not None:
+                own = costs[root]
+                costs[root] = NodeCost(
+                    own.cpu + written.cpu, own.memory + written.memory, own.kept_bytes
+                )
+        return costs
+
+    @property
+    def total(self) -> float:
+        return fsum(cost.total for cost in self.nodes)
+
+    @cached_property
+    def readers(self) -> list[list[str]]:
+        return self.plan.readers()
+
+    @cached_property
+    def written(self) -> dict[str, NodeCost]:
+        return write_costs(self.plan.workload)
+
+    def by_query(self) -> dict[str, float]:
+        """Each query's share: what it writes, and an even part of each node that it reads."""
+        shares: dict[str, list[float]] = {query: [] for query in self.plan.roots}
+        for cost, readers in zip(self._work, self.readers, strict=True):
+            for query in readers:
+                shares[query].append(cost.total / len(readers))
+        for query, written in self.written.items():
+            shares[query].append(written.total)
+        return {query: fsum(parts) for query, parts in shares.items()}
+
+    @cached_property
+    def _work(self) -> list[NodeCost]:
+        return _work_costs(self.plan)
+
+
 def node_costs(plan: Plan) -> list[NodeCost]:
-    """A recording rule's root includes the cost of writing."""
-    costs = _work_costs(plan)
-    for query, written in write_costs(plan.workload).items():
-        if (root := plan.roots.get(query)) is not None:
-            cpu, memory = costs[root].cpu + written.cpu, costs[root].memory + written.memory
-            costs[root] = replace(costs[root], cpu=cpu, memory=memory)
-    return costs
-
-
-def query_costs(plan: Plan) -> dict[str, float]:
-    """Each query's share: what it writes, and an even part of each node that it reads."""
-    shares: dict[str, list[float]] = {query: [] for query in plan.roots}
-    for cost, readers in zip(_work_costs(plan), plan.readers(), strict=True):
-        for query in readers:
-            shares[query].append(cost.total / len(readers))
-    for query, written in write_costs(plan.workload).items():
-        shares[query].append(written.total)
-    return {query: fsum(parts) for query, parts in shares.items()}
+    return Costed(plan).nodes
 
 
 def plan_cost(plan: Plan) -> float:
     """The modelled cost per second of any valid plan, where 1 is one CPU millisecond."""
-    return fsum(cost.total for cost in node_costs(plan))
+    return Costed(plan).total
 
 
 def _work_costs(plan: Plan) -> list[NodeCost]:

@@ -11,9 +11,10 @@ A query that none of these reach has its baseline.
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import ceil, fsum, inf
+from time import monotonic
 
 from planner.analysis.selections import selections_in
 from planner.ir.expr import walk
@@ -45,8 +46,16 @@ class _Job:
     size: int
     cost: float
     """Of the baselines of all its copies."""
-    plans: Sequence[PartPlan] = ()
-    """One for each copy, once the shape is planned."""
+    template: Template | None = None
+    _plans: dict[int, PartPlan] = field(default_factory=dict)
+
+    def take(self, template: Template) -> None:
+        self.template, self._plans = template, {}
+
+    def plan(self, copy: int) -> PartPlan | None:
+        if self.template and copy not in self._plans:
+            self._plans[copy] = self.template.restore(self.copies[copy])
+        return self._plans.get(copy)
 
     @property
     def key(self) -> tuple[bytes, str]:
@@ -56,7 +65,7 @@ class _Job:
 
     @property
     def is_unproven(self) -> bool:
-        return not (self.plans and self.plans[0].optimal)
+        return not (self.template and self.template.rest.optimal)
 
 
 _Copy = tuple[_Job, int]
@@ -75,13 +84,17 @@ class Rounds:
     progress: Callable[[int, int], None]
     known: Known
 
-    def plan(self, parts: Sequence[Part], budget: Budget) -> list[Sequence[PartPlan]]:
-        """For each part, the plans that together answer its queries."""
+    def plan(self, parts: Sequence[Part], budget: Budget, least: float) -> list[Sequence[PartPlan]]:
+        """For each part, the plans that together answer its queries.
+
+        It takes `least` seconds even if they are past the deadline.
+        """
         sizes = {q.id: _size(q) for part in parts for q in part.workload.queries}
         jobs: dict[object, _Job] = {}
         wholes = [self._copy(part, jobs, sizes) for part in parts]
         whole_jobs = self._unknown(jobs.values(), budget)
         total = sum(job.size for job in whole_jobs)
+        budget = replace(budget, deadline=max(budget.deadline, monotonic() + least))
         pace = BASELINES_PER_PLAN * self.seconds_for_baselines / (sum(sizes.values()) or 1)
 
         def room() -> float:
@@ -104,7 +117,7 @@ class Rounds:
 
         # With no deadline, the first round had all that a second could have.
         for proving in (False, True) if budget.deadline < inf else ():
-            left = (job for job in whole_jobs if not job.plans or (proving and job.is_unproven))
+            left = (job for job in whole_jobs if not job.template or (proving and job.is_unproven))
             if again := sorted((job for job in left if job.size < room()), key=lambda j: j.size):
                 share = 1.0 if proving else width / 2 / sum(job.size for job in again)
                 run(again, share=share, may_give_up=True)
@@ -119,10 +132,11 @@ class Rounds:
         for job in jobs if earlier else ():
             if template := earlier.get(job.key):
                 self._take(job, template)
-        return [job for job in jobs if not job.plans]
+        return [job for job in jobs if not job.template]
 
     def _take(self, job: _Job, template: Template) -> None:
-        job.plans, self.known[job.key] = [template.restore(copy) for copy in job.copies], template
+        job.take(template)
+        self.known[job.key] = template
 
     def _copy(self, part: Part, jobs: dict[object, _Job], sizes: Mapping[str, int]) -> _Copy:
         copy = shaped(part, rename=are_built_in(self.rules))
@@ -199,7 +213,7 @@ class Rounds:
 
         def take(number: int, template: Template | None) -> None:
             job = waiting.pop(number)
-            if template and (not job.plans or _is_better(template.rest, job.plans[0])):
+            if template and (not job.template or _is_better(template.rest, job.template.rest)):
                 self._take(job, template)
             self.progress(len(jobs) - len(waiting), len(jobs))
 
@@ -208,21 +222,22 @@ class Rounds:
             with closing(in_processes(plan, len(jobs), self.processes, until)) as results:
                 for number, template in results:
                     take(number, template)
+                    jobs[number].plan(0)  # There is nothing else to do while the workers run.
         for number in list(
             waiting
         ):  # A job that failed in a worker fails here, with its traceback.
             if budget.seconds or not may_give_up:
                 take(number, plan(number))
 
-    def _best(self, whole: _Copy, pieces: Iterable[_Copy]) -> Sequence[PartPlan]:
+    def _best(self, whole: _Copy, pieces: Sequence[_Copy]) -> Sequence[PartPlan]:
         job, number = whole
-        if not job.is_unproven:
-            return [job.plans[number]]
+        if (own := job.plan(number)) and (own.optimal or list(pieces) == [whole]):
+            return [own]
         ways = [[plan for piece in pieces for plan in self._or_baselines(piece)]]
-        ways += [[job.plans[number]]] if job.plans else []
+        ways += [[own]] if own else []
         best = min(ways, key=lambda plans: fsum(plan.cost for plan in plans))
         # What is least for a piece by itself says nothing of the piece within its part.
-        bounds = [job.plans[number].lower_bound if job.plans else 0.0, *[0.0] * len(best)]
+        bounds = [own.lower_bound if own else 0.0, *[0.0] * len(best)]
         return [
             replace(plan, lower_bound=bound, optimal=False)
             for plan, bound in zip(best, bounds, strict=False)
@@ -230,8 +245,8 @@ class Rounds:
 
     def _or_baselines(self, copy: _Copy) -> Iterator[PartPlan]:
         job, number = copy
-        if job.plans:
-            yield job.plans[number]
+        if planned := job.plan(number):
+            yield planned
             return
         for query in job.copies[number].queries:
             plan = self.baselines[query.id].plan

@@ -10,7 +10,7 @@ from planner.ir.options import Search
 from planner.ir.plan import Plan
 from planner.optimizer.accuracy.check import Verdict, check_accuracy
 from planner.optimizer.budget import Budget
-from planner.optimizer.cost.plan_cost import fixed_cost, plan_cost
+from planner.optimizer.cost.plan_cost import Costed, fixed_cost
 from planner.optimizer.physical.space import Pruned, Space
 from planner.optimizer.selection.dominance import prune
 from planner.optimizer.selection.exhaustive import exhaustive
@@ -29,6 +29,7 @@ class Selected:
     found: Found
     origins: Sequence[str]
     """For each node, the rule that added it."""
+    costed: Costed
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +94,8 @@ def checked(
 ) -> Selected:
     for problem in validate_plan(plan):
         raise InvariantError("stage3", f"the selected plan is invalid: {problem}")
-    cost, accuracy = plan_cost(plan), check_accuracy(plan)
+    costed = Costed(plan)
+    cost, accuracy = costed.total, check_accuracy(plan)
     if may_cost_less and cost < found.objective:
         found = replace(found, objective=cost)
     if not isclose(cost, found.objective, rel_tol=1e-9):
@@ -101,4 +103,4 @@ def checked(
     for query, verdict in accuracy.items():
         if verdict.problem and not ignore_accuracy:
             raise InvariantError("stage3", f"query {query} misses its target: {verdict.problem}")
-    return Selected(plan, cost, accuracy, found, origins)
+    return Selected(plan, cost, accuracy, found, origins, costed)
