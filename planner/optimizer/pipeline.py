@@ -130,11 +130,13 @@ class Planner:
         seconds = min(monotonic() - started, 4 * (process_time() - used))
         ignoring = self.ignore_accuracy_guarantees
         processes = self.processes if sys.platform == "linux" else 1  # Elsewhere a fork is unsafe.
-        rounds = Rounds(self.rules, ignoring, processes, baselines, seconds, progress, known)
-        deadline = budget.deadline - _BASELINES_PER_REPORT * seconds
-        parts = parts_of(result.workload, self.rules)
-        return rounds.plan(
-            parts, replace(budget, deadline=deadline), _LEAST_SHARE * self.time_limit
+        budget = replace(budget, deadline=budget.deadline - _BASELINES_PER_REPORT * seconds)
+        return Rounds(self.rules, ignoring, processes, budget, progress).plan(
+            result.workload,
+            baselines,
+            known,
+            seconds_for_baselines=seconds,
+            least_seconds=_LEAST_SHARE * self.time_limit,
         )
 
     def _begin(self, workload: Workload) -> "PlanResult":

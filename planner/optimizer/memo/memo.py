@@ -74,6 +74,8 @@ class Memo:
     issued: int = 0
     crowded: frozenset[Expr] = frozenset()
     """The sources that have many selections, in unrelated contexts, here or in other parts."""
+    drafting: bool = False
+    """Whether time is so short that rules are to offer only what most often pays."""
     surveys: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
     """What rules have worked out about it, since several ask the same."""
 
@@ -123,7 +125,7 @@ class Memo:
         for expr, group in islice(groups.items(), len(self.groups), None):
             if not group.candidates:
                 raise InvariantError(origin, f"nothing computes {expr.text}")
-        return Memo(self.workload, groups, issued, self.crowded)
+        return replace(self, groups=groups, issued=issued)
 
     def revised(self, revise: Callable[[Candidate], Candidate | None]) -> Memo:
         """The memo with each candidate replaced or dropped, and with no empty groups."""

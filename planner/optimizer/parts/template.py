@@ -1,7 +1,7 @@
 """The plan of a shape, in a flat form that crosses between processes and takes any names."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import NamedTuple
 
@@ -18,10 +18,15 @@ from planner.optimizer.parts.split import Part
 from planner.optimizer.parts.stage1 import apply_pass2
 from planner.optimizer.physical.expand import expand
 from planner.optimizer.rules import apply_rules
+from planner.optimizer.rules.coarser_panes import COARSER_PANES
 from planner.optimizer.rules.rule import Rule, RuleBound
+from planner.optimizer.rules.shared_scan import SHARED_SCAN
+from planner.optimizer.rules.union import UNION
 from planner.optimizer.rules.widths import stream_source
 from planner.optimizer.selection.infeasible import Infeasibility, Obstacle, explain
 from planner.optimizer.selection.select import select
+
+_SELDOM_PAYING = (COARSER_PANES, SHARED_SCAN, UNION)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,18 +103,22 @@ def plan_shape(
     rules: Sequence[Rule],
     budget: Budget,
     *,
+    draft: bool,
     may_give_up: bool,
     patience: float,
     ignore_accuracy: bool,
 ) -> Template:
     """The solver gets `patience` seconds, or twice as long as the stages before it took.
 
+    A `draft` has fewer offers, takes a third of the time, and proves nothing.
+
     If time runs out before then, and it `may_give_up`, it raises `OutOfTimeError`.
     """
     started, building = monotonic(), budget if may_give_up else UNLIMITED
     memo, _ = apply_rules(hash_cons(shape.workload), rules, "pass1", building)
     memo, _ = set_floors(memo, ignore_accuracy=ignore_accuracy)
-    memo, bounds = apply_pass2(memo, shape, rules, building)
+    rules = [rule for rule in rules if not (draft and rule in _SELDOM_PAYING)]
+    memo, bounds = apply_pass2(replace(memo, drafting=draft), shape, rules, building)
     space = expand(memo, ignore_accuracy=ignore_accuracy, whole=False, budget=building)
     built = monotonic() - started
     outcome = select(
@@ -123,7 +132,8 @@ def plan_shape(
         nothing = Plan(shape.workload, (), {})
         return _flat(nothing, memo, bounds, PartPlan(optimal=True, infeasible=outcome.infeasible))
     found, plan = selected.found, selected.plan
-    figures = selected.cost, found.lower_bound, found.optimal, selected.origins
+    proof = (0.0, False) if draft else (found.lower_bound, found.optimal)
+    figures = selected.cost, *proof, selected.origins
     return _flat(plan, memo, bounds, PartPlan((), plan.roots, *figures))
 
 

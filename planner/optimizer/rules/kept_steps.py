@@ -44,7 +44,7 @@ def _offers(memo: Memo) -> Iterator[Computation]:
                 if finer.contains(grid)
                 and (expr in there or not there.isdisjoint(memo.reachable(expr)))
             }
-            for grid in sorted(layouts):
+            for grid in known if memo.drafting else sorted(layouts):
                 yield Computation.direct(store, layout=grid)
             yield Computation(expr, op.ReadKept(), (store,))
 

@@ -41,7 +41,11 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
             bound = f"rollups across contexts for a metric with at most {MAX_SELECTIONS} selections"
             yield BoundHit(bound, source.text)
         for state, anchors in states.items():
-            for anchor, width in product(sorted(anchors | shared), sorted(widths[source])):
+            layouts = product(sorted(anchors | shared), sorted(widths[source]))
+            if memo.drafting:
+                widest = (ragged_widths(state, memo.workload) or [])[-1:]
+                layouts = product(sorted(shared or anchors), widest)
+            for anchor, width in layouts:
                 if step := ragged(state, layout := Grid(width, anchor=anchor)):
                     inside = step.operands[0]
                     for size in sizes(memo, state):

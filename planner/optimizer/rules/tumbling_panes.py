@@ -50,7 +50,7 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
         # A reader may use a larger sketch than it needs, so each takes every size from its floor.
         for state, panes, window, edges in windows:
             for size in sizes(memo, state):
-                for layout in layouts:
+                for layout in [edges] if memo.drafting else layouts:
                     if layout.contains(edges):
                         yield Computation.direct(panes, size, layout)
                         yield Computation(state, op.SummaryMerge(window), (panes,), size, layout)

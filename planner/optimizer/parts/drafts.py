@@ -1,0 +1,85 @@
+"""What to draft first where parts may take too long to plan in full."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from math import ceil
+
+from planner.analysis.selections import selections_in
+from planner.ir.workload import Query
+from planner.optimizer.parts.jobs import DRAFT_SHARE, Copy, Job, Jobs
+from planner.optimizer.parts.renaming import shaped
+from planner.optimizer.parts.split import Part
+from planner.optimizer.parts.stage1 import are_built_in, parts_of
+from planner.optimizer.rules.rule import Rule
+
+_FULL = 0.75
+"""Work that should take more than this share of the time may well not fit in it."""
+_LARGE = 1 / 3
+"""A job that should take more than this share of the time would lose too much by not fitting."""
+_SMALL = 0.01
+_LEAST_CHUNK = 100
+
+
+def drafts(
+    parts: Sequence[Part],
+    wholes: Sequence[Copy],
+    jobs: Jobs,
+    rules: Sequence[Rule],
+    *,
+    room: float,
+    processes: int,
+) -> dict[int, list[Copy]]:
+    """By the number of each part that needs one: its draft, or drafts of pieces of it.
+
+    `room` is the size that one process has time for. If not even drafts of everything fit, a part
+    is cut in two, so that the costliest queries of all the parts can come first.
+    """
+    shapes = list(dict.fromkeys(job for job, _ in wholes))
+    tight = sum(job.size for job in shapes) > _FULL * room * processes
+    most = _LARGE * room / DRAFT_SHARE
+
+    def worth(query: Query, job: Job) -> float:
+        return jobs.baselines[query.id].cost * len(job.copies) / jobs.sizes[query.id]
+
+    least, left = 0.0, _FULL * room * processes / DRAFT_SHARE
+    ranked = ((worth(q, job), jobs.sizes[q.id]) for job in shapes for q in job.copies[0].queries)
+    for value, size in sorted(ranked, reverse=True) if tight else ():
+        if (left := left - size) < 0:
+            least = value
+            break
+
+    found = {}
+    for number, (part, whole) in enumerate(zip(parts, wholes, strict=True)):
+        job, tiers = whole.job, defaultdict(list)
+        if not (tight or job.size > _LARGE * room):
+            continue
+        for query in part.workload.queries:
+            tiers[worth(query, job) >= least].append(query)
+        if job.size <= most and (len(tiers) == 1 or job.size < _SMALL * room):
+            found[number] = [jobs.add(whole.shaped, draft=True)]
+            continue
+        found[number] = [
+            jobs.add(shaped(part.of(chunk), rename=are_built_in(rules)), draft=True)
+            for tier in tiers.values()
+            for piece in parts_of(part.of(tier).workload, rules)
+            for chunk in _chunks(piece.workload.queries, jobs.sizes, max(most, _LEAST_CHUNK))
+        ]
+    return found
+
+
+def _chunks(
+    queries: Sequence[Query], sizes: Mapping[str, int], most: float
+) -> Iterable[Sequence[Query]]:
+    """Of even size. Queries that do the same work on the same metrics are kept together."""
+
+    def place(query: Query) -> tuple[list[str], str]:
+        return sorted({s.metric or "" for s in selections_in(query.expr)}), query.expr.text
+
+    total = sum(sizes[query.id] for query in queries)
+    if total <= most:
+        return [queries]
+    count, done, chunks = ceil(total / most), 0, defaultdict(list)
+    for query in sorted(queries, key=place):
+        chunks[done * count // total].append(query)
+        done += sizes[query.id]
+    return chunks.values()

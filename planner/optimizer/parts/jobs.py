@@ -1,0 +1,94 @@
+"""Jobs: each is one shape to plan, for all the parts, or pieces of parts, that have it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import fsum
+from typing import NamedTuple
+
+from planner.ir.expr import walk
+from planner.ir.workload import Query
+from planner.optimizer.cost.plan_cost import fixed_cost
+from planner.optimizer.memo.memo import AS_WRITTEN
+from planner.optimizer.parts.renaming import Shaped
+from planner.optimizer.parts.template import PartPlan, Template
+from planner.optimizer.physical.baseline import Baseline
+
+DRAFT_SHARE = 0.35
+"""About how much of the time for a whole plan a draft takes."""
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    draft: bool
+    size: float
+    """How long it should take, in expressions to plan in full."""
+    copies: list[Shaped] = field(default_factory=list)
+    cost: float = 0.0
+    """Of the baselines of all its copies."""
+    template: Template | None = None
+    _plans: dict[int, PartPlan] = field(default_factory=dict)
+
+    def offer(self, template: Template) -> None:
+        """Take a plan, unless it has a better one."""
+        new, old = template.rest, self.template.rest if self.template else None
+        if not old or new.optimal or (new.cost, -new.lower_bound) < (old.cost, -old.lower_bound):
+            self.template, self._plans = template, {}
+
+    def plan(self, copy: int) -> PartPlan | None:
+        if self.template and copy not in self._plans:
+            self._plans[copy] = self.template.restore(self.copies[copy])
+        return self._plans.get(copy)
+
+    @property
+    def key(self) -> tuple[bytes, str]:
+        """The same in any process."""
+        deployment = self.copies[0].workload.deployment
+        families = None if deployment.families is None else sorted(deployment.families)
+        return self.copies[0].key, repr((replace(deployment, families=None), families))
+
+    @property
+    def is_proven(self) -> bool:
+        return bool(self.template and self.template.rest.optimal)
+
+
+class Copy(NamedTuple):
+    job: Job
+    number: int
+
+    @property
+    def shaped(self) -> Shaped:
+        return self.job.copies[self.number]
+
+
+class Jobs:
+    def __init__(self, queries: Sequence[Query], baselines: Mapping[str, Baseline]) -> None:
+        self.baselines = baselines
+        self.sizes = {query.id: sum(1 for _ in walk(query.expr)) for query in queries}
+        self._by_shape: dict[tuple[bytes, bool], Job] = {}
+
+    def add(self, part: Shaped, *, draft: bool = False) -> Copy:
+        if (job := self._by_shape.get((part.key, draft))) is None:
+            size = sum(self.sizes[query.id] for query in part.queries)
+            job = self._by_shape[part.key, draft] = Job(draft, size * (DRAFT_SHARE if draft else 1))
+        job.copies.append(part)
+        job.cost += fsum(self.baselines[query.id].cost for query in part.queries)
+        return Copy(job, len(job.copies) - 1)
+
+    def best(self, whole: Copy, pieces: Sequence[Copy]) -> Sequence[PartPlan]:
+        """The plans that together answer a part's queries."""
+        own = whole.job.plan(whole.number)
+        if own and (own.optimal or not pieces):
+            return [own]
+        ways = [[plan for piece in pieces or [whole] for plan in self._or_baselines(piece)]]
+        ways += [[own]] if own else []
+        first, *rest = min(ways, key=lambda plans: fsum(plan.cost for plan in plans))
+        return [replace(first, lower_bound=own.lower_bound if own else 0.0), *rest]
+
+    def _or_baselines(self, copy: Copy) -> Iterator[PartPlan]:
+        if planned := copy.job.plan(copy.number):
+            yield planned
+            return
+        for query in copy.shaped.queries:
+            baseline = self.baselines[query.id]
+            plan, cost = baseline.plan, baseline.cost - fixed_cost(baseline.plan.workload)
+            yield PartPlan(plan.nodes, plan.roots, cost, origins=[AS_WRITTEN] * len(plan.nodes))
