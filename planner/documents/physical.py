@@ -2,19 +2,22 @@
 
 from collections import defaultdict
 from functools import cache
+from itertools import starmap
 from math import fsum, isfinite
 
 from planner.documents import schema
 from planner.documents.logical import group_id, logical_properties
 from planner.documents.summary import accepted, status_of
-from planner.ir.expr import Expr
+from planner.ir.expr import Expr, ValueType
 from planner.ir.plan import Placement
 from planner.optimizer.cost.plan_cost import node_costs
 from planner.optimizer.physical.space import (
+    PhysicalCandidate,
     Selection,
     Space,
     logical_rejection,
     placement_rejection,
+    reads_plainly,
 )
 from planner.optimizer.selection.prices import price
 from planner.optimizer.selection.select import Outcome, Selected
@@ -73,18 +76,37 @@ def stage2(space: Space, selection: Selection | None) -> schema.Stage2:
 
     edge = cache(_edge)  # Edges grow quadratically, and few of them differ.
 
+    places: dict[object, int] = {}
+    place = {
+        number: places.setdefault((at.timing, at.context), len(places))
+        for number in space.producers
+        for at in [space.candidates[number].placement]
+    }
+    alike: dict[object, tuple[list[schema.Edge], list[int]]] = {}
+
     def edges(number: int, position: int, operand: Expr) -> list[schema.Edge]:
-        consumer = space.candidates[number]
+        """A producer in another timing or context is rejected for that, whatever the demand. So
+        consumers that ask the same in one place differ only in their edges to producers there."""
+        consumer, offers = space.candidates[number], by_group[operand]
         taken = chosen[number][position] if number in chosen else None
-        return [
-            edge(
-                producer,
-                logical_rejection(consumer, position, offered),
-                placement_rejection(consumer, offered),
-                producer == taken,
+
+        def to(producer: int, offered: PhysicalCandidate) -> schema.Edge:
+            logical = logical_rejection(consumer, position, offered)
+            return edge(
+                producer, logical, placement_rejection(consumer, offered), producer == taken
             )
-            for producer, offered in by_group[operand]
-        ]
+
+        if operand.type is ValueType.STORE or taken is not None or not reads_plainly(consumer):
+            return list(starmap(to, offers))
+        if (key := (operand, place[number], consumer.tolerates[position])) not in alike:
+            near = [n for n, (producer, _) in enumerate(offers) if place[producer] == place[number]]
+            alike[key] = list(starmap(to, offers)), near
+            return alike[key][0]
+        listed, near = alike[key]
+        listed = listed.copy()
+        for n in near:
+            listed[n] = to(*offers[n])
+        return listed
 
     def inputs(number: int) -> list[schema.Input]:
         each = space.candidates[number]

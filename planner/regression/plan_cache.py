@@ -22,7 +22,7 @@ from planner.optimizer.parts.stage1 import are_built_in
 from planner.optimizer.pipeline import Planner, PlanResult
 from planner.registry import plug_ins
 
-_LIBRARIES = ("cvxpy", "datasketches", "google-re2", "highspy", "numpy", "scipy")
+_LIBRARIES = ("datasketches", "google-re2", "highspy", "numpy")
 
 
 def run_with_cache(planning: Planner, workload: Workload, folder: Path, case: str) -> PlanResult:

@@ -1,8 +1,7 @@
 """A sparse mixed-integer program, and the calls to its solver."""
 
-import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from math import ceil, inf, isfinite
@@ -112,63 +111,51 @@ class Program:
         return csr_array(entries, shape=(len(rows.bounds), len(self.cost)))
 
     def _relaxed(self, deadline: float, solvable: bool, iterations: float) -> Solution:
-        """Most of these are tiny, and cvxpy would take several times as long as HiGHS does."""
+        options = {"simplex_iteration_limit": int(min(iterations, _MOST))}
+        solver = self._loaded(options | _WHEN_SMALL if len(self.cost) < _SMALL else options)
+        if _finishes(solver, deadline, solvable):
+            return Solution(solver.getSolution().col_value, True, solver.getObjectiveValue())
+        return Solution(None, False, -inf)
+
+    def solve_whole(self, deadline: float, solvable: bool, nodes: float = inf) -> Solution:
+        from highspy import HighsVarType
+
+        solver = self._loaded(_HIGHS | {"mip_max_nodes": ceil(min(nodes, _MOST))})
+        whole = list(compress(range(len(self.cost)), self.binary))
+        solver.changeColsIntegrality(len(whole), whole, [HighsVarType.kInteger.value] * len(whole))
+        if _finishes(solver, deadline, solvable):
+            return Solution(solver.getSolution().col_value, True, solver.getObjectiveValue())
+        info, solution = solver.getInfo(), solver.getSolution()
+        found = solution.value_valid and isfinite(info.objective_function_value)
+        bound = info.mip_dual_bound if info.valid and isfinite(info.mip_dual_bound) else -inf
+        return Solution(solution.col_value if found else None, False, bound)
+
+    def _loaded(self, options: Mapping[str, object]) -> Any:
+        """HiGHS is called directly, since loading cvxpy takes longer than most searches do."""
         import numpy as np
-        from highspy import Highs, HighsModelStatus, HighsStatus
+        from highspy import Highs, HighsStatus
 
         solver: Any = Highs()  # type: ignore[no-untyped-call]
         count, none = len(self.cost), np.empty(0, dtype=np.int32)
-        options = {
-            "output_flag": False,
-            "time_limit": max(0.0, deadline - monotonic()),
-            "simplex_iteration_limit": int(min(iterations, _MOST)),
-        }
-        for option in (options | _WHEN_SMALL if count < _SMALL else options).items():
-            solver.setOptionValue(*option)
+        for option in {"output_flag": False, **options}.items():
+            if solver.setOptionValue(*option) == HighsStatus.kError:
+                raise InvariantError("stage3", f"the solver refuses the option {option}")
         solver.addCols(count, self.cost, np.zeros(count), np.ones(count), 0, none, none, none)
         for rows in (self.equal, self.at_most):
             lower = rows.bounds if rows is self.equal else np.full(len(rows.bounds), -inf)
             entries = len(rows.values), rows.starts[:-1], rows.columns, rows.values
             if solver.addRows(len(rows.bounds), lower, rows.bounds, *entries) == HighsStatus.kError:
                 raise InvariantError("stage3", "the solver refuses the program's rows")
-        solver.run()
-        if (status := solver.getModelStatus()) == HighsModelStatus.kOptimal:
-            return Solution(solver.getSolution().col_value, True, solver.getObjectiveValue())
-        if solvable and status not in (
-            HighsModelStatus.kTimeLimit,
-            HighsModelStatus.kIterationLimit,
-        ):
-            raise InvariantError("stage3", f"the solver calls a solvable program {status.name}")
-        return Solution(None, False, -inf)
+        return solver
 
-    def solve_whole(self, deadline: float, solvable: bool, nodes: float = inf) -> Solution:
-        import cvxpy
-        import numpy as np
 
-        v = cvxpy.Variable(len(self.cost), integer=np.array(self.binary).nonzero(), bounds=[0, 1])
-        problem = cvxpy.Problem(
-            cvxpy.Minimize(np.array(self.cost) @ v),
-            [
-                self.matrix(self.equal) @ v == self.equal.bounds,
-                self.matrix(self.at_most) @ v <= self.at_most.bounds,
-            ],
-        )
-        with warnings.catch_warnings():
-            # Stopping at the time limit is reported through the status, not as a warning.
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            problem.solve(
-                solver=cvxpy.HIGHS,
-                time_limit=max(0.0, deadline - monotonic()),
-                mip_max_nodes=ceil(min(nodes, _MOST)),
-                **_HIGHS,
-            )
-        if problem.status == cvxpy.OPTIMAL:
-            return Solution(v.value.tolist(), True, problem.value)
-        if problem.status != cvxpy.USER_LIMIT and solvable:
-            raise InvariantError("stage3", f"the solver calls a solvable program {problem.status}")
-        if problem.status != cvxpy.USER_LIMIT:
-            return Solution(None, False, -inf)
-        info = problem.solver_stats.extra_stats
-        found = v.value is not None and isfinite(info.objective_function_value)
-        bound = info.mip_dual_bound if isfinite(info.mip_dual_bound) else -inf
-        return Solution(v.value.tolist() if found else None, False, bound)
+def _finishes(solver: Any, deadline: float, solvable: bool) -> bool:
+    from highspy import HighsModelStatus as Status
+
+    solver.setOptionValue("time_limit", max(0.0, deadline - monotonic()))
+    solver.run()
+    status = solver.getModelStatus()
+    expected = Status.kOptimal, Status.kTimeLimit, Status.kIterationLimit, Status.kSolutionLimit
+    if solvable and status not in expected:
+        raise InvariantError("stage3", f"the solver calls a solvable program {status.name}")
+    return bool(status == Status.kOptimal)

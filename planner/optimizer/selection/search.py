@@ -21,8 +21,8 @@ SCALE = 1e6
 """What a component's known plan weighs. HiGHS gives wrong optima when costs are far from this."""
 SIZE_TIE, NODE_TIE, ORDER_TIE = 1e-2, 1e-3, 1e-4
 """Weights that settle ties: the smaller sketch, then fewer nodes, then the earlier candidate."""
-_SOLVING = 20
-"""Solving a component seldom takes more times longer than finding its first plan."""
+_SOLVING = 5
+"""About how many times longer a component takes to solve than its first plan takes to find."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from itertools import accumulate, takewhile
 
 from typing_extensions import TypedDict
@@ -31,8 +32,6 @@ def lay_out(
     graph: Graph, width: int, height: Callable[[str], int], precomputed: Collection[str] = ()
 ) -> Drawing:
     """Queries at the top, and data at the bottom."""
-    import pygraphviz
-
     order = list(postorder(sorted(graph, key=lambda key: not is_query(key)), graph.__getitem__))
     number = {key: index for index, key in enumerate(order)}
     heights = [_QUERY_HEIGHT if is_query(key) else height(key) for key in order]
@@ -61,7 +60,7 @@ def lay_out(
         *(f"{{ rank=same {' '.join(members)} }}" for members in rows.values()),
         "}",
     ]
-    plain = pygraphviz.AGraph(string="\n".join(source)).draw(format="plain", prog="dot")
+    plain = _drawn("\n".join(source))
 
     boxes, curves = {}, defaultdict(list)
     for kind, *fields in map(str.split, plain.decode().replace("\\\n", "").splitlines()):
@@ -87,6 +86,14 @@ def lay_out(
         "edges": [(a, b, [n for point in curve(a, b) for n in point]) for a, b in edges],
         "frontier": (bottom + min(tops)) // 2 if tops and bottom < min(tops) else None,
     }
+
+
+@lru_cache(maxsize=256)  # Many parts of a large workload have one shape.
+def _drawn(source: str) -> bytes:
+    import pygraphviz
+
+    plain: bytes = pygraphviz.AGraph(string=source).draw(format="plain", prog="dot")
+    return plain
 
 
 def _points(fields: list[str]) -> Iterator[tuple[int, int]]:

@@ -36,9 +36,14 @@ def pack(data: object) -> str:
         if isinstance(value, str) or value is None:
             key = value
         elif isinstance(value, dict):
-            value = key = (enter_keys(*value), *map(enter, value.values()))
+            fields = [
+                numbers[field] if type(field) is str and field in numbers else enter(field)
+                for field in value.values()
+            ]
+            value = key = (enter_keys(*value), *fields)
         elif isinstance(value, (list, tuple)):
-            value = key = (_LIST, *map(enter_item, value))
+            items = (_LIST, *map(entered.get, map(id, value)))
+            value = key = (_LIST, *map(enter_item, value)) if None in items else items
         else:
             key = type(value), value  # True == 1 == 1.0
         if (number := numbers.setdefault(key, len(table))) == len(table):
