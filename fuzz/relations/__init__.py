@@ -22,6 +22,7 @@ from fuzz.relations.parts_agree import PARTS_AGREE
 from fuzz.relations.perturbed_costs import PERTURBED_COSTS
 from fuzz.relations.printed_alike import PRINTED_ALIKE
 from fuzz.relations.prometheus_agrees import PROMETHEUS_AGREES
+from fuzz.relations.quick_agrees import QUICK_AGREES
 from fuzz.relations.reference_agrees import REFERENCE_AGREES
 from fuzz.relations.refused_alike import REFUSED_ALIKE
 from fuzz.relations.relation import Outcome, Relation, Verdict
@@ -92,6 +93,7 @@ _BUILT_IN = (
     DATA_READS_BACK,
     WRONG_ANSWERS_REFUSED,
     UNPRUNED_AGREES,
+    QUICK_AGREES,
     SKETCHES_OFFERED,
     SURER_COSTS_ERROR,
     SPELLED_ALIKE,

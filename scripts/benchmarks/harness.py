@@ -14,7 +14,7 @@ from fuzz.campaign.settings import Settings
 from fuzz.findings.finding import Conditions
 from fuzz.relations import RELATIONS, Trial
 from planner.cli.running import collect_less_often
-from scripts.benchmarks.planning import measure
+from scripts.benchmarks.measuring import measure
 
 SEED = 1
 
@@ -23,7 +23,7 @@ def campaign(count: int, workers: int) -> tuple[float, int]:
     """The command's seconds, and its checks."""
     with tempfile.TemporaryDirectory() as folder:
         flags = [f"--seed={SEED}", f"--cases={count}", f"--workers={workers}", f"--out={folder}/c"]
-        seconds, _, _ = measure([sys.executable, "-m", "fuzz", "run", *flags])
+        seconds = measure([sys.executable, "-m", "fuzz", "run", *flags]).seconds
         return seconds, json.loads(Path(folder, "c", "summary.json").read_text())["checks"]
 
 

@@ -1,150 +1,183 @@
-"""How fast planning is. Each figure stands beside another from the same run.
+"""How fast the commands are, as whole processes, beside an earlier commit in the same run.
 
-python -m scripts.benchmarks.planning real FOLDER...
-python -m scripts.benchmarks.planning scale [QUERIES...]
-python -m scripts.benchmarks.planning hard [SECONDS]
-python -m scripts.benchmarks.planning start
+python -m scripts.benchmarks.planning public --earlier ../released --costs ../start
+
+--earlier and --costs each name a checkout that has its own .venv. The first is timed, and the
+second's plans are what the costs are held to. Both may be left out.
 """
 
+import argparse
+import cProfile
 import json
 import os
-import random
+import pstats
 import subprocess
 import sys
 import tempfile
-from math import fsum, inf
-from operator import mul
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from time import monotonic
 
-from planner import load_workload
-from planner.cli.running import collect_less_often
-from planner.ir.options import Search, Stage
-from planner.optimizer.physical.space import Space
-from planner.optimizer.pipeline import Planner
-from planner.optimizer.selection.one_program import OneProgram
-from planner.optimizer.selection.program import Program
-from planner.optimizer.selection.search import SCALE
-from planner.optimizer.selection.select import select
-from scripts.benchmarks.plain_program import plain_program
+from scripts.benchmarks import workloads
+from scripts.benchmarks.measuring import Measured, measure
 
-PLANNER = [sys.executable, "-m", "planner"]
-PATIENCE = 60.0
-"""Seconds that each large MILP is given."""
+Writer = Callable[[Path], None]
 
-_WINDOWS = ("1m", "5m", "30m", "1h", "6h")
-_MATCHERS = ("", 'job="api"', 'code=~"5.."', 'job="api",code!="200"')
-_GROUPINGS = ("", "by (job)", "by (job, instance)")
-_FORMS = (
-    "sum {by} (rate({metric}_total{{{matchers}}}[{window}]))",
-    "max {by} (max_over_time({metric}{{{matchers}}}[{window}])) > {number}",
-    "{metric}{{{matchers}}} > {number}",
-    "sum {by} ({metric}{{{matchers}}}) / count {by} ({metric})",
-    "increase({metric}_total{{{matchers}}}[{window}]) > {number}",
-)
-
-
-def generated(count: int, metrics: int) -> dict[str, object]:
-    """Rule groups of ten queries each. Queries that read one metric come one after another."""
-    draw = random.Random(1)
-    queries = [
-        {
-            "promql": draw.choice(_FORMS).format(
-                metric=f"m{n * metrics // count}",
-                matchers=draw.choice(_MATCHERS),
-                window=draw.choice(_WINDOWS),
-                by=draw.choice(_GROUPINGS),
-                number=n % 100,
-            ),
-            "group": f"g{n // 10}",
-        }
-        for n in range(count)
-    ]
-    return {"defaults": {"every": "1m"}, "queries": queries}
+_REAL = Path(os.environ.get("PLANNER_REAL_FILES", "../shared/real")).absolute()
+_KUBE_PROMETHEUS = _REAL / "rules/kube-prometheus"
+_SMALL: Mapping[str, Writer | Path] = {
+    "kube-prometheus": _KUBE_PROMETHEUS,
+    "30-slos-on-one-metric": partial(workloads.slos, count=30, one_metric=True),
+    "30-slos": partial(workloads.slos, count=30, one_metric=False),
+}
+_LARGE: Mapping[str, Writer | Path] = {
+    "200-slos": partial(workloads.slos, count=200, one_metric=True),
+    "50-dashboards": partial(workloads.dashboards, count=50),
+    "5000-logged": partial(workloads.query_log, count=5000),
+}
+_copies = partial(workloads.copies, count=50, originals=_REAL / "dashboards")
+_OTHER: Mapping[str, Writer | Path] = {
+    "200-slos-on-a-metric-each": partial(workloads.slos, count=200, one_metric=False),
+    "50-copies-with-other-names": partial(_copies, same_metrics=False),
+    "50-copies-with-other-matchers": partial(_copies, same_metrics=True),
+    "5000-logged-on-one-metric": partial(workloads.query_log, count=5000, metrics=1),
+    "500-rules-on-one-metric": partial(workloads.rules, count=500, metrics=1),
+    "public-rules": _REAL / "rules",
+    "public-dashboards": _REAL / "dashboards",
+}
+_WORKLOADS = {**_SMALL, **_LARGE, **_OTHER}
 
 
-def measure(command: list[str]) -> tuple[float, float, str]:
-    """A command's seconds on the clock, its peak memory in MB, and its output."""
-    started = monotonic()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert process.stdout
-        output = process.stdout.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    return monotonic() - started, usage.ru_maxrss / 1024, output
+def public(given: argparse.Namespace) -> None:
+    """kube-prometheus and 30 SLOs, to a proven optimum."""
+    for name in given.names or _SMALL:
+        _compare(name, given)
 
 
-def plan(workload: dict[str, object], *flags: str) -> tuple[float, float, dict[str, object]]:
+def limit(given: argparse.Namespace) -> None:
+    """200 SLOs, 50 dashboards and 5,000 logged queries, under --time-limit 10s."""
+    for name in given.names or _LARGE:
+        _compare(name, given, "--time-limit=10s")
+
+
+def scale(given: argparse.Namespace) -> None:
+    """500, 5,000 and 50,000 rules, or the counts given, to a proven optimum."""
+    runs = []
+    for count in map(int, given.names or (500, 5_000, 50_000)):
+        with _written(partial(workloads.rules, count=count)) as folder:
+            runs.append(_plan(None, folder, "--time-limit=1h"))
+        print(f"{count:,} rules: {runs[-1]}, {json.loads(runs[-1].output)['status']}")
+    for fewer, more in pairwise(runs):
+        print(f"  The next takes {_times(more, fewer)} as long")
+
+
+def change(given: argparse.Namespace) -> None:
+    """`pytest corpus --snapshot-update` on 5,000 rules, or the count given, after one is edited."""
+    for checkout in dict.fromkeys([None, given.earlier]):
+        with _written(lambda folder: (folder / "rules").mkdir()) as root:
+            workloads.rules(root / "rules", int(given.names[0]) if given.names else 5_000)
+            subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
+            python = _python(checkout)
+            measure([python, "-m", "planner", "init", "rules"], root)
+            update = [python, "-m", "pytest", "corpus", "--quiet", "--snapshot-update"]
+            first = None if checkout else measure(update, root)
+            file = root / "rules/rules-0.yml"
+            file.write_text(file.read_text().replace("[5m]", "[7m]", 1))
+            edited = measure(update, root)
+            reading = measure(
+                [python, "-c", "import planner; planner.load_workload('rules')"], root
+            )
+        print(f"{checkout or 'This commit'}: {edited}; {_times(edited, reading)} reading the files")
+        if first:
+            print(f"  With nothing in the cache: {first}")
+
+
+def view(given: argparse.Namespace) -> None:
+    """`planner view` on kube-prometheus."""
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "workload.json")
-        path.write_text(json.dumps(workload))
-        seconds, peak, output = measure([*PLANNER, "plan", str(path), "--format=summary", *flags])
-    return seconds, peak, json.loads(output)
+        arguments = ["-m", "planner", "view", _KUBE_PROMETHEUS, "--out", "plan.html"]
+        ours = measure([sys.executable, *arguments], Path(folder))
+        print(f"This commit: {ours}")
+        if given.earlier:
+            theirs = measure([_python(given.earlier), *arguments], Path(folder))
+            print(f"  Earlier: {theirs}, or {_times(theirs, ours)} as long")
 
 
-def real(*folders: str) -> None:
-    """Selection, beside HiGHS given all of Stage 2's candidates as one MILP."""
-    # A child starts with its parent's peak memory, so these run first.
-    commands = [measure([*PLANNER, "plan", folder]) for folder in folders]
-    import cvxpy  # noqa: F401 (neither side is to pay for loading it)
+def profile(given: argparse.Namespace) -> None:
+    """The functions that take the most time themselves, in one process."""
+    import planner
 
-    collect_less_often()
-    for folder, (seconds, peak, _) in zip(folders, commands, strict=True):
-        workload = load_workload([Path(folder)])
-        space = Planner().run_stages(workload, Stage.STAGE2).space
-        assert space
-        outcome = select(space, method=Search.MILP, time_limit=inf)
-        assert outcome.selected
-        cost = outcome.selected.cost
-        print(f"{folder}: `planner plan` {seconds:.1f} s and {peak:.0f} MB.")
-        print(f"  Selection: {outcome.seconds:.1f} s for {cost:.6f}")
-        for name, build in (("The search's MILP", _flow_program), ("A plain MILP", plain_program)):
-            started = monotonic()
-            program = build(space, cost)
-            solution = program.solve_whole(started + PATIENCE, solvable=True)
-            took = monotonic() - started
-            found = fsum(map(mul, solution.values or [inf], program.cost)) * cost / SCALE
-            bound = (
-                "" if solution.optimal else f" (bound {solution.lower_bound * cost / SCALE:.6f})"
-            )
-            print(
-                f"  {name}: {took:.1f} s for {found:.6f}{bound}, {took / outcome.seconds:.1f} times"
-            )
+    with _written(_WORKLOADS[(given.names or ["kube-prometheus"])[0]]) as folder:
+        with cProfile.Profile() as profiler:
+            planner.Planner(time_limit=3600).plan(planner.load_workload(folder))
+    pstats.Stats(profiler).strip_dirs().sort_stats("tottime").print_stats(5)
 
 
-def _flow_program(space: Space, known: float) -> Program:
-    return OneProgram(space, known).program
+def start(given: argparse.Namespace) -> None:
+    """`planner --help`, beside a bare Python."""
+    commands = ([sys.executable, "-c", "pass"], [sys.executable, "-m", "planner", "--help"])
+    bare, ours = (min(measure(command).seconds for _ in range(20)) for command in commands)
+    print(f"{ours * 1e3:.0f} ms, and Python {bare * 1e3:.0f} ms: {ours / bare:.1f} times")
 
 
-def scale(*counts: str) -> None:
-    before = None
-    for count in map(int, counts or (200, 2_000, 20_000)):
-        seconds, peak, summary = plan(generated(count, count // 4), "--time-limit=1h")
-        step = f", {seconds / before[0]:.1f} and {peak / before[1]:.1f} times" if before else ""
-        print(f"{count:,} queries, {summary['status']}: {seconds:.1f} s and {peak:.0f} MB{step}")
-        before = seconds, peak
+def _compare(name: str, given: argparse.Namespace, *flags: str) -> None:
+    with _written(_WORKLOADS[name]) as folder:
+        checkouts = dict.fromkeys([None, given.earlier, given.costs])
+        runs = {checkout: _plan(checkout, folder, *flags) for checkout in checkouts}
+    ours = json.loads(runs[None].output)
+    cost = ours["cost_per_second"]
+    print(f"{name}: {runs[None]}; {ours['status']}, at a modelled cost of {cost:.6g}")
+    if given.earlier:
+        theirs = runs[given.earlier]
+        print(f"  Earlier: {theirs}, or {_times(theirs, runs[None])} as long")
+    if given.costs:
+        other = json.loads(runs[given.costs].output)
+        share = cost / other["cost_per_second"]
+        print(f"  The cost is {share:.4f} times that of the other plan, which is {other['status']}")
 
 
-def hard(limit: str = "60") -> None:
-    seconds, peak, summary = plan(generated(500, 1), f"--time-limit={limit}s")
-    print(
-        f"500 queries on one metric, with a limit of {limit} s: {summary['status']} in "
-        f"{seconds:.1f} s and {peak:.0f} MB, with a gap of {summary['gap']:.2%} "
-        f"on a modelled cost of {summary['cost_per_second']:.3g}"
+def _plan(checkout: Path | None, folder: Path, *flags: str) -> Measured:
+    command = [_python(checkout), "-m", "planner", "plan", folder, "--format=summary", *flags]
+    return measure(command, folder)
+
+
+def _python(checkout: Path | None) -> Path:
+    return checkout.absolute() / ".venv/bin/python" if checkout else Path(sys.executable)
+
+
+def _times(one: Measured, other: Measured) -> str:
+    clock, cpu = one.seconds / other.seconds, one.cpu_seconds / other.cpu_seconds
+    return f"{clock:.1f} times ({cpu:.1f} by CPU)"
+
+
+@contextmanager
+def _written(workload: Writer | Path) -> Iterator[Path]:
+    if isinstance(workload, Path):
+        yield workload
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        workload(Path(folder))
+        yield Path(folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog=f"Workloads: {', '.join(_WORKLOADS)}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-
-
-def start() -> None:
-    commands = ([sys.executable, "-c", "pass"], [*PLANNER, "--help"])
-    bare, ours = (min(measure(each)[0] for _ in range(20)) for each in commands)
-    print(
-        f"`planner --help` {ours * 1e3:.0f} ms, Python {bare * 1e3:.0f} ms: {ours / bare:.1f} times"
-    )
+    commands = parser.add_subparsers(required=True)
+    for benchmark in (public, limit, scale, change, view, profile, start):
+        command = commands.add_parser(benchmark.__name__, help=benchmark.__doc__)
+        command.add_argument("names", nargs="*", help="Other workloads, or other counts.")
+        command.add_argument("--earlier", type=Path)
+        command.add_argument("--costs", type=Path)
+        command.set_defaults(benchmark=benchmark)
+    given = parser.parse_args()
+    given.benchmark(given)
 
 
 if __name__ == "__main__":
-    benchmarks = {each.__name__: each for each in (real, scale, hard, start)}
-    if not sys.argv[1:] or sys.argv[1] not in benchmarks:
-        sys.exit(__doc__)
-    benchmarks[sys.argv[1]](*sys.argv[2:])
+    main()
