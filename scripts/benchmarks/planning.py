@@ -109,9 +109,9 @@ def profile(given: argparse.Namespace) -> None:
     """The functions that take the most time themselves, in one process."""
     import planner
 
-    with _written(_WORKLOADS[(given.names or ["kube-prometheus"])[0]]) as folder:
-        with cProfile.Profile() as profiler:
-            planner.Planner(time_limit=3600).plan(planner.load_workload(folder))
+    workload = _WORKLOADS[(given.names or ["kube-prometheus"])[0]]
+    with _written(workload) as folder, cProfile.Profile() as profiler:
+        planner.Planner(time_limit=3600).plan(planner.load_workload(folder))
     pstats.Stats(profiler).strip_dirs().sort_stats("tottime").print_stats(5)
 
 
