@@ -21,6 +21,8 @@ class OutlineNode(TypedDict):
     cost: float
     inputs: list[str]
     queries: list[str]
+    memory: NotRequired[float]
+    """The part of its cost that is not CPU, where that is known."""
     result: NotRequired[str]
     parameters: NotRequired[str | None]
     window_layout: NotRequired[str | None]
@@ -30,6 +32,7 @@ class OutlineNode(TypedDict):
 class Outline(TypedDict):
     nodes: dict[str, OutlineNode]
     roots: dict[str, str]
+    texts: NotRequired[dict[str, str]]
 
 
 def selected_outline(document: StageDocument) -> Outline | None:
@@ -78,6 +81,7 @@ def plan_outline(plan: Plan) -> Outline:
                 "context": str(node.placement.context),
                 "demand": spell_demand(node.placement),
                 "cost": costs[index].total,
+                "memory": costs[index].memory,
                 "inputs": [keys[each] for each in node.inputs],
                 "queries": readers[index],
                 "result": result_text(node.computation.result),
@@ -87,4 +91,5 @@ def plan_outline(plan: Plan) -> Outline:
             for index, node in enumerate(plan.nodes)
         },
         "roots": {query: keys[index] for query, index in plan.roots.items()},
+        "texts": {query.id: query.text for query in plan.workload.queries},
     }

@@ -170,10 +170,13 @@ def _candidate_costs(space: Space) -> dict[str, schema.CandidateCost]:
 
     prices = price(space)
     unshared = cheapest_trees(space, space.producers, prices).cost
-    return {
+    costs: dict[str, schema.CandidateCost] = {
         _id(number): {"cpu": finite(prices.node[number]), "unshared": finite(unshared[number])}
         for number in space.producers
     }
+    for reader, stores in prices.retention.items():
+        costs[_id(reader)]["retention"] = {_id(n): finite(cost) for n, cost in stores.items()}
+    return costs
 
 
 def _dag(space: Space, selected: Selected) -> schema.SelectedDag:

@@ -329,6 +329,8 @@ class CandidateCost(TypedDict):
 
     cpu: float | None
     unshared: float | None
+    retention: NotRequired[dict[str, float | None]]
+    """For each store that it may read: that store's memory, if this is its furthest reader."""
 
 
 class Stage3(TypedDict):

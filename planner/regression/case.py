@@ -102,10 +102,9 @@ def _mismatch(
     first, *later = differing
     then = f", then at {', '.join(later)}" if later else ""
     yield f"{name} differs from its snapshot at {first}{then}."
-    if is_part(first):
-        yield from _listed(account(*comparable(old.stages[SUMMARY], new.stages[SUMMARY])))
-    elif first in old.stages:
-        yield from _listed(account(old.stages[first], new.stages[first]))
+    stage = SUMMARY if is_part(first) else first
+    if stage in old.stages:
+        yield from _listed(account(*comparable(stage, old.stages[stage], new.stages[stage])))
     else:
         yield f"  {first}{SUFFIX} is not stored yet"
     before, after = (each.stages[SUMMARY]["cost_per_second"] for each in (old, new))

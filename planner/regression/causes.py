@@ -23,7 +23,10 @@ def folded(comparison: Comparison) -> list[Change]:
 def cause_lines(comparison: Comparison, quote: Quote) -> Iterator[str]:
     unedited = [c for c in comparison.changes if c.cause is not Cause.QUERIES]
     replanned = [c for c in unedited if c.kind is not Kind.LOST_PLAN]
-    if not folded(comparison) and (units := _unit_costs(unedited, quote)):
+    repriced = folded(comparison)
+    if repriced:
+        yield _fold_line(repriced, comparison.metric, quote)
+    if not _unit_costs(repriced, quote) and (units := _unit_costs(unedited, quote)):
         yield f"{units[0].upper()}{units[1:]}."
     by_planner = [change.plans.offers for change in unedited if change.cause is Cause.PLANNER]
     for heading, unit, rules in (
@@ -35,8 +38,6 @@ def cause_lines(comparison: Comparison, quote: Quote) -> Iterator[str]:
         ranked = sorted(Counter(rules).items(), key=lambda tally: (-tally[1], tally[0]))
         if named := [f"{quote(rule)} ({counted(count, unit)})" for rule, count in ranked]:
             yield f"{heading}: {some(named, _MOST)}."
-    if repriced := folded(comparison):
-        yield _fold_line(repriced, comparison.metric, quote)
 
 
 def _fold_line(repriced: Sequence[Change], metric: CostBasis, quote: Quote) -> str:

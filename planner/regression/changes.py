@@ -170,8 +170,7 @@ def _caught_up(old: Snapshot, new: Snapshot | None) -> Snapshot:
 
 
 def _plans(old: Snapshot, new: Snapshot, stage: str) -> tuple[Content, Content]:
-    sides = old.plan(stage), new.plan(stage)
-    return comparable(*sides) if stage == SUMMARY else sides
+    return comparable(stage, old.plan(stage), new.plan(stage))
 
 
 def _of_cases(side: Mapping[str, list[Entry]], cases: Iterable[str]) -> list[Entry]:
@@ -200,7 +199,7 @@ def _difference(name: str, old: Snapshot | None, new: Snapshot | None) -> Change
     if (stage := next(differing, None)) is None:
         unread = before and after and any(unread_files(before, after))
         return Change(name, Kind.CHANGED, Cause.QUERIES, before, after) if unread else None
-    first, *rest = account(*_plans(old, new, stage))
+    first, *rest = sorted(account(*_plans(old, new, stage)), key=lambda line: " digest: " in line)
     difference = f"{first} (and {len(rest):,} more)" if rest else first
     if before is None or after is None:
         asked = (_asked(each.stages["stage0"].get("queries", {})) for each in (old, new))

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from functools import cache
+from math import fsum
 
 from pydantic import TypeAdapter, ValidationError
 
 from planner.documents.outline import Outline
 from planner.regression import table
-from planner.regression.changes import Change
-from planner.regression.difference import TOLERANCE
+from planner.regression.causes import cause_lines
+from planner.regression.changes import Change, Kind
+from planner.regression.difference import TOLERANCE, same
 from planner.regression.gate import CostBasis
 from planner.regression.judging import Comparison
+from planner.regression.plans import memory_cost
 from planner.regression.snapshot import Snapshot, damaged, misshapen
 from planner.report.html.side_by_side import Row, Side, side_by_side_page
 
@@ -23,7 +26,7 @@ def as_html(
     metric = comparison.metric
     rows = [
         _row(change, metric, before.get(former), after.get(change.snapshot))
-        for change in comparison.changes
+        for change in sorted(comparison.changes, key=lambda change: _prominence(change, metric))
         for former in [change.previous_snapshot or change.snapshot]
     ]
     verdict, head, legend = (
@@ -31,7 +34,24 @@ def as_html(
         table.head(comparison),
         table.legend(comparison),
     )
-    return side_by_side_page("Plan changes", verdict, head, rows, legend, TOLERANCE)
+    above = list(cause_lines(comparison, table.quoted))
+    below = list(table.idle_waiver_lines(comparison, table.quoted))
+    return side_by_side_page(
+        "Plan changes",
+        verdict,
+        head,
+        rows,
+        legend,
+        TOLERANCE,
+        remarks=[*above, *below],
+        to_write=table.waivers_wanted(comparison, table.quoted),
+    )
+
+
+def _prominence(change: Change, metric: CostBasis) -> tuple[bool, float]:
+    """A lost plan, and then the largest change in cost, up or down."""
+    before, after = change.costs(metric)
+    return change.kind is not Kind.LOST_PLAN, -abs((after or 0) - (before or 0))
 
 
 def _row(change: Change, metric: CostBasis, old: Snapshot | None, new: Snapshot | None) -> Row:
@@ -43,7 +63,10 @@ def _row(change: Change, metric: CostBasis, old: Snapshot | None, new: Snapshot 
     name = change.snapshot
     return Row(
         cells=table.cells(change, metric, str),
-        sides=(Side("Before", _plan(name, old)), Side("After", _plan(name, new))),
+        sides=(
+            Side("Before", _plan(name, old), _texts(old, change)),
+            Side("After", _plan(name, new), _texts(new, change)),
+        ),
         failures=change.failures,
         problems=list(table.problem_lines(change, table.quoted)),
         notes=notes,
@@ -52,6 +75,15 @@ def _row(change: Change, metric: CostBasis, old: Snapshot | None, new: Snapshot 
             *zip(table.left_out(change, table.quoted)),
         ],
     )
+
+
+def _texts(snapshot: Snapshot | None, change: Change) -> dict[str, str]:
+    """Where no plan is drawn, those of the queries that moved."""
+    queries = snapshot.summary["queries"] if snapshot and snapshot.summary else {}
+    if snapshot and _STAGE in snapshot.stages:
+        return {name: query["text"] for name, query in queries.items()}
+    moved = ((q.id, q.id if q.id in queries else q.previous_id or "") for q in change.queries)
+    return {name: queries[stored]["text"] for name, stored in moved if stored in queries}
 
 
 def _plan(name: str, snapshot: Snapshot | None) -> Outline | str:
@@ -72,7 +104,12 @@ def _plan(name: str, snapshot: Snapshot | None) -> Outline | str:
     used = {*plan["roots"].values(), *(each for node in nodes.values() for each in node["inputs"])}
     if missing := used - nodes.keys():
         raise damaged(f"it refers to the node {min(missing)!r}, which it does not hold", file)
+    split = same(
+        fsum(n.get("memory", 0.0) for n in nodes.values()), memory_cost(snapshot, CostBasis.PLAN)
+    )
     for key, node in nodes.items():
+        if split:
+            node.setdefault("memory", 0.0)
         node["result"] = key.rpartition(" #")[0]  # A key is the result, then a tag.
     return plan
 

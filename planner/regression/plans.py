@@ -9,7 +9,14 @@ from planner.documents.figures import store_name
 from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.regression.difference import same
 from planner.regression.gate import CostBasis
-from planner.regression.snapshot import SUMMARY, UNIT_COSTS, Content, Snapshot, StoredQuery
+from planner.regression.snapshot import (
+    SUMMARY,
+    UNIT_COSTS,
+    Content,
+    Snapshot,
+    StoredQuery,
+    nodes_of,
+)
 
 Move = tuple[float | None, float | None]
 """A figure before and after. It is None where a snapshot does not tell."""
@@ -105,8 +112,10 @@ def _digests(summary: Content) -> list[list[object]]:
 
 
 def _nodes(snapshot: Snapshot) -> object:
-    nodes = snapshot.stages["stage3"].get("nodes", {})
-    return {key: node | {"cost": None, "queries": None} for key, node in nodes.items()}
+    nodes = nodes_of(snapshot.stages["stage3"])
+    return {
+        key: node | {"cost": None, "memory": None, "queries": None} for key, node in nodes.items()
+    }
 
 
 def _as_far_as_told(summary: Content) -> list[object]:

@@ -114,8 +114,12 @@ class Snapshot:
         return {key: value for key, value in self.stages[stage].items() if key not in _NOT_THE_PLAN}
 
 
-def comparable(old: Content, new: Content) -> tuple[Content, Content]:
-    """Two summaries, less what only one of them has a place for."""
+def comparable(stage: str, old: Content, new: Content) -> tuple[Content, Content]:
+    """Two versions of a stage, less what only one of them has a place for."""
+    if stage == Stage.STAGE3 and _splits_nodes(old) != _splits_nodes(new):
+        return _unsplit(old), _unsplit(new)
+    if stage != SUMMARY:
+        return old, new
 
     def shared(mine: Content, theirs: Content) -> Content:
         return {k: v for k, v in mine.items() if k in theirs or k not in _OPTIONAL}
@@ -126,6 +130,23 @@ def comparable(old: Content, new: Content) -> tuple[Content, Content]:
         return shared(mine, theirs) | {"queries": queries}
 
     return side(old, new), side(new, old)
+
+
+def _splits_nodes(stage3: Content) -> bool:
+    """Earlier releases did not store a node's memory."""
+    return any("memory" in node for node in nodes_of(stage3).values())
+
+
+def nodes_of(stage3: Content) -> dict[str, Content]:
+    nodes = stage3.get("nodes")
+    listed = nodes.items() if isinstance(nodes, dict) else ()
+    return {key: node for key, node in listed if isinstance(node, dict)}
+
+
+def _unsplit(stage3: Content) -> Content:
+    nodes = nodes_of(stage3).items()
+    unsplit = {key: {k: v for k, v in node.items() if k != "memory"} for key, node in nodes}
+    return stage3 | {"nodes": unsplit} if unsplit else stage3
 
 
 def on_prometheus(summary: StoredSummary) -> bool:

@@ -137,6 +137,7 @@ def _stage3(document: StageDocument) -> Content | None:
                     "queries": sorted(node["queries"]),
                     "inputs": [keys[child] for child in node["children"]],
                     "cost": cost["per_node"][node["id"]]["total"],
+                    "memory": cost["per_node"][node["id"]]["memory"] or None,
                 }
             )
             for node in dag["nodes"]

@@ -44,8 +44,7 @@ def _holds(stored: Files, stage: str, content: Content) -> bool:
         found, old = decode(stored.get(stage, b""), stage)
     except InputError:
         return False
-    sides = comparable(old, content) if stage == SUMMARY else (old, content)
-    return found == stage and same(*map(_compared, sides))
+    return found == stage and same(*map(_compared, comparable(stage, old, content)))
 
 
 def _compared(content: Content) -> Content:

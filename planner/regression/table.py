@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from math import fsum
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from planner.regression.causes import cause_lines, folded
 from planner.regression.changes import Cause, Change, Kind
 from planner.regression.gate import CostBasis
 from planner.regression.judging import Comparison
+from planner.regression.names import digest
 from planner.regression.problems import Quote
 from planner.regression.queries import QueryChange, QueryKind, relative_change
 from planner.regression.snapshot import StoredSummary
@@ -33,7 +35,7 @@ MAX_WAIVERS = 20
 MAX_MARKDOWN = 60_000
 """Bytes. A GitHub comment holds 65,536 characters, and the workflow adds a heading."""
 
-_WIDTH = 120
+_WIDTH, _FEW = 120, 3
 _REST = "`planner diff --format json` lists everything."
 
 
@@ -143,12 +145,9 @@ def waivers_wanted(comparison: Comparison, quote: Quote) -> tuple[str, list[str]
     while _size(as_yaml(shown)) > MAX_MARKDOWN // 8:
         shown.pop()
     folder = comparison.waivers_folder
-    words = re.findall(r"[a-z0-9]+", wanted[0].query.partition("{")[0].lower())
-    file = (
-        folder
-        if folder.endswith((".yaml", ".yml"))
-        else f"{folder}/{'-'.join(words[-4:])[-60:] or 'rise'}.yaml"
-    )
+    words = re.findall(r"[a-z0-9]+", wanted[0].query.partition("{")[0].rpartition("#")[2].lower())
+    name = "-".join([*words, digest([wanted[0].query, wanted[0].ceiling])[:4]])[-60:].lstrip("-")
+    file = folder if folder.endswith((".yaml", ".yml")) else f"{folder}/{name}.yaml"
     more = [f"# And {rest:,} more. {_REST}"] if (rest := len(wanted) - len(shown)) else []
     rises = "this rise" if len(wanted) == 1 else "these rises"
     sentence = f"To accept {rises}, commit this as {quote(file)}:"
@@ -322,12 +321,23 @@ def _saving(change: Change) -> str:
     return f" (saves {-rise * 100:.3g}%)" if rise < 0 else " (no saving)"
 
 
-def _shown(change: Change) -> tuple[QueryChange, ...]:
-    """Every query of a snapshot that came or went did the same, so the costliest few will do."""
-    whole = change.kind in (Kind.ADDED, Kind.REMOVED)
-    named = sum(query.waiver is not None for query in change.queries)
-    most = 3 if whole else MAX_QUERIES + min(named, MAX_WAIVERS)
-    return change.queries[:most]
+def _shown(change: Change) -> list[QueryChange]:
+    """One edit can move many queries, and must not crowd out the others.
+
+    Where no query was edited, or the whole snapshot came or went, the costliest few will do.
+    """
+    few = change.kind in (Kind.ADDED, Kind.REMOVED) or change.cause is Cause.PLANNER
+    lost, named = (
+        sum(map(bool, map(attrgetter(key), change.queries))) for key in ("lost", "waiver")
+    )
+    most = (_FEW if few and not lost else MAX_QUERIES) + min(named, MAX_WAIVERS)
+    seen: Counter[object] = Counter()
+    ranks = []
+    for position, query in enumerate(change.queries):
+        seen[query.why.edits] += 1
+        repeat = bool(query.why.edits) and seen[query.why.edits] > _FEW
+        ranks.append((not query.lost, query.waiver is None, not query.fails, repeat, position))
+    return [change.queries[at] for at in sorted(rank[-1] for rank in sorted(ranks)[:most])]
 
 
 def query_rows(change: Change, name: Quote, quote: Quote) -> Iterator[QueryRow]:
@@ -377,7 +387,8 @@ def _line_of(sql: str, file: Path) -> int | None:
 
 
 def left_out(change: Change, quote: Quote) -> list[str]:
-    rest = change.queries[len(_shown(change)) :]
+    shown = set(map(id, _shown(change)))
+    rest = [query for query in change.queries if id(query) not in shown]
     if not rest:
         return []
     told = [f"{signed(fsum((q.after or 0) - (q.before or 0) for q in rest))} in all"]

@@ -14,6 +14,7 @@ from planner.report.plain import byte_size, columns, counted, figure, one_line, 
 ROWS = 8
 """How many rows a section shows. The summary document has them all."""
 WIDTH = 72
+_RULE_ID = re.compile(r'(?is).+?\.(?:ya?ml|rules?)#[^/]*/(.+?)(\{[^={}]+=".*"\}(?:~\w+)?)?')
 
 
 def overview(summary: Summary) -> str:
@@ -113,8 +114,19 @@ def _short(query_id: str) -> str:
     """A rule's id without its file, group and labels, for where its file and line stand beside."""
     if is_unnamed(query_id):
         return one_line(query_id)
-    rule = re.fullmatch(r"[^#]+#[^{]*/([^/{]+)(\{.*)?", query_id, re.DOTALL)
-    return one_line(rule[1] if rule else query_id, WIDTH)
+    return one_line(rule_name(query_id)[0], WIDTH)
+
+
+def rule_name(query_id: str) -> tuple[str, str]:
+    """A rule's name and its labels. Any other id is a name as it stands.
+
+    A group's name and a rule's may both hold a slash, so the cut is at the first.
+
+    >>> rule_name('a.yml#disk/I/O is {high}{s="a/b"}'), rule_name("team#1/p99")
+    (('I/O is {high}', '{s="a/b"}'), ('team#1/p99', ''))
+    """
+    rule = _RULE_ID.fullmatch(query_id)
+    return (rule[1], rule[2] or "") if rule else (query_id, "")
 
 
 def _readers(query_ids: Sequence[str]) -> str:

@@ -174,7 +174,8 @@ def test_why_not_compares_costs_worked_out_by_hand(visit, tmp_path):
     page = visit(page_of(planned(tmp_path, workload)), "#view=memo")
     card(page, "Function").click()
     page.locator("#panel li").filter(has_text="from query").get_by_text("why not?").click()
-    expect(page.locator(".alternatives td.number").nth(1)).to_have_text("1")
+    expect(page.locator("[data-term=added] .number")).to_have_text("+1")
+    expect(page.locator("[data-term=swapped] .number")).to_have_text("1")
 
 
 def test_search_links_and_the_keyboard(visit, html):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from planner.documents.schema import Summary
 from planner.ir.workload import is_unnamed
-from planner.report.overview import query_name, where
+from planner.report.overview import query_name, rule_name, where
 from planner.report.plain import one_line
 
 
@@ -19,7 +19,7 @@ def distinct_names(titles: Mapping[str, str | None]) -> dict[str, str]:
     """
 
     def labelled(query: str) -> str:
-        return names[query] + one_line("".join(query.partition("{")[1:]))
+        return names[query] + one_line(rule_name(query)[1])
 
     names = {query: query_name(query, title) for query, title in titles.items()}
     for longer in (labelled, one_line):

@@ -61,7 +61,7 @@ def plan_page(document: schema.StageDocument, title: str) -> str:
     }
     return render(
         "plan.html",
-        ("candidates", "why", "panels", "lists", "plan"),
+        ("candidates", "swap", "why", "panels", "lists", "plan"),
         data,
         title=title,
         document=document,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from math import fsum, isclose
 
@@ -29,6 +29,8 @@ class Side:
     name: str
     plan: Outline | str
     """Or why there is none to draw."""
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """Of its queries, if the outline does not have them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +54,10 @@ def side_by_side_page(
     tolerance: float,
     *,
     open_first: bool = False,
+    remarks: Sequence[str] = (),
+    to_write: tuple[str, Sequence[str]] | None = None,
 ) -> str:
-    """Costs within the relative `tolerance` are equal."""
+    """Costs within the relative `tolerance` are equal. `to_write` is a heading and lines."""
     return render(
         "side_by_side.html",
         ("side_by_side",),
@@ -66,6 +70,8 @@ def side_by_side_page(
         head=head,
         rows=rows,
         legend=legend,
+        remarks=remarks,
+        to_write=to_write,
     )
 
 
@@ -91,7 +97,9 @@ def _pair(sides: tuple[Side, Side], tolerance: float) -> dict[str, object]:
     tally = Counter(marked.values())
     moved = {key for key in plans[0].graph.keys() ^ plans[1].graph.keys() if is_query(key)}
     marked |= {key: Mark.ADDED if key in plans[1].graph else Mark.REMOVED for key in sorted(moved)}
-    names = distinct_names(dict.fromkeys([*old["roots"], *new["roots"]]))
+    names = distinct_names(
+        dict.fromkeys([*old["roots"], *new["roots"], *sides[0].texts, *sides[1].texts])
+    )
     return {
         "names": names,
         "tally": ", ".join(f"{tally[mark]:,} {mark}" for mark in Mark if tally[mark]),
@@ -104,6 +112,7 @@ def _pair(sides: tuple[Side, Side], tolerance: float) -> dict[str, object]:
                 "cost": fsum(node["cost"] for node in outline["nodes"].values()),
                 "nodes": outline["nodes"],
                 "cards": plan.cards,
+                "texts": [*{**outline.get("texts", {}), **side.texts}.items()],
             }
             for side, outline, plan in zip(sides, (old, new), plans, strict=True)
         ],

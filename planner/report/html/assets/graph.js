@@ -23,7 +23,8 @@ function drawCard(card, [x, y, width, height]) {
         text("distant", left, height / 2 - 3, card.title),
         text("distant", left, height / 2 + 19, card.share === undefined ? card.id : card.figure),
       ];
-  return svg("a", { class: classes("node", card.traits), transform: `translate(${x} ${y})`, tabindex: -1 },
+  const label = [card.id, card.title, ...(card.lines ?? []), card.foot, card.figure, card.badge].filter(Boolean).join(", ");
+  return svg("a", { class: classes("node", card.traits), transform: `translate(${x} ${y})`, tabindex: 0, "aria-label": label },
     svg("title", {}, card.tip),
     svg("rect", { class: "ring", x: -4, y: -4, width: width + 8, height: height + 8, rx: 8 }),
     has("shared") && frame("frame", 4),
@@ -42,7 +43,7 @@ class Canvas {
 
   constructor(host) {
     this.scene = svg("g", {});
-    this.surface = svg("svg", { tabindex: 0, "aria-label": "Graph. Arrow keys move between nodes." }, this.scene);
+    this.surface = svg("svg", { tabindex: -1, role: "group", "aria-label": "Graph. Arrow keys move between nodes." }, this.scene);
     this.message = html("p", { class: "message" });
     const button = (text, title, click) => html("button", { title, "aria-label": title, click }, text);
     fill(host, this.surface, this.message, html("div", { class: "zoom" },
@@ -54,11 +55,12 @@ class Canvas {
 
   // `card(key)` gives null for a node to leave out, and `edge(reader, input)` null or {kind, label}.
   draw(drawing, { card, edge, message }) {
-    const fresh = drawing !== this.drawing, focused = this.surface.contains(document.activeElement);
+    const fresh = drawing !== this.drawing, focused = this.surface.contains(document.activeElement) && document.activeElement;
     this.drawing = drawing;
     this.message.textContent = drawing ? "" : message;
     this.nodes = new Map();
-    for (const [key, box] of Object.entries(drawing?.boxes ?? {})) {
+    const readingOrder = ([, [x, y, , height]], [, [u, v, , other]]) => Math.round(y + height / 2 - v - other / 2) || x - u;
+    for (const [key, box] of Object.entries(drawing?.boxes ?? {}).sort(readingOrder)) {
       const drawn = card(key);
       if (!drawn) continue;
       const element = drawCard(drawn, box);
@@ -78,7 +80,11 @@ class Canvas {
     }
     fill(this.scene, this.frontier(), this.edges.map((each) => each.element), [...this.nodes.values()]);
     if (fresh) this.fit();
-    if (focused) this.surface.focus();
+    if (focused) this.focus(focused.dataset.key);
+  }
+
+  focus(key = this.current) {
+    (this.nodes.get(key) ?? this.nodes.values().next().value ?? this.surface).focus({ preventScroll: true });
   }
 
   frontier() {
@@ -159,7 +165,7 @@ class Canvas {
 
   // Up to a reader, down to an input, or sideways to the nearest node.
   step(from, [dx, dy]) {
-    if (!from) return [...this.nodes.keys()].findLast(queryOf);
+    if (!from) return [...this.nodes.keys()].find(queryOf);
     const offset = (each, axis) => this.drawing.boxes[each][axis] - this.drawing.boxes[from][axis];
     const far = (each) => Math.abs(offset(each, 0)) + 4 * Math.abs(offset(each, 1));
     const options =
@@ -186,13 +192,22 @@ class Canvas {
     });
     on("pointerup", () => { grip = null; });
     on("dragstart", (event) => event.preventDefault());
+    on("focusin", ({ target }) => {
+      if (target.dataset.key && target.matches(":focus-visible")) this.reveal(target.dataset.key);
+    });
     on("keydown", (event) => {
+      if (event.key === "Enter" && event.target.matches(".current")) {
+        event.preventDefault();
+        return $("#panel").focus();
+      }
       const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
       if (!way || event.altKey || event.metaKey) return;
       event.preventDefault();
       if (event.shiftKey) return this.move(this.view.x - 80 * way[0], this.view.y - 80 * way[1]);
-      const next = this.step(this.nodes.has(this.current) && this.current, way);
-      if (next) location.replace(this.nodes.get(next).getAttribute("href"));
+      const next = this.step(event.target.dataset.key ?? (this.nodes.has(this.current) && this.current), way);
+      if (!next) return;
+      this.focus(next);
+      location.replace(this.nodes.get(next).getAttribute("href"));
     });
   }
 }

@@ -4,16 +4,18 @@ const PAGE = 100;
 const pruned = Map.groupBy([...logical.values(), ...physical.values()].filter((each) => each.reason), (each) => each.stage);
 
 function queryList(parts, state, shown) {
+  const first = parts.some((part) => part.queries.includes(state.query)) ? state.query : parts[shown ?? 0]?.queries[0];
   const item = (id) => {
     const { name, cost_per_second: cost, status } = queries.get(id), current = id === state.query;
     const element = choice({ query: current ? null : id, node: null, whole: null, part: current ? shown : null }, current,
       html("span", {}, name.split(/(?<=[_:/])|(?=[{~])/).map((piece) => [piece, html("wbr", {})])), quiet(status === "infeasible" ? "no plan" : present(cost) && figure(cost)));
     element.title = id;
+    element.tabIndex = id === first ? 0 : -1; // Arrows reach the rest.
     return element;
   };
   return parts.map((part, index) => [
     parts.length > 1 && html("h3", { class: classes(index === shown && "shown") },
-      link({ query: null, node: null, whole: null, part: index }, `Component ${index + 1}`)),
+      html("a", { href: href({ query: null, node: null, whole: null, part: index }), tabindex: -1 }, `Component ${index + 1}`)),
     part.queries.map(item),
   ]);
 }

@@ -3,6 +3,18 @@
 
 const $ = (selector, within = document) => within.querySelector(selector);
 
+// A sandboxed page, as some CI servers show one, may not touch the browser's storage.
+function storedTheme(theme) {
+  try {
+    if (theme) localStorage.setItem("planner-theme", theme);
+    return localStorage.getItem("planner-theme");
+  } catch {
+    return theme;
+  }
+}
+const root = document.documentElement;
+if (storedTheme()) root.dataset.theme = storedTheme();
+
 // Undoes `pack` in packing.py. Equal values are one object, so none may be changed.
 async function unpack(text) {
   const binary = atob(text), bytes = new Uint8Array(binary.length);
@@ -56,6 +68,8 @@ function figure(value) {
   return rounded.toExponential().replace(/-(\d)$/, "-0$1");
 }
 
+const signed = (value) => (value > 0 ? `+${figure(value)}` : value < 0 ? `−${figure(-value)}` : "0");
+
 // All state is in the address, so every view can be linked to, and Back works.
 const address = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 const href = (changes) =>
@@ -64,6 +78,34 @@ const link = (changes, ...children) => html("a", { href: href(changes) }, childr
 const choice = (changes, current, ...children) =>
   html("a", { href: href(changes), "aria-current": current && "true" }, children);
 const go = (changes) => { location.hash = href(changes); };
+
+const REGIONS = "#queries, #tools, #list, #panel, #table";
+const visible = (element) => element?.isConnected && element.checkVisibility();
+
+// Up and down go from entry to entry of a list, where Tab stops at every link.
+function walkList(event) {
+  const by = { ArrowDown: 1, ArrowUp: -1 }[event.key], region = event.target.closest?.(REGIONS);
+  if (!by || !region || event.altKey || event.metaKey || event.shiftKey || event.target.matches("select, pre, dd")) return;
+  const rows = [...region.querySelectorAll("#queries a, li, tr")].filter((row) => row.matches("a") || $("a", row));
+  const side = by > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
+  const onward = rows.filter((row) => !row.contains(event.target) && event.target.compareDocumentPosition(row) & side);
+  const next = onward.at(by > 0 ? 0 : -1);
+  if (!next) return;
+  event.preventDefault();
+  ($("a", next) ?? next).focus();
+}
+
+// Drawing the view again replaces the link that was followed. Its successor gets the focus, or else the panel.
+function focusKeeper() {
+  const held = document.activeElement, region = held.closest(REGIONS), links = () => [...region.querySelectorAll("a")];
+  const twins = () => links().filter((each) => each.textContent === held.textContent && each.title === held.title);
+  const position = region && twins().indexOf(held);
+  return () => {
+    if (held === document.body || (document.activeElement !== document.body && visible(document.activeElement))) return;
+    const successor = region && region.id !== "panel" && (twins()[position] ?? $("[aria-current]", region));
+    [successor, $("#panel"), $("header nav [aria-current]")].find(visible)?.focus();
+  };
+}
 
 // `entries()` gives all that can be found, as {name, text, to}. `keys` maps a key to its action.
 function start({ show, entries, keys }) {
@@ -91,16 +133,19 @@ function start({ show, entries, keys }) {
   });
   addEventListener("click", (event) => {
     found.hidden ||= event.target !== search;
-    if (found.contains(event.target)) search.blur();
+    if (found.contains(event.target)) setTimeout(() => $("#panel").focus());
   });
+  $("#finder").addEventListener("focusout", (event) => {
+    if (event.relatedTarget && !$("#finder").contains(event.relatedTarget)) found.hidden = true;
+  });
+  addEventListener("keydown", walkList);
 
-  const root = document.documentElement;
   const switchTheme = () => {
     const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    root.dataset.theme = dark ? "light" : "dark";
+    root.dataset.theme = storedTheme(dark ? "light" : "dark");
   };
   $("#theme").addEventListener("click", switchTheme);
-  const actions = { ...keys, "/": () => { search.focus(); search.select(); }, t: switchTheme };
+  const actions = { ...keys, "/": () => { search.focus(); search.select(); }, t: switchTheme, p: () => $("#panel").focus() };
   addEventListener("keydown", (event) => {
     const taken = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("#finder, select");
     if (taken || !Object.hasOwn(actions, event.key)) return;
@@ -109,12 +154,9 @@ function start({ show, entries, keys }) {
   });
 
   addEventListener("hashchange", () => {
-    // Drawing the view again replaces the link that was followed, so focus goes to its successor.
-    const region = document.activeElement.closest("#queries, #tools, #list, #panel");
+    const refocus = focusKeeper();
     show(address());
-    if (region && document.activeElement === document.body) {
-      ($("[aria-current]", region) ?? $("#panel")).focus({ preventScroll: true });
-    }
+    refocus();
   });
   show(address());
   root.dataset.ready = "true";

@@ -116,7 +116,9 @@ const hints = () => [
   facts({
     "1 to 4": "the four views",
     "/": "search",
-    Arrows: "in the drawing: from node to node",
+    "q g p": "go to the queries, the graph or this panel",
+    Arrows: "from node to node, or down a list",
+    Enter: "pick a node; again, go to its candidates",
     "Shift, arrows": "pan, as dragging does",
     "+ − 0": "zoom, as the wheel does, and fit",
     "[ ]": "the memo's steps",

@@ -89,11 +89,11 @@ function show(given) {
     tab.href = href({ view: tab.dataset.view, part: null });
     tab.ariaCurrent = tab.dataset.view === view ? "page" : null;
   }
-  const visible = {
+  const shownViews = {
     overview: view === "overview", explorer: view !== "overview", canvas: view !== "pruned",
     list: view === "pruned", "plan-legend": view === "plan", "memo-legend": view === "memo",
   };
-  for (const [id, shown] of Object.entries(visible)) $(`#${id}`).hidden = !shown;
+  for (const [id, shown] of Object.entries(shownViews)) $(`#${id}`).hidden = !shown;
   if (view === "overview") return;
 
   const parts = view !== "memo" && selected.size ? data.planParts : data.memoParts;
@@ -142,6 +142,8 @@ start({
   keys: {
     ...Object.fromEntries(VIEWS.map((view, index) => [index + 1, () => go({ view, part: null })])),
     ...zoomKeys(canvas),
+    g: () => ($("#list:not([hidden]) a") ?? canvas).focus(),
+    q: () => ($("#queries [aria-current]") ?? $("#queries > a"))?.focus(),
     "[": stepBy(-1),
     "]": stepBy(1),
     Escape: () => go(address().node ? { node: null } : { query: null }),
