@@ -24,8 +24,8 @@ from planner.regression.snapshot import FILES, MERGED, Content, canonical
 Queries: TypeAlias = Mapping[str, Content]
 
 SEAL, NEIGHBOURS, REMOVED, FILE = "planned_with", "neighbours", "removed", "file"
-BASELINE_KEYS = ("baseline_cost_per_second", "baseline")
-_FIGURES = (*BASELINE_KEYS, "cost_per_second", "plan", "accepted")
+_BASELINE = ("baseline_cost_per_second", "baseline")
+_FIGURES = (*_BASELINE, "cost_per_second", "plan", "accepted")
 """What other queries can move. The rest of an entry is the query's own."""
 _JOINT = (
     *("cost_per_second", "baseline_cost_per_second", "lower_bound", "gap", "node_count"),
@@ -121,7 +121,7 @@ def ledger_of(summary: Content, order: Iterable[str] = ()) -> Ledger:
 def summary_of(ledger: Ledger) -> Content:
     queries = {name: own | ledger.figures(name) for name, own in ledger.asked.items()}
     files = {name: query.pop(FILE) for name, query in queries.items() if FILE in query}
-    unsure = sorted(name for part in ledger.merged for name in _tied(part, ledger, queries))
+    unsure = sorted(name for part in ledger.merged for name in part)
     extra = {key: value for key, value in ((FILES, files), (MERGED, unsure)) if value}
     return totalled(ledger.head | extra, queries)
 
@@ -161,17 +161,27 @@ def agrees(stored: Ledger, new: Ledger) -> bool:
     """Whether each stored entry is as `new` has it, but for what a merge left out of date."""
     if stored.asked != new.asked:
         return False
-    excused: dict[str, Sequence[str]] = {}
-    for part in stored.merged:
-        recorded = _written(stored.asked[name] for name in part)
-        for name in _tied(part, stored, new.entries):
-            sized_by_rules = not recorded.isdisjoint(stored.asked[name].get("reads", ()))
-            excused[name] = () if sized_by_rules else BASELINE_KEYS
-    return all(
-        same(stored.figures(name).get(key), new.entries[name].get(key))
-        for name in new.entries
-        for key in excused.get(name, _FIGURES)
-    )
+    merged = {name for part in stored.merged for name in part}
+    tied = {name for part in stored.merged for name in _tied(part, stored, new.entries)}
+    recorded = _written(stored.asked.values())
+
+    def holds(name: str) -> bool:
+        old, now = stored.figures(name), new.figures(name)
+        if name not in merged or same(old, now):
+            return same(old, now)
+        if not recorded.isdisjoint(stored.asked[name].get("reads", ())):
+            return True
+        baseline = all(same(old.get(key), now.get(key)) for key in _BASELINE)
+        return baseline and (name in tied or _no_worse(old, now))
+
+    return all(map(holds, new.entries))
+
+
+def _no_worse(old: Content, now: Content) -> bool:
+    """A neighbour can bring a query a cheaper way of its own, or the same way by another rule."""
+    before, after = (figures.get("cost_per_second") or 0.0 for figures in (old, now))
+    digests = {figures.get("plan", {}).get("digest") for figures in (old, now)}
+    return same(before, after) or (after < before and len(digests) > 1)
 
 
 def updated(stored: Ledger, new: Ledger) -> Ledger:

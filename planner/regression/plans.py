@@ -102,7 +102,6 @@ def _outline(summary: Content) -> list[object]:
     return [
         summary["node_count"],
         sorted(summary["sketches"]),
-        summary.get("rules_used"),
         schedules,
     ]
 
@@ -128,7 +127,8 @@ def _as_far_as_told(summary: Content) -> list[object]:
     else:
         plans = (query.get("plan", {}) for query in _planned(summary))
         stores = {name for plan in plans for name in plan.get("stores", ())}
-    return [sorted(" ".join(query["text"].split()) for query in _planned(summary)), sorted(stores)]
+    texts = sorted(" ".join(query["text"].split()) for query in _planned(summary))
+    return [texts, sorted(stores), summary.get("rules_used")]
 
 
 def _offers(snapshot: Snapshot) -> Counter[str]:

@@ -192,8 +192,8 @@ def notes_of(change: Change, quote: Quote, metric: CostBasis | None = None) -> l
     notes = [] if renamed is None else [f"Was {quote(renamed)}"]
     if change.upgraded:
         notes.append("An earlier planner priced the base. Its change of prices fails nothing")
-    if any(side and side.get("merged") for side in (change.before, change.after)):
-        notes.append("A merged snapshot was not planned again, so its totals are approximate")
+    if change.before and change.before.get("merged"):
+        notes.append("The base was merged and not planned again, so its totals are approximate")
     if metric and change.kind is Kind.CHANGED and shows_difference(change, metric):
         plans = change.plans
         moves = (("gains", plans.rules_gained), ("loses", plans.rules_lost))

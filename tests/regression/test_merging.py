@@ -136,6 +136,10 @@ PAIRS = {
         put("api/slow", "A", "a > 1"),
         put("node/disk", "B", "b > 1", first=True),
     ),
+    "one changes which rule offers the other's plan": (
+        put("api/slow", "New", "sum by (job) (rate(errors_total[1h])) > 520", first=True),
+        put("node/disk", "Hot", "sum by (job) (rate(errors_total[5m])) > 96"),
+    ),
     "new files": (put("new1/g", "A", RATE.format("1h")), put("new2/g", "B", RATE.format("1h"))),
     "removals that share": (drop("api/fast", "job:requests:rate1h"), drop("api/fast", "Idle")),
     "an edit before the last rule's removal": (
@@ -156,7 +160,6 @@ def test_a_merge_is_clean_and_passes(tmp_path, engine, edits):
     assert repository.merge(*edits) == []
     assert repository.passes()
     repository.accept()
-    assert "merged" not in repository.stored()
     repository.assert_exact()
 
 
@@ -193,6 +196,16 @@ def test_a_figure_that_was_tampered_with_fails(tmp_path):
     stored["queries"]["../rules/api.yml#fast/Busy"]["cost_per_second"] *= 2
     repository.write("snapshots/queries/summary.json", json.dumps(stored))
     assert not repository.passes()
+
+
+def test_an_update_mends_a_conflict(tmp_path):
+    repository = Repository.of(tmp_path, "prometheus")
+    edits = [put("node/disk", "Hot", f"heat > {limit}") for limit in (1, 2)]
+    assert "snapshots/queries/summary.json" in repository.merge(*edits)
+    repository.edit(BASE)
+    assert not repository.passes()
+    repository.accept()
+    repository.assert_exact()
 
 
 def random_edit(draw, groups, taken):

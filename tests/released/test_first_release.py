@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from planner import load_workload
+from planner.regression.folder import parse, read_folder
 from tests.cli.calling import call
 from tests.fuzz.campaigns import Desk
 from tests.regression.project import Project
@@ -134,6 +135,9 @@ def test_the_snapshots_diff_against_todays(repository):
     for change in table["changes"]:
         before = read(STORED / "snapshots" / change["snapshot"] / "summary.json")
         assert change["kind"] == "changed"
+        now = {*before["rules_used"], *change["rules_gained"]} - {*change["rules_lost"]}
+        stored = read_folder(repository.root / "snapshots")[change["snapshot"]]
+        assert now == set(parse(stored, "").summary["rules_used"])
         assert change["before"]["cost_per_second"] == before["cost_per_second"]
     for form in ("text", "markdown", "html"):
         assert "queries" in repository.call("diff", "HEAD", "--format", form).stdout
