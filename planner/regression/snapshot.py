@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from math import isfinite
 from typing import Any, Literal, NotRequired, TypeAlias, cast
 
@@ -39,6 +39,7 @@ _OPTIONAL = frozenset(
     ("reads", "baseline", "plan", "lower_bound", "gap", "bounds_hit", "shared", "kept", "assumed")
 )
 """The keys of a summary or its queries that a ledger lacks, or that earlier releases did."""
+_ONE_LINE = (UNIT_COSTS, "baseline", "plan", "reads")
 DIGITS = 5
 
 Content: TypeAlias = dict[str, Any]
@@ -195,8 +196,20 @@ def _canonical(value: object) -> object:
 
 
 def encode(stage: str, content: Content) -> bytes:
-    text = json.dumps({"format": FORMAT, "stage": stage, **content}, indent=1, ensure_ascii=False)
+    text = _indented({"format": FORMAT, "stage": stage, **content}, "\n")
     return f"{text}\n".encode(errors="backslashreplace")
+
+
+def _indented(value: object, margin: str) -> str:
+    """JSON with a line for each value, but for what only the table reads."""
+    if not isinstance(value, dict) or not value:
+        return json.dumps(value, indent=1, ensure_ascii=False).replace("\n", margin)
+    line = partial(json.dumps, ensure_ascii=False)
+    items = (
+        f"{margin} {line(key)}: {line(item) if key in _ONE_LINE else _indented(item, margin + ' ')}"
+        for key, item in value.items()
+    )
+    return f"{{{','.join(items)}{margin}}}"
 
 
 def is_snapshot_file(data: bytes) -> bool:

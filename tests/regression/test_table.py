@@ -168,7 +168,7 @@ def test_a_large_table_is_cut_and_says_so():
     cut = 150 - markdown.count("| `case-")
     assert len(markdown.encode()) < 65_536
     assert f"Cut for length: {cut} more rows, {cut} of them failing." in markdown
-    assert "and 15 more queries" in markdown
+    assert "and 22 more queries" in markdown
     rows = json.loads(as_json(comparison))["changes"]
     assert [len(row["queries"]) for row in rows] == [25] * 150
 
