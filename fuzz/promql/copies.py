@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from fuzz.case import LABELS
 from fuzz.promql import drawing
-from fuzz.promql.drawing import Grammar, is_comparison, swapped
+from fuzz.promql.drawing import Grammar, is_comparison, lowerable, swapped
 from fuzz.promql.tree import (
     Call,
     LabelList,
@@ -69,7 +69,7 @@ class _Axis:
 def near_copies(grammar: Grammar, root: Node, changes: Sequence[Change], most: int) -> list[Node]:
     """The query, and then up to `most` in all. Each differs from an earlier one in one thing."""
     axes: list[_Axis] = []
-    copies = [root]
+    copies = _combined(root, axes)
     possible = [change for change in changes if _places(grammar, root, change)]
     while possible and len(copies) < most and len(axes) < most:
         change = grammar.pick(possible)
@@ -114,7 +114,7 @@ def _alike(grammar: Grammar, change: Change, node: Any, count: int) -> Iterator[
 def _combined(root: Node, axes: Sequence[_Axis]) -> list[Node]:
     """The first axis varies fastest."""
     rows = product(*([None, *axis.edits] for axis in reversed(axes)))
-    return list(dict.fromkeys(_edited(root, axes[::-1], edits) for edits in rows))
+    return list(dict.fromkeys(lowerable(_edited(root, axes[::-1], edits)) for edits in rows))
 
 
 def _edited(

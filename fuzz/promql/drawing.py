@@ -18,6 +18,7 @@ from fuzz.promql.tree import (
     Subquery,
     Test,
     children,
+    places,
     with_children,
 )
 from fuzz.promql.vocabulary import Signature, Vocabulary, vocabulary
@@ -335,6 +336,16 @@ def swapped(operation: Operation) -> Operation:
     other = {"group_left": "group_right", "group_right": "group_left", "": ""}
     many = replace(operation.many, keyword=other[operation.many.keyword])
     return replace(operation, left=operation.right, right=operation.left, many=many)
+
+
+def lowerable(node: Node, *, unmoved: bool = False) -> Node:
+    """The planner declines `info` over selectors with different offsets, so those lose theirs."""
+    if isinstance(node, Call) and node.name == "info":
+        selectors = (own for _, own in places(node.arguments[0]) if isinstance(own, Selector))
+        unmoved = unmoved or len(list(selectors)) > 1
+    if unmoved and isinstance(node, Selector | Subquery):
+        node = replace(node, offset="", at="")
+    return with_children(node, [lowerable(child, unmoved=unmoved) for child in children(node)])
 
 
 def is_comparison(name: str) -> bool:

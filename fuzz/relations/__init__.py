@@ -23,6 +23,7 @@ from fuzz.relations.perturbed_costs import PERTURBED_COSTS
 from fuzz.relations.printed_alike import PRINTED_ALIKE
 from fuzz.relations.prometheus_agrees import PROMETHEUS_AGREES
 from fuzz.relations.quick_agrees import QUICK_AGREES
+from fuzz.relations.recordings_read import RECORDINGS_READ
 from fuzz.relations.reference_agrees import REFERENCE_AGREES
 from fuzz.relations.refused_alike import REFUSED_ALIKE
 from fuzz.relations.relation import Outcome, Relation, Verdict
@@ -89,6 +90,7 @@ _BUILT_IN = (
     PRINTED_ALIKE,
     REFUSED_ALIKE,
     SAVED_ALIKE,
+    RECORDINGS_READ,
     FORGED_PLANS_REFUSED,
     DATA_READS_BACK,
     WRONG_ANSWERS_REFUSED,

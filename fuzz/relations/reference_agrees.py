@@ -13,27 +13,45 @@ from fuzz.relations.running import Rehearsal
 from fuzz.relations.second_opinion import Question, second_opinion
 from fuzz.relations.trial import Trial
 from planner.arrays import Ints
+from planner.frontend.promql import lower
 from planner.ir.expr import ValueType
 from planner.runtime.answer import Result
 from planner.runtime.errors import EvaluationError
 from planner.runtime.samples import Samples
 from planner.runtime.values import Scalar, Vector
 
+_OFFSET, _MOVED = 45_000, "with a query_offset of 45s"
+
 
 def _check(trial: Trial) -> Outcome | None:
+    entries = trial.case.workload["queries"]
     stepped = (ValueType.VECTOR, ValueType.SCALAR)
     if not (queries := [query for query in trial.workload.queries if query.expr.type in stepped]):
         return None
+    # A rule group's `query_offset` moves a whole evaluation, and so it does one of these.
+    deployment, moved = trial.workload.deployment, trial.chance().choice(queries)
+    if not moved.schedule.range:
+        expr = lower(
+            moved.text,
+            lookback=deployment.lookback,
+            evaluation_interval=deployment.evaluation_interval,
+            offset=_OFFSET,
+            metricsql=any("metricsql" in own for own in entries if own["id"] == moved.id),
+        )
+        queries.append(replace(moved, id=_MOVED, expr=expr))
     workload = replace(trial.workload, queries=tuple(queries))
-    data, deployment = Rehearsal(workload, trial.case.data, evaluations=2), workload.deployment
+    data = Rehearsal(workload, trial.case.data, evaluations=2)
     series = _series(data.samples)
 
     def ask(question: Question) -> Iterator[Result]:
         frame, defaults = question.frame, (deployment.lookback, deployment.evaluation_interval)
-        reference = Reference(series, frame.start, frame.end, frame.step, *defaults)
+        back = _OFFSET * (question.query.id == _MOVED)
+        reference = Reference(series, frame.start - back, frame.end - back, frame.step, *defaults)
         try:
             with np.errstate(all="ignore"):
-                steps = list(map(reference.read(question.query.text), frame.times.tolist()))
+                steps = list(
+                    map(reference.read(question.query.text), (frame.times - back).tolist())
+                )
         except FailedError as error:
             yield EvaluationError(str(error))
         except UnknownError:

@@ -27,6 +27,7 @@ class Rehearsal:
 
     def __init__(self, workload: Workload, recipe: Recipe, evaluations: int = _EVALUATIONS) -> None:
         self.start, self.end = recipe.start, _end_of_run(workload, recipe.start, evaluations)
+        self._evaluations = evaluations
         self.samples = samples_for(workload, recipe, self.end)
         self.tables = tables_for(workload, recipe, self.end)
 
@@ -35,18 +36,23 @@ class Rehearsal:
 
     def run(self, compiled: CompiledPlan, stretches: int = 1) -> list[QueryCheck]:
         """The plan is fed its samples in that many stretches, as a long run is."""
-        inner = np.linspace(self.start - MINUTE, self.end, stretches + 1)[1:-1].astype(np.int64)
+        end = self._end_for(compiled.plan)
+        inner = np.linspace(self.start - MINUTE, end, stretches + 1)[1:-1].astype(np.int64)
         edges = pairwise([-(2**62), *inner.tolist(), 2**62])
         data = [self.samples.between(*edge) for edge in edges] if stretches > 1 else self.samples
-        answers = run(compiled, data, self.start, self.end, self.tables)
-        return judge(compiled.plan, answers, self.samples, self.start, self.end, self.tables)
+        answers = run(compiled, data, self.start, end, self.tables)
+        return judge(compiled.plan, answers, self.samples, self.start, end, self.tables)
 
     def breach(self, plan: Plan) -> str | None:
         return first_breach(self.checks(plan))
 
     def wrong(self, plan: Plan) -> WrongAnswer:
         """For the outcome of a plan that has a breach."""
-        return WrongAnswer(plan, self.samples, self.tables, self.start, self.end)
+        return WrongAnswer(plan, self.samples, self.tables, self.start, self._end_for(plan))
+
+    def _end_for(self, plan: Plan) -> int:
+        """A plan for a fast query need not run on until a slow one is due."""
+        return min(self.end, _end_of_run(plan.workload, self.start, self._evaluations))
 
 
 def _end_of_run(workload: Workload, start: int, evaluations: int) -> int:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fuzz.case import GAP, LABELS, RESET, Case, Document, Recipe, text_of
 from fuzz.promql.copies import Change, grid, near_copies
-from fuzz.promql.drawing import GAUGE, VMRANGE_BUCKETS, Grammar, Pick, Taste
+from fuzz.promql.drawing import GAUGE, VMRANGE_BUCKETS, Grammar, Pick, Taste, lowerable
 from fuzz.promql.portable import portable, signatures
 from fuzz.promql.tree import Call, Node, Selector, children, places, text
 from fuzz.promql.vocabulary import names, vocabulary
@@ -87,7 +87,7 @@ def promql_cases(draw: st.DrawFn, seeds: Sequence[Document] = (), focus: str | N
         for written in [pick(seeds) if seeds and grammar.one_in(2) else _keyed(copy)]
     ]
     if len(entries) < 6 and grammar.one_in(6):
-        entries.append(_entry(_keyed(root), draw(SCHEDULES), draw(mostly(target, TARGETS))))
+        entries.append(_entry(_keyed(copies[0]), draw(SCHEDULES), draw(mostly(target, TARGETS))))
     deployment = {**draw(DEPLOYMENTS), **_settings(grammar)}
     return Case(promql_document(pick, entries, deployment), draw(CHOICES), data)
 
@@ -176,7 +176,7 @@ def _near_misses(draw: st.DrawFn, kind: _Kind, featured: Sequence[str | None]) -
             entries.append(_entry(_keyed(copy), when, target))
     if kind.roots > 1:
         other = pick((grammar.vector, grammar.vector, grammar.scalar, grammar.range))
-        entries.append(_entry(_keyed(other(pick((0, 1, 2)))), schedule, None))
+        entries.append(_entry(_keyed(lowerable(other(pick((0, 1, 2))))), schedule, None))
     deployment = {**({} if kind.repeats else _NO_STORES), **_settings(grammar)}
     return Case(promql_document(pick, entries, deployment), draw(CHOICES), data)
 

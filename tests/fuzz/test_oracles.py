@@ -154,7 +154,7 @@ def test_offered_plans_reach_every_operator_on_offer():
     assert reached == on_offer >= {op.RaggedMerge, op.PanesFromStates, op.KeyFilter, op.ReadKept}
 
 
-@pytest.mark.parametrize("text", ["limit_ratio(0.5, x)", "info(x)", "rate(c[2 * 1m])"])
+@pytest.mark.parametrize("text", ["limit_ratio(0.5, x)", "info(x offset 1m)", "rate(c[2 * 1m])"])
 def test_the_reference_is_silent_on_what_it_lacks(text):
     assert checked("reference-agrees", case(text)) is None
 

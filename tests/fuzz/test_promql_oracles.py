@@ -19,7 +19,9 @@ from planner.data import openmetrics, responses
 from planner.frontend.promql import metricsql, prescan, printing
 from planner.frontend.refusal import QueryError, Refusal
 from planner.functions import FUNCTIONS
+from planner.optimizer.validation import derivation
 from planner.runtime.frame import Frame
+from planner.runtime.recording.writer import RuleWriter
 from tests.conftest import unavailable
 from tests.fuzz.trials import case, checked
 
@@ -85,6 +87,16 @@ def trusts_a_saved_plan(patch):
         return "with half the window"
 
     patch.setattr(saved_alike, "_alter", widen)
+
+
+def writes_no_markers(patch):
+    write = RuleWriter.write
+
+    def unmarked(writer, answer):
+        answer, samples = write(writer, answer)
+        return answer, samples.without_markers()
+
+    patch.setattr(RuleWriter, "write", unmarked)
 
 
 def loses_a_millisecond(patch):
@@ -157,3 +169,23 @@ def test_drawn_metricsql_gives_what_victoriametrics_gives():
         found = outcome("victoriametrics-agrees", draw(metricsql_cases(), 1, number))
         assert found.verdict is Verdict.HOLDS
         assert found.nonempty >= len(metricsql.EXTENSIONS)
+
+
+def test_a_rule_that_writes_no_staleness_markers_is_caught(monkeypatch):
+    tried = case("x > 3", data=UNEVEN)
+
+    def found():
+        outcomes = (checked("recordings-read", replace(tried, choices=(n,))) for n in range(10))
+        return {one.verdict for one in outcomes if one}
+
+    assert found() == {Verdict.HOLDS}
+    writes_no_markers(monkeypatch)
+    assert Verdict.VIOLATED in found()
+
+
+def test_a_validator_that_trusts_any_filter_is_caught(monkeypatch):
+    texts = ("sum by (job) (x)", 'sum by (job) (x{job="a"})', 'sum by (job) (x{zone="a"})')
+    tried = case(*texts, data=UNEVEN, every="once", phase=None)
+    assert verdicts("forged-plans-refused", tried) == {Verdict.HOLDS}
+    monkeypatch.setattr(derivation, "_filters", lambda *_: True)
+    assert Verdict.VIOLATED in verdicts("forged-plans-refused", tried)

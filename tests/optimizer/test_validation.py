@@ -11,6 +11,7 @@ from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Lifetime, Node, Placement, Plan, Timing
 from planner.ir.schedule import Maintenance, Schedule
 from planner.ir.time import ANY_TIME, MINUTE, Demand, Grid, Window
+from planner.optimizer.validation.derivation import derivation_problem
 from tests.building import NO_RAW, workload
 
 
@@ -107,3 +108,19 @@ def test_a_node_cannot_claim_steps_at_which_its_context_never_runs():
     for index in (2, 3):
         plan = changed(plan, index, placement={"demand": Demand(Grid(MINUTE))})
     assert "does not give every step" in "\n".join(validate_plan(plan))
+
+
+@pytest.mark.parametrize(
+    ("text", "commutes"),
+    [
+        ("x * on (job) y", True),
+        ("x + fill(0) y", True),
+        ("x * on (job) group_left () y", False),
+        ("x + fill_left(1) y", False),
+        ("x - y", False),
+    ],
+)
+def test_operands_may_change_places_only_where_that_changes_nothing(text, commutes):
+    (query,) = workload(text).queries
+    swapped = Computation(query.expr, query.expr.operator, query.expr.inputs[::-1])
+    assert (derivation_problem(swapped) is None) is commutes

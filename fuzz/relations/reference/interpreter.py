@@ -1,5 +1,6 @@
 """Turns each node of a query into a function of the time."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 from math import isnan, nan, pi
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import promql_parser as ast
@@ -33,6 +34,7 @@ Evaluate: TypeAlias = Callable[[int], Any]
 _NATIVE = ("count", "sum", "avg", "stddev", "stdvar")
 _ODD = {"nan": "NaN", "inf": "+Inf", "-inf": "-Inf"}
 _NO_LABELS: Labels = frozenset()
+_ALL = '{__name__=~".+"}'
 _BEFORE_1970 = "9999"
 """The parser fails on a negative time after `@`, so it sees these digits in place of the sign."""
 
@@ -95,6 +97,8 @@ class Reference:
                 return lambda time: vector_of(
                     (unnamed(key), at / 1000) for key, (at, _) in latest(time).items()
                 )
+            case ast.Call(func=function) if function.name == "info":
+                return self._info(node)
             case ast.Call(func=function, args=arguments):
                 name, operands = function.name, list(map(self._node, arguments))
                 missing = _missing(_bare(arguments[0])) if "absent" in name else _NO_LABELS
@@ -154,6 +158,32 @@ class Reference:
             return _Windows(start, start + length, series)
 
         return window
+
+    def _info(self, node: ast.Call) -> Evaluate:
+        inner, *given = node.args
+        if re.search("offset|@", str(inner)):
+            raise UnknownError
+        tests = [test for own in given for test in cast(ast.VectorSelector, own).matchers.matchers]
+        on_name = [test for test in tests if test.name == NAME]
+        on_data = [test for test in tests if test.name != NAME]
+        # Every series, from which `enrich` picks.
+        vector, latest = self._node(inner), self._latest(cast(ast.VectorSelector, ast.parse(_ALL)))
+
+        def is_info(key: Labels) -> bool:
+            passes = all(_passes(test, key) for test in on_name)
+            return passes if on_name else value_of(key, NAME) == "target_info"
+
+        def enrich(time: int) -> Vector:
+            infos = [k for k in latest(time) if is_info(k) and all(_passes(t, k) for t in on_data)]
+            optional = all(_passes(test, _NO_LABELS) for test in on_data)
+            return vector_of(
+                vectors.enriched(key, infos, {test.name for test in on_data}, value, optional)
+                if not is_info(key)
+                else (key, value)
+                for key, value in vector(time).items()
+            )
+
+        return enrich
 
     def _call(self, name: str, arguments: list[Any], time: int, missing: Labels) -> Any:
         clocks = {"time": time, "start": self.first, "end": self.last, "step": self.step}

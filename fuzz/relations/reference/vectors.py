@@ -64,6 +64,25 @@ def replaced(labels: Labels, target: str, template: str, source: str, pattern: s
     return changed(labels, {target: re.sub(r"\$(?:\$|\{(\w+)\}|(\w+))", expand, template)})
 
 
+def enriched(
+    labels: Labels, infos: Sequence[Labels], wanted: set[str], value: Any, optional: bool
+) -> tuple[Labels, Any]:
+    """A series with what `info` adds from the info series of its target, which may lack one only
+    if that is `optional`."""
+    target = group_of(labels, ("instance", "job"), without=False)
+    own = [
+        one
+        for one in infos
+        if target and group_of(one, ("instance", "job"), without=False) == target
+    ]
+    if len(own) > 1:
+        raise UnknownError
+    added = {
+        name: text for one in own for name, text in unnamed(one) if name in wanted or not wanted
+    }
+    return changed(frozenset(), added | dict(labels)), value if own or optional else None
+
+
 def aggregated(node: ast.AggregateExpr, parameter: Any, vector: Vector) -> Vector:
     name, listed = str(node.op), node.modifier.labels if node.modifier else []
     without = bool(node.modifier and node.modifier.type == ast.AggModifierType.Without)
