@@ -10,8 +10,10 @@ from planner.functions import accumulators
 from planner.ir.expr import Expr
 from planner.ir.plan import Computation, Lifetime, Node, Placement, Plan, Timing
 from planner.ir.schedule import Maintenance, Schedule
+from planner.ir.selection import Matcher, MatchOp
 from planner.ir.time import ANY_TIME, MINUTE, Demand, Grid, Window
 from planner.optimizer.validation.derivation import derivation_problem
+from planner.optimizer.validation.partitions import partition
 from tests.building import NO_RAW, workload
 
 
@@ -124,3 +126,15 @@ def test_operands_may_change_places_only_where_that_changes_nothing(text, commut
     (query,) = workload(text).queries
     swapped = Computation(query.expr, query.expr.operator, query.expr.inputs[::-1])
     assert (derivation_problem(swapped) is None) is commutes
+
+
+@pytest.mark.parametrize("pattern", ["[ab]", "(?i)A", r"\d"])
+def test_a_filter_may_not_leave_out_a_class_of_characters(pattern):
+    test = Matcher("code", MatchOp.NOT_REGEX, pattern)
+    assert not partition([test], [[]])
+    assert partition([], [[test], [replace(test, op=MatchOp.REGEX)]])
+
+
+def test_a_prefix_and_a_suffix_are_not_taken_to_exclude_each_other():
+    both = [Matcher("code", MatchOp.REGEX, pattern) for pattern in ("a.*", ".*b")]
+    assert not partition(both[:1], [[both[0], replace(both[1], op=MatchOp.NOT_REGEX)]])

@@ -66,10 +66,15 @@ def _outcomes(sides: Sequence[Sequence[Matcher]]) -> Iterable[list[bool]]:
 
 def _probes(tests: Iterable[Matcher]) -> set[str]:
     """No value, one that nothing names, and something like each that a test does name."""
-    probes = {"", "\ufff0"}
+    probes, open_ended = {"", "\ufff0"}, set[str]()
     for test in tests:
         probes.add(test.value)
         for branch in test.value.split("|") if test.op in _PATTERNS else ():
             text = re.sub(r"\\(.)|[()^$*+?]", lambda mark: mark[1] or "", branch)
             probes |= {text, text.replace(".", "0"), text.replace(".", "")}
-    return probes
+            open_ended.update([text] * (".*" in branch or ".+" in branch))
+            if re.search(r"\[|\\[dws]|\(\?", branch):  # A class or a flag, which has no such text.
+                letters = {*re.findall(r"\w", branch), "0"}
+                probes |= {*letters, *map(str.swapcase, letters)}
+    # One value can have the start of one pattern and the end of another.
+    return probes | {"".join(sorted(open_ended, key=lambda text: (text[:1] == ".", text)))}
