@@ -32,11 +32,12 @@ from planner.optimizer.serving import on_demand
 
 _SEARCH_ENDS = 0.9
 """The rest of the time limit is for starting, and for checking and writing the plan."""
-_RULES_END = 0.15
-"""The share of the time that the rules get where every stage is built. The rest take longer."""
+_RULES_END = {Engine.BUNDLED: 0.15, Engine.PROMETHEUS: 0.5}
+"""The share of the time that the rules get where every stage is built, since the stages after them
+grow with what they offer. On any other engine a query may have no plan without them."""
 _LEAST_SHARE = 0.1
 """Of the time limit, what planning gets even if reading the files has left it none."""
-_BASELINES_PER_REPORT = 3
+_BASELINES_PER_REPORT = 2
 """About how many times longer a large plan takes to check and write than its baselines to cost."""
 
 Progress = Callable[[int, int], None]
@@ -170,12 +171,15 @@ class Planner:
         memo, result.pruned = set_floors(memo, ignore_accuracy=ignore_accuracy)
         # Only a plan can say that offers are missing, and only a baseline can do without them.
         large = len(result.memos[0].groups) > ALWAYS_BUILT
-        may_stop = large and last is Stage.STAGE3 and _has_baselines(workload)
+        share = _RULES_END.get(workload.deployment.engine)
+        for_rules = UNLIMITED
+        if share and large and last is Stage.STAGE3 and workload.deployment.raw_retained:
+            for_rules = budget.within(budget.seconds * share)
         memo, result.bounds_hit, all_offered = apply_pass2_to_each(
             memo,
             _costliest_first(parts_of(workload, self.rules), result),
             self.rules,
-            budget.within(budget.seconds * _RULES_END) if may_stop else UNLIMITED,
+            for_rules,
         )
         result.memos.append(memo)
         if last is Stage.PASS2:
@@ -258,11 +262,6 @@ class PlanResult:
 def select_plan(workload: Workload) -> Plan:
     """`Planner().plan(workload).plan`."""
     return Planner().plan(workload).plan
-
-
-def _has_baselines(workload: Workload) -> bool:
-    deployment = workload.deployment
-    return deployment.raw_retained and deployment.engine in (Engine.BUNDLED, Engine.PROMETHEUS)
 
 
 def _costliest_first(parts: Sequence[Part], result: PlanResult) -> Sequence[Part]:

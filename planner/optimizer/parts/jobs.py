@@ -47,8 +47,8 @@ class Job:
         return self.copies[0].key, repr((replace(deployment, families=None), families))
 
     @property
-    def is_proven(self) -> bool:
-        return bool(self.template and self.template.rest.optimal)
+    def wants_time(self) -> bool:
+        return not self.template or self.template.rest.wants_time
 
 
 class Copy(NamedTuple):

@@ -88,7 +88,7 @@ class Rounds:
         if budget.deadline < inf:  # With none, the first round had all that a second could have.
             todo = [job for job in shapes if not job.template and job.size < room()]
             rounds._run(todo, room(), may_give_up=True)
-            todo = [job for job in shapes if not job.is_proven and job.size < room()]
+            todo = [job for job in shapes if job.wants_time and job.size < room()]
             rounds._run(todo, room(), may_give_up=True, last=True)
 
         if budget.deadline == inf:
@@ -106,7 +106,8 @@ class Rounds:
 
         def plan(number: int) -> Template | None:
             job = jobs[number]
-            share = 1.0 if last else self.processes * job.size / work / 2 * spare
+            alone = len(jobs) <= self.processes and not any(other.draft for other in jobs)
+            share = 1.0 if last or alone else self.processes * job.size / work / 2 * spare
             with suppress(OutOfTimeError):
                 return plan_shape(
                     job.copies[0].shape,

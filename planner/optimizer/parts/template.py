@@ -41,6 +41,8 @@ class PartPlan:
     origins: Sequence[str] = ()
     bounds_hit: Sequence[RuleBound] = ()
     infeasible: Mapping[str, Infeasibility] = field(default_factory=dict)
+    wants_time: bool = False
+    """Whether more time could give a cheaper plan, or a proof."""
 
 
 class _FlatNode(NamedTuple):
@@ -121,10 +123,11 @@ def plan_shape(
     memo, bounds = apply_pass2(replace(memo, drafting=draft), shape, rules, building)
     space = expand(memo, ignore_accuracy=ignore_accuracy, whole=False, budget=building)
     built = monotonic() - started
+    seconds = min(budget.seconds - built / 4, max(2 * built, patience))
     outcome = select(
         space,
         method=Search.MILP,
-        time_limit=min(budget.seconds - built / 4, max(2 * built, patience)),
+        time_limit=seconds,
         work_limit=budget.work,
         ignore_accuracy=ignore_accuracy,
     )
@@ -134,7 +137,8 @@ def plan_shape(
     found, plan = selected.found, selected.plan
     proof = (0.0, False) if draft else (found.lower_bound, found.optimal)
     figures = selected.cost, *proof, selected.origins
-    return _flat(plan, memo, bounds, PartPlan((), plan.roots, *figures))
+    wants_time = not found.optimal and outcome.seconds > seconds / 3
+    return _flat(plan, memo, bounds, PartPlan((), plan.roots, *figures, wants_time=wants_time))
 
 
 def _flat(plan: Plan, memo: Memo, bounds: Sequence[RuleBound], rest: PartPlan) -> Template:
