@@ -46,7 +46,8 @@ def mistakes(construct: Construct, drawer: Drawer) -> Iterator[Mistake]:
                 sql = f"SELECT {_ill_typed(construct, drawer)} FROM events"
                 yield {"sql": sql, "judged": construct.repeatable and construct.exact}
     own = _case(construct, drawer)
-    yield {"sql": own, "undeclared": True} if choose.one_in(2) else {"sql": _damaged(own, drawer)}
+    yield {"sql": own, "undeclared": choose.one_in(2)}
+    yield {"sql": _damaged(own, drawer)}
     other = choose(stops(choose([d for d in Dialect if d is not drawer.dialect])))
     if isinstance(other, Construct):
         yield {"sql": _case(other, drawer)}

@@ -62,8 +62,13 @@ _OF_COUNTS = (
     "ln(sum(c)) - sum(c * ln(c)) / sum(c)",
     "-sum(p * ln(p)) / ln(2)",
     "power(sum(power(c, 2)), 0.5)",
+    "sqrt(sum(CAST(c AS BIGINT) * CAST(c AS DECIMAL(18, 0))))",
+    "log10(sum(c)) - sum(c * log10(c)) / sum(c)",
+    "sum(c)",
+    "sqrt(sum(c * c * c))",
+    "sum(c * c) / count(*)",
 )
-"""Over each address's count `c`, or its share `p`."""
+"""Over each address's count `c`, or its share `p`. The last two are no known statistic."""
 _TOPS = ("ORDER BY a DESC LIMIT 5", "ORDER BY a DESC LIMIT 2", "ORDER BY a DESC LIMIT 3")
 _ENDINGS = (
     *[""] * 14,
@@ -175,6 +180,14 @@ def sketchable(drawer: Drawer, time: str) -> Select:
             weight = drawer.typed(choose(("count(*)", "sum(bytes)")))
             ending = choose(_TOPS).replace("DESC", "DESC NULLS LAST")
             return replace(plain, aggregates=(weight,), keys=("ip",), ending=ending)
+
+
+def unusual(drawer: Drawer, time: str) -> str:
+    """A rare window, an idiom or something on top, for where only the answer is checked."""
+    choose, drawn = drawer.choose, select(drawer, time)
+    drawn = replace(drawn, window=choose(_RARER_WINDOWS)) if choose.one_in(2) else drawn
+    drawn = replace(drawn, of_counts=choose(_OF_COUNTS)) if choose.one_in(2) else drawn
+    return around(drawn, drawer) if choose.one_in(6) else near_copy(drawn, drawer).text
 
 
 def near_copy(original: Select, drawer: Drawer) -> Select:

@@ -74,6 +74,9 @@ _SIDES = (
     "SELECT {key1} AS k FROM events WHERE {condition} @ SELECT {key1} FROM events WHERE {condition}"
 )
 
+_COUNTS = "WITH counts AS (SELECT ip, count(*) AS c FROM events WHERE {recent} GROUP BY ip)"
+_TOTAL = "(SELECT CAST(sum(c) AS DOUBLE PRECISION) FROM counts)"
+
 SHAPES: dict[str, tuple[str, ...]] = {
     "SELECT id, {key} AS k FROM events ORDER BY k{direction}, id LIMIT 20": (),
     "SELECT id FROM events ORDER BY {key}{direction}, id LIMIT 20": (),
@@ -86,6 +89,11 @@ SHAPES: dict[str, tuple[str, ...]] = {
     "ORDER BY v{direction} LIMIT 2) AS t": (),
     "WITH t AS (SELECT {key} AS k, {steady} AS v FROM events GROUP BY k) SELECT count(*), "
     "max(v), min(k) FROM t": ("WITH",),
+    f"{_COUNTS} SELECT -sum(c / {_TOTAL} * ln(c / {_TOTAL})) FROM counts": ("WITH",),
+    f"{_COUNTS} SELECT -sum(c / n * ln(c / n)), count(ip) AS m FROM counts "
+    f"CROSS JOIN (SELECT {_TOTAL} AS n) AS total HAVING count(*) > 1": ("WITH",),
+    f"{_COUNTS}, total AS (SELECT sum(c) AS n FROM counts) "
+    "SELECT sqrt(sum(c * c)) / max(n) FROM counts, total": ("WITH",),
     "SELECT k, count(*) FROM (SELECT {key} AS k FROM events WHERE {recent}) AS t GROUP BY k": (),
     "SELECT city, k, sum(delta) FROM (SELECT city, delta, {key} AS k FROM events) AS t "
     "GROUP BY ROLLUP (city, k)": ("ROLLUP",),

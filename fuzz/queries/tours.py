@@ -23,8 +23,8 @@ from planner.frontend.sql.languages import language_of
 Stop: TypeAlias = Construct | str
 """A construct, or the shape of a whole query."""
 
-_STOPS = 22
-_COLUMNS = 7
+_STOPS = 36
+_COLUMNS = 12
 """Of one tour, and the expressions of one query."""
 _OVER_GROUPS = (Role.AGGREGATE, Role.COMBINATOR)
 
@@ -104,7 +104,7 @@ def packed(asked: Sequence[Asked], drawer: Drawer, choose: Choices) -> Iterator[
         kinds[part.within, part.may_fail].append(part)
     drawer.choose = choose
     for (within, may_fail), parts in kinds.items():
-        size = 1 if not within else 2 if may_fail else _COLUMNS
+        size = 1 if not within else 1 if may_fail else _COLUMNS
         for start in range(0, len(parts), size):
             own = parts[start : start + size]
             yield from _together(own, within, drawer) if within else own

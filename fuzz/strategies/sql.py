@@ -138,6 +138,12 @@ def tour_cases(draw: st.DrawFn, dialect: Dialect, stops: Sequence[tours.Stop]) -
     for stop in stops:
         drawer.choose = draw(choices())
         asked += [] if drawer.choose.is_blank else tours.visit(stop, drawer)
+    for _ in range(2):
+        drawer.choose = draw(choices())
+        with suppress(NoFit):
+            if not drawer.choose.is_blank and drawer.accepts(text := selects.unusual(drawer, "ts")):
+                asked.append(tours.Asked(text, text))
+    drawer.favoured = ()
     plain = tours.Asked(_PLAIN, _PLAIN)
     queries = list(tours.packed(asked, drawer, draw(choices(256)))) or [plain]
     arrival = {"time_column": "ts"} if draw(st.booleans()) else {}
@@ -231,7 +237,8 @@ SQL_CONSTRUCTS = Generator(
 )
 SQL_MISTAKES = Generator(
     "sql-mistakes",
-    lambda aim: _mistake_cases(*_tour(aim)),
+    # From the other end, so that a short campaign meets more constructs.
+    lambda aim: _mistake_cases(*_tour(replace(aim, turn=-1 - aim.turn))),
     Language.SQL,
     share=1.5,
     topics=_all_topics,

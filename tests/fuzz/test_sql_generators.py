@@ -164,7 +164,11 @@ def test_only_a_real_tie_excuses_a_difference(monkeypatch, sql, template, verdic
 def test_a_mistake_that_crashes_or_is_accepted_is_shown(monkeypatch):
     case = draw(SQL_MISTAKES.cases(Aim(focus="levenshtein")), 1, 0)
     assert checked("sql-refused", case).verdict is Verdict.HOLDS
-    case = replace(case, extra={"mistakes": [{"sql": "SELECT lcase(id) FROM events", "judged": 1}]})
+    case = replace(
+        case,
+        choices=(0,),
+        extra={"mistakes": [{"sql": "SELECT lcase(id) FROM events", "judged": 1}]},
+    )
     assert checked("sql-refused", case).verdict is Verdict.HOLDS
     listed(monkeypatch, Dialect.DUCKDB, "lcase", "any", "CAST({0} AS TEXT)")
     assert checked("sql-refused", case).reason == "a query is answered that DuckDB fails"
@@ -195,6 +199,24 @@ def test_a_round_trip_shows_a_fault(relation, plant, monkeypatch, real_engine):
     assert checked(relation, case).verdict is Verdict.HOLDS
     plant(monkeypatch)
     assert checked(relation, case).verdict is Verdict.VIOLATED
+
+
+@pytest.mark.parametrize(
+    ("dialect", "value"),
+    [
+        ("clickhouse", "quantileTiming(0.9)(latency)"),
+        ("clickhouse", "quantileBFloat16(0.9)(latency)"),
+        ("postgres", "stddev_pop(latency)"),
+        ("postgres", "max(to_char(latency, '999.9'))"),
+        ("postgres", "max(round(latency::numeric))"),
+        ("postgres", "max(width_bucket(latency, 0, 9, 3))"),
+    ],
+)
+def test_a_stored_nan_gives_no_wrong_answer(dialect, value, real_engine):
+    real_engine(Dialect(dialect))
+    case = on_events(dialect, f"SELECT id, {value} FROM events GROUP BY id", odd=["NaN"])
+    (judged,) = judgements(Trial(case), Dialect(dialect))
+    assert judged.agreement is Agreement.BOTH_FAIL or judged.account == "past a stated limit"
 
 
 def test_clickhouses_clock_has_whole_seconds(real_engine):

@@ -176,6 +176,13 @@ def test_what_is_no_jsonb_is_refused_with_its_row():
         loaded_as_jsonb("1", "[NaN]")
 
 
-def test_an_arrow_with_no_operand_is_a_syntax_error():
-    with pytest.raises(QueryError, match="not postgres SQL"):
-        Bench(Dialect.POSTGRES).query("SELECT -> -> 'a' FROM events")
+@pytest.mark.parametrize("text", ["-> -> 'a'", "array_agg(, ORDER BY id)", "DISTINCT ON (,) id"])
+def test_a_missing_operand_is_a_syntax_error(text):
+    with pytest.raises(QueryError) as caught:
+        Bench(Dialect.POSTGRES).query(f"SELECT {text} FROM events")
+    assert caught.value.code == "syntax_error"
+
+
+def test_a_truth_value_is_no_fraction():
+    with pytest.raises(QueryError, match="its fraction must be a number"):
+        Bench(Dialect.POSTGRES).query("SELECT QUANTILE(TRUE, id) FROM events")

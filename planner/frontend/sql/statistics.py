@@ -38,6 +38,7 @@ doubles."""
 FINITE = "only_finite"
 """Around an aggregate's argument, it fails for a stored NaN or infinity. What reads the aggregate
 then need not allow for one."""
+NOT_FINITE = f"{LIMIT}a stored NaN or infinity is aggregated"
 _STOOD_FOR = {"quantile_exact": "quantile_disc"} | {
     name: statistic for name, statistic in STATISTICS.items() if name.endswith("int64")
 }
@@ -56,7 +57,7 @@ def runnable(node: Node) -> Node | None:
     """A stand-in that no plan has taken, with its FILTER and OVER, in DuckDB's own terms."""
     if called(node) == FINITE:
         (value,) = node.expressions
-        cause = exp.Literal.string(f"{LIMIT}a stored NaN or infinity is aggregated")
+        cause = exp.Literal.string(NOT_FINITE)
         odd = exp.case().when(exp.Not(this=call("isfinite", value.copy())), cause).else_("'true'")
         return exp.case().when(exp.cast(odd, exp.DType.BOOLEAN), value)
     inner = node

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from duckdb.sqltypes import DuckDBPyType
 
 _ADVICE = re.compile(r"\n\s*(?:LINE \d|Possible (?:fixes|Solution)|The search space used)")
+_NO_DECIMAL = re.compile(r"Conversion Error: Could not cast value (-?nan|-?inf) to DECIMAL.*")
 # These read DuckDB's syntax tree as JSON, which may be too deep for Python's parser. A quote inside
 # a string is escaped there, so no text of the user's can match.
 _NODE = re.compile(r'"type":"(\w+_NODE)"')
@@ -74,6 +75,7 @@ def stored(table: str) -> str:
 def account(error: Exception) -> str:
     """DuckDB's message, without what it says of SQL and options that the user did not write."""
     message = " ".join(_ADVICE.split(str(error))[0].split())[:400]
+    message = _NO_DECIMAL.sub(r"past a limit: \1 as a decimal", message)
     # A translation fails a row on purpose by casting the cause to a boolean.
     return re.sub(
         r"Conversion Error: Could not convert string '(past a limit: .*)' to BOOL", r"\1", message

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from planner.frontend.refusal import Refusal
+from planner.frontend.refusal import QueryError, Refusal
 from planner.frontend.sql.binding.calls import Call, SortKey, Window
 from planner.frontend.sql.binding.constructs import Construct, Role
 from planner.frontend.sql.binding.forms import OPERATORS, form_of, sign_of
@@ -88,7 +88,9 @@ class Expressions:
         yield
         self.scope.within = within
 
-    def _argument(self, node: Node) -> Value:
+    def _argument(self, node: Node | None) -> Value:
+        if node is None:  # sqlglot lets some through, as in `mode(ORDER BY x)`.
+            raise QueryError(Refusal.SYNTAX, "an operand or an argument is missing")
         self.session.count()
         scope, start = self.scope, len(self.scope.uses)
         if scope.has_subtotals and scope.keys:

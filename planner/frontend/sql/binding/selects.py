@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from planner.frontend.refusal import Refusal
 from planner.frontend.sql.binding.calls import SortKey, order_by
 from planner.frontend.sql.binding.constructs import Role
 from planner.frontend.sql.binding.expressions import Expressions
@@ -388,6 +389,8 @@ class Select:
         )
 
     def _keys(self, nodes: Sequence[Node], clause: str) -> list[str]:
+        if not nodes:
+            raise refusal(clause, self._node, "it lists nothing", Refusal.SYNTAX)
         with naming(clause, nodes[0]):
             values = [self._language.key(self._output(node)) for node in nodes]
         more = (sql for value in values if not value.fixed for sql in self._language.also_by(value))

@@ -200,8 +200,9 @@ for _name, _base, _units in (
     function(
         _name,
         {"float": partial(_readable, _base, _units)},
-        "$(bytes), $(delta * 1e9), $(pow(7, id * 6)), $(latency), $(delta / 8), $(delta / level)",
-        "$(pow(7, id * 20))",
+        "$(bytes), $(delta * 1e9), $(pow(7, id % 13 * 6)), $(latency), $(delta / 8)",
+        "$(delta / level)",
+        "$(1e130), $(-2.5e200)",
     )
 
 

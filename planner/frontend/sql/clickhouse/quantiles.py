@@ -6,11 +6,12 @@ from functools import partial
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Case, Rule
 from planner.frontend.sql.binding.types import DOUBLE, Finite, Kind, Type
-from planner.frontend.sql.binding.values import Refuse, Value, fill, once
+from planner.frontend.sql.binding.values import Refuse, Value, failing, fill, once
 from planner.frontend.sql.clickhouse.aggregates import NAN, aggregate, finished, folded, given
 from planner.frontend.sql.clickhouse.arithmetic import from_units, units
 from planner.frontend.sql.clickhouse.coercion import OF_BOOL, as_float, wrong_type
 from planner.frontend.sql.clickhouse.types import DATE32, REAL, array
+from planner.frontend.sql.statistics import NOT_FINITE
 
 
 def _of_numbers(call: Call) -> Call:
@@ -90,14 +91,20 @@ def _digest(call: Call) -> Value:
     return _finished(call, sql, REAL, f"CAST({NAN} AS REAL)")
 
 
+def _finite(call: Call) -> Value:
+    """For an aggregate that is given something else than its argument, and so cannot check it."""
+    if call[0].type.finite is not Finite.IF_STORED_SO:
+        return call[0]
+    sql = failing(call.fill("NOT isfinite({0})"), NOT_FINITE, call[0].sql)
+    return Value(sql, replace(call[0].type, finite=Finite.ALWAYS))
+
+
 def _timing(call: Call) -> Value:
     """It counts whole milliseconds from 0 to 30,000, and passes over what is negative."""
     if call[0].kind is Kind.DECIMAL or call[0].type.finite is Finite.NOT_ALWAYS:
         raise wrong_type(call[0])
-    whole = Value(
-        once("CASE WHEN {0} > 30000 THEN 30000 WHEN {0} >= 0 THEN trunc({0}) END", call[0]),
-        call[0].type,
-    )
+    clamp = "CASE WHEN {0} > 30000 THEN 30000 WHEN {0} >= 0 THEN trunc({0}) END"
+    whole = Value(once(clamp, number := _finite(call)), number.type)
     sql = fill("{0:REAL}", folded(call.on(whole), "quantile_exact", _level(call)))
     nan = f"CAST({NAN} AS REAL)"
     if call[0].type.nullable:
@@ -116,7 +123,7 @@ def _bfloat16(call: Call) -> Value:
     unit = "pow(2, floor(log2(abs({0}))) - 7)"
     cut = once(
         f"CASE WHEN {{0}} = 0 THEN 0 ELSE trunc({{0}} / {unit}) * {unit} END",
-        call.fill("CAST({0:REAL} AS DOUBLE)"),
+        fill("CAST({0:REAL} AS DOUBLE)", _finite(call)),
     )
     return finished(
         call, folded(call.on(Value(cut, DOUBLE)), "quantile_disc", _level(call)), DOUBLE, NAN

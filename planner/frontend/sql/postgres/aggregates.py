@@ -26,7 +26,7 @@ from planner.frontend.sql.postgres.types import (
     plain,
     wrong_type,
 )
-from planner.frontend.sql.statistics import UNPLANNED
+from planner.frontend.sql.statistics import FINITE, UNPLANNED
 
 _MAY_FAIL = re.compile(r"//|%|CAST\(|[*+-] ")
 FINE_SCALE = 5
@@ -150,7 +150,10 @@ def _statistic(name: str, call: Call) -> Value:
     """It is a numeric unless it is of floats."""
     value = call[0]
     plain_number = value.kind in (Kind.INT, Kind.UNKNOWN) or plain(value.type) == REAL
-    sql = folded(call if plain_number else call.on(numerics.double(value)), name)
+    # DuckDB's variance of one NaN is 0, and of more it is an error.
+    is_odd = name != "avg" and value.type.finite is not Finite.ALWAYS
+    argument = f"{FINITE}({{0}})" if is_odd else "{0}"
+    sql = folded(call if plain_number else call.on(numerics.double(value)), name, argument)
     if is_float(value.type) or value.kind is Kind.UNKNOWN:
         return Value(sql, DOUBLE)
     own = numerics.grade(value)

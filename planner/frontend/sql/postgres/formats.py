@@ -174,6 +174,8 @@ def _of_number(call: Call) -> Value:
         f"{{1}} || CASE WHEN {fits} THEN {body}{point} ELSE {sign} || {overflow} END || {{2}}"
     )
     template = f"CASE WHEN {{0}} IS NOT NULL THEN {template} END"
+    if value.kind is Kind.FLOAT:
+        template = failing("contains({0}, 'n')", f"{LIMIT}to_char of NaN or an infinity", template)
     return Value(once(template, text, literal(prefix), literal(suffix.replace('"', ""))), TEXT)
 
 

@@ -22,7 +22,8 @@ from planner.frontend.sql.postgres.types import (
 
 def _level(value: Value) -> Decimal:
     level = typed(value, DOUBLE).constant
-    if not isinstance(level, int | float | Decimal) or not 0 <= level <= 1:
+    is_number = isinstance(level, int | float | Decimal) and not isinstance(level, bool)
+    if not is_number or not 0 <= float(str(level)) <= 1:
         raise Refuse("its fraction must be a number from 0 to 1 that is written out")
     return Decimal(str(level))
 
