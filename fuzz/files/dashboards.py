@@ -33,6 +33,8 @@ _JOBS = ("a", "b.1", "c")
 _OTHER_PANELS: tuple[dict[str, Any], ...] = (
     {"type": "text"},
     {"datasource": {"type": "loki", "uid": "logs"}},
+    {"datasource": "Loki"},
+    {"datasource": None, "targets": [{"refId": "A", "target": "carbon.agents.*"}]},
 )
 _NOT_QUERIES: tuple[dict[str, Any], ...] = (
     {"expr": "up", "hide": True},
@@ -213,7 +215,9 @@ class _Dashboard:
             panel["maxDataPoints"] = dice.pick(100, 40, 20_000)
         min_interval = dice.rarely(5, 0, 30 * SECOND, 2 * MINUTE)
         if min_interval:
-            panel["interval"] = dice.pick("", ">") + duration(dice, min_interval)
+            panel["interval"] = dice.pick("", ">") + dice.rarely(
+                4, duration(dice, min_interval), str(min_interval // SECOND)
+            )
         if dice.one_in(8):
             panel["repeat"], repeated = "job", True
         combined = dice.rarely(12, "", "expression", "transformation", "alert")
@@ -259,6 +263,10 @@ class _Dashboard:
         step, rate_interval = grafana.steps(common.span, points, min_interval, min_step, scrape)
         if dice.one_in(10):
             target["intervalFactor"], step = 2, 2 * step
+        elif not min_step and dice.one_in(10):
+            target["interval"] = own = dice.pick("$__rate_interval", "$__interval")
+            rate_interval = max(4 * scrape, step + scrape) if "rate" in own else 4 * step
+            step = rate_interval if "rate" in own else step
         kinds = dice.rarely(4, ["range"], ["instant"], ["range", "instant"])
         target |= {kind: True for kind in kinds if kinds != ["range"]}
         if dice.one_in(15) and "range" in kinds:
@@ -306,6 +314,8 @@ class _Dashboard:
 
     def _values(self, span: int, step: int, rate_interval: int) -> dict[str, str]:
         automatic = max(grafana.in_browser((self.span - self.delay) / 30), 10 * SECOND)
+        # Grafana writes `$__interval` in its largest unit alone.
+        step -= step % next(unit for unit in (HOUR, MINUTE, SECOND) if unit <= step)
         lengths = {"__interval": step, "__rate_interval": rate_interval, "__range": span}
         values = {name: f"{length}ms" for name, length in lengths.items()}
         return (

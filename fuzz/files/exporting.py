@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,8 @@ _NEW_PHASE = 4_100
 @dataclass(frozen=True, slots=True)
 class Exported:
     choice: Choice
+    write: Callable[[Path], None]
+    """It writes the same files again."""
     copies: Mapping[str, str]
     """Each copy's text, by its original's name."""
     rule_files: Mapping[str, str]
@@ -35,7 +38,10 @@ class Exported:
         """What stands in each query's place now, or is printed for a panel in a manifest."""
         read = {name: documents_in(name, text) for name, text in self.copies.items()}
         scalars = {(name, *place): leaf for name in read for place, leaf in leaves(read[name])}
-        return [scalars.get((q.file, *q.place)) or self._printed(q) for q in queries]
+        texts = [str(scalars.get((q.file, *q.place)) or self._printed(q)) for q in queries]
+        # A block's last line end is lost with the file's.
+        pairs = zip(texts, (query.written for query in queries), strict=True)
+        return [written if text.strip() == written.strip() else text for text, written in pairs]
 
     def _printed(self, query: Meant) -> str:
         texts = self.choice.rewriting.texts if query.role == "panel" else {}
@@ -58,14 +64,15 @@ def exported(folder: Path, given: Sequence[str], limits: Limits, out: Path) -> E
 
     choice = choose(load_workload([folder / path for path in given]), Planner(), limits)
     export = export_of(choice.workload, choice.rewriting)
-    write_export(export, out)
+    write = partial(write_export, export)
+    write(out)
 
     def written(paths: Mapping[str, Path]) -> dict[str, Any]:
         return {key: (out / path).read_bytes().decode() for key, path in paths.items()}
 
     copies = {Path(file).relative_to(folder).as_posix(): to for file, to in export.copies.items()}
     sections = report(choice, export, out, verified=False)
-    return Exported(choice, written(copies), written(export.rule_files), "\n".join(sections))
+    return Exported(choice, write, written(copies), written(export.rule_files), "\n".join(sections))
 
 
 def recording_rules(repository: Repository, texts: Sequence[str]) -> list[Rule]:

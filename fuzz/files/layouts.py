@@ -44,7 +44,7 @@ def laid_out(
 def _classic(dice: Dice, panel: Json) -> Json:
     """A datasource may be a name, or be left to the first target, or to each."""
     source, targets = panel["datasource"], panel["targets"]
-    if not source or source["type"] != "prometheus":
+    if not isinstance(source, dict) or source["type"] != "prometheus":
         return panel
     own = [{"datasource": source, **target} for target in targets]
     overridden = [{"datasource": {"type": "prometheus", "uid": "old"}, **one} for one in targets]
@@ -137,6 +137,7 @@ def _v2_panel(dice: Dice, panel: Json) -> Json:
     queries = []
     for target in panel["targets"]:
         source = target.get("datasource") or panel["datasource"] or {"type": "prometheus"}
+        source = source if isinstance(source, dict) and "target" not in target else {"type": "loki"}
         spec = {key: target[key] for key in target.keys() - ("refId", "hide", "datasource")}
         own = {"refId": target["refId"], "hidden": target.get("hide", False)}
         if dice.one_in(3):

@@ -42,6 +42,8 @@ class Meant:
     apart: bool = False
     alerts: bool = False
     """Whether it is in a panel that has one of Grafana's own alerts."""
+    also_reads: str = ""
+    """A metric that one of its templates queries."""
     skipped: str = ""
     """The reason's code."""
 

@@ -59,10 +59,17 @@ _RARE_FORMS = (
     'max({{job="a", code=""}})',
     'sum({{__name__=~".+:.+"}})',
     "max_over_time(({a})[10m:])",
+    "max by (job) (timestamp(up{{{matchers}}}))",
+    "count(rate(requests_total[{window}]))",
     "sum(rate(requests_total[5m] @ end()))",
     "sum(rate(requests_total[5m] offset -1m))",
 )
-_VARIABLE_FORMS = ("{a} * <factor>", "sum by (<label>) ({values})", "{a} # by $nobody\n")
+_VARIABLE_FORMS = (
+    "{a} * <factor>",
+    "sum by (<label>) ({values})",
+    "{a} # by $nobody\n",
+    "sum(rate(errors_total[5m] offset <window>))",
+)
 
 
 @cache

@@ -142,6 +142,11 @@ def _rule(dice: Dice, queries: Queries, common: Meant, drawn: Drawn) -> dict[str
         rule = {"alert": name, "expr": written, "for": dice.pick("5m", "0s")}
         rule |= {"labels": {**own, "value": "{{ $value }}"}} if dice.one_in(4) else {}
         rule |= {"annotations": {"summary": "{{ $labels.job }} is bad"}} if dice.one_in(2) else {}
+        if queries.recorded and dice.one_in(8):
+            common = replace(common, also_reads=queries.recorded[-1])
+            rule["annotations"] = {
+                "now": f'{{{{ with query "{common.also_reads}" }}}}{{{{ end }}}}'
+            }
     else:
         taken = [metric for metric in queries.recorded if metric not in text]
         name = f"job:metric{len(queries.recorded)}:rate"

@@ -63,6 +63,9 @@ def _metrics(
 
 
 def _samples(series: list[tuple[Labels, Ints, Floats]]) -> Samples:
+    """The last sample of the brief target's `up` is a staleness marker."""
     labels, times, values = zip(*series, strict=True)
     owners = np.repeat(np.arange(len(labels)), [len(own) for own in times])
-    return Samples.gather(labels, owners, np.concatenate(times), np.concatenate(values))
+    samples = Samples.gather(labels, owners, np.concatenate(times), np.concatenate(values))
+    samples.stale[-1] = dict(labels[-1])["__name__"] == "up"
+    return samples

@@ -3,13 +3,14 @@
 from fuzz.relations.added_query import ADDED_QUERY
 from fuzz.relations.any_plan import ANY_PLAN
 from fuzz.relations.bounds_attained import BOUNDS_ATTAINED
-from fuzz.relations.damage_is_named import DAMAGE_IS_NAMED, PROMTOOL_AGREES
+from fuzz.relations.damage_is_named import DAMAGE_IS_NAMED, MISTAKES_REFUSED, PROMTOOL_AGREES
 from fuzz.relations.data_reads_back import DATA_READS_BACK
 from fuzz.relations.disjoint_copy import DISJOINT_COPY
 from fuzz.relations.documents_agree import DOCUMENTS_AGREE
 from fuzz.relations.engine_agrees import ENGINES_AGREE
 from fuzz.relations.exhaustive_agrees import EXHAUSTIVE_AGREES
 from fuzz.relations.export_agrees import EXPORT_AGREES
+from fuzz.relations.failures_reported import FAILURES_REPORTED
 from fuzz.relations.files_load import FILES_LOAD
 from fuzz.relations.forged_plans_refused import FORGED_PLANS_REFUSED
 from fuzz.relations.gate_judges import GATE_JUDGES
@@ -105,9 +106,11 @@ _BUILT_IN = (
     SERVED,
     FILES_LOAD,
     DAMAGE_IS_NAMED,
+    MISTAKES_REFUSED,
     PROMTOOL_AGREES,
     EXPORT_AGREES,
     STATS_AND_VERIFY,
+    FAILURES_REPORTED,
     GATE_JUDGES,
     DOCUMENTS_AGREE,
     WORK_MEASURED,

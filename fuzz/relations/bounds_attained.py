@@ -5,6 +5,7 @@ contract that claims too little.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -18,7 +19,9 @@ from fuzz.relations.trial import Trial
 from fuzz.strategies.estimates import CASES, COPIES, METRICS
 from planner.analysis.selections import selections_in
 from planner.compile.split import compile_plan
+from planner.ir.facts import Facts
 from planner.ir.plan import Plan, Size
+from planner.ir.target import ErrorKind, Target
 from planner.ir.time import DAY, MINUTE
 from planner.optimizer.accuracy.check import check_accuracy
 from planner.runtime.answer import Result
@@ -54,9 +57,26 @@ def _check(trial: Trial) -> Outcome | None:
         compared += 1
         if not attained <= min(stated, query.target.max_error) * (1 + 1e-6):
             return violation("an error is past its bound", detail, {"original": alone})
+        if attained and any(_accepts(plan, *asked) for asked in _beyond(plan, attained)):
+            return violation("a plan is accepted that misses", detail, {"original": alone})
         if len(_cells(exact.result)) > 0 and attained < _NEARLY * stated and _is_tight(query.text):
             return violation("a bound is looser than it need be", detail, {"original": alone})
     return replace(HOLDS, compared=compared, nonempty=compared) if compared else None
+
+
+def _beyond(plan: Plan, attained: float) -> Iterator[tuple[Target | None, Facts]]:
+    """Targets that the plan is seen to miss, and facts under which its sketches have no bound."""
+    facts = plan.workload.facts
+    yield from ((target, facts) for target in (None, Target(0.99 * attained)))
+    yield Target(0.99, metric=ErrorKind.RANK), facts
+    signed = {key: (replace(one, non_negative=False),) for key, (one,) in facts.metrics.items()}
+    yield Target(0.99), replace(facts, metrics=signed)
+
+
+def _accepts(plan: Plan, target: Target | None, facts: Facts) -> bool:
+    (query,) = plan.workload.queries
+    asking = replace(plan.workload, queries=(replace(query, target=target),), facts=facts)
+    return check_accuracy(replace(plan, workload=asking))[query.id].problem is None
 
 
 def _sizes(plan: Plan) -> dict[str | None, Size]:

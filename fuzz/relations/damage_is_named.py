@@ -12,6 +12,7 @@ import yaml
 
 from fuzz.engines import RealEngine
 from fuzz.files.meant import NOT_UTF8, on_disk
+from fuzz.files.mistakes import BESIDE
 from fuzz.files.saving import BOM
 from fuzz.relations.complaints import Complaint, first_complaint
 from fuzz.relations.relation import Outcome, Relation
@@ -79,6 +80,29 @@ def _is_malformed(name: str, text: str) -> bool:
     return NOT_UTF8 in text and not name.endswith(".log")
 
 
+def _check_mistakes(trial: Trial) -> Outcome:
+    def complaints(folder: Path) -> Iterator[Complaint]:
+        for wrong, right in trial.case.extra["mistakes"]:
+            if not _objection(folder / "typed.yaml", wrong):
+                yield "a mistake passes with no word", wrong
+            if objection := _objection(folder / "typed.yaml", right):
+                yield "what is right is objected to", f"{objection}\n{right}"
+
+    with on_disk(BESIDE) as folder:
+        return first_complaint(complaints(folder))
+
+
+def _objection(path: Path, text: str) -> str:
+    """An error, a warning, or the mark that fails a pull request."""
+    path.write_text(text, encoding="utf-8")
+    try:
+        provenance = load_workload(path, strict=True).provenance
+    except InputError as error:
+        return str(error)
+    invalid = (file.reason for file in provenance.unread if file.kind is UnreadKind.INVALID)
+    return "\n".join([*provenance.warnings, *invalid])
+
+
 def _check_promtool(trial: Trial) -> Outcome | None:
     if (promtool := trial.engine(PROMTOOL)) is None:
         return None
@@ -124,6 +148,13 @@ DAMAGE_IS_NAMED = Relation(
     "damage-is-named",
     "A damaged file is read, or is refused or skipped by name.",
     _check_named,
+    searches=False,
+    generators=("damaged-files",),
+)
+MISTAKES_REFUSED = Relation(
+    "mistakes-refused",
+    "Each mistake that the docs name gets an error or a warning, and its correction gets none.",
+    _check_mistakes,
     searches=False,
     generators=("damaged-files",),
 )

@@ -19,6 +19,7 @@ from fuzz.files.scraped import END, EVENTS, WAVE, WAVES, scraped
 from fuzz.relations.complaints import Complaint, first_complaint
 from fuzz.relations.relation import Outcome, Relation
 from fuzz.relations.trial import Trial
+from planner.errors import InputError
 from planner.ir.time import DAY, MINUTE
 from planner.runtime.samples import Samples
 
@@ -42,12 +43,41 @@ def _check(trial: Trial) -> Outcome | None:
         export = exported(folder / "in", repository.given, limits, folder / "out")
         comparison = _Comparison(repository, export, choose(_VIEWS[1:]))
         outcome = first_complaint(comparison.complaints())
+        if not outcome.reason:
+            outcome = first_complaint(_overwritten(export, folder, choose(range(6))))
         if not outcome.reason and limits is generous and choose((False, True)):
             outcome = first_complaint(_again(repository, export, limits, folder))
     if (series := sum(rule.series for rule in export.choice.rewriting.rules)) > limits.max_series:
         detail = f"The new rules have {series} series, and may have {limits.max_series}."
         outcome = first_complaint([("--max-series is exceeded", detail)])
     return replace(outcome, compared=comparison.compared, nonempty=comparison.nonempty)
+
+
+def _overwritten(export: Exported, folder: Path, change: int) -> Iterator[Complaint]:
+    """An export takes the place of an earlier one, and of nothing that anyone else wrote."""
+
+    def contents() -> dict[Path, bytes]:
+        return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+    out = folder / "out"
+    written = sorted(path for path in out.rglob("*") if path.is_file())
+    match change:
+        case 1 | 2:
+            edited = written[1 - change]
+            edited.write_bytes(edited.read_bytes() + b"\n# Mine\n")
+        case 3:
+            (out / "notes.txt").write_bytes(b"Mine")
+        case 4:
+            out = folder / "in"
+        case 5:
+            out = written[0]
+    before, refused = contents(), False
+    try:
+        export.write(out)
+    except InputError:
+        refused = True
+    if contents() != before or refused != bool(change):
+        yield "an export overwrites the wrong files", f"Change {change}; refused: {refused}."
 
 
 def _again(
@@ -132,6 +162,7 @@ class _Comparison:
         alerts = [q for q in queries if q.role == "alert" or q.alerts]
         found = {} if free else {query.id: "it is an alert" for query in alerts}
         read = _names([*(repository.files[name] for name in repository.unread)])
+        read |= {query.also_reads for query in queries} - {""}
         for query in reversed(queries):
             if query.record in read:
                 found[query.id] = "an alert or unread text reads it"

@@ -21,13 +21,13 @@ from fuzz.files.exporting import Exported, exported, recording_rules
 from fuzz.files.grafana import interpolated
 from fuzz.files.meant import Repository, on_disk
 from fuzz.files.queries import COUNTERS
-from fuzz.files.ruler import Graph, Rule, Times, difference, graph_of, stored
+from fuzz.files.ruler import Graph, Rule, Times, difference, evaluated, graph_of, stored
 from fuzz.files.scraped import END, EVENTS, scraped
 from fuzz.relations.complaints import Complaint, first_complaint
 from fuzz.relations.relation import Outcome, Relation
 from fuzz.relations.trial import Trial
 from planner import operators as op
-from planner.importers import load_workload, parse_duration
+from planner.importers import load_document, load_workload, parse_duration
 from planner.ir.expr import Expr, ValueType
 from planner.ir.time import DAY, MINUTE
 from planner.ir.workload import Workload
@@ -74,6 +74,8 @@ def _check(trial: Trial) -> Outcome | None:
         outcome = first_complaint(
             _of_stats(engine.server, export.choice.workload, data, start + END, folder)
         )
+    if not outcome.reason:
+        outcome = first_complaint(_of_reading(engine.server, data, start + END))
     if outcome.reason or len({query.datasource for query in repository.queries} - {""}) > 1:
         return outcome
     return first_complaint(_of_export(engine.server, repository, export, start))
@@ -83,7 +85,7 @@ def _of_stats(
     server: Server, workload: Workload, data: Mapping[str, Samples], at: int, folder: Path
 ) -> Iterator[Complaint]:
     from planner.backends.prometheus.stats.access import access_to
-    from planner.backends.prometheus.stats.facts_file import facts_file
+    from planner.backends.prometheus.stats.facts_file import facts_file, is_earlier_output
     from planner.backends.prometheus.stats.measuring import Period, survey
     from planner.backends.prometheus.stats.wanted import wanted_of
 
@@ -97,7 +99,14 @@ def _of_stats(
     found = asyncio.run(
         survey(wanted, access, period, timeout=MINUTE, concurrency=2, progress=lambda *_: None)
     )
-    text = facts_file(found, {}, as_json=False)[0]
+    text = facts_file(found, {}, as_json=bool(at // DAY % 2))[0]
+    for metric, facts in list(yaml.safe_load(text)["sources"].items())[:1]:
+        for more in (0, 1000) if facts["series"] else ():
+            declared = {"sources": {metric: {"series": facts["series"] + more}}}
+            rest, warnings = facts_file(found, declared, as_json=False)
+            repeated = "series" in (yaml.safe_load(rest)["sources"].get(metric) or {})
+            if repeated or any(metric in warning for warning in warnings) != bool(more):
+                yield "a declared fact is mishandled", f"With {declared}: {warnings}\n{rest}"
     for metric, facts in yaml.safe_load(text)["sources"].items():
         if metric not in data:
             continue
@@ -120,8 +129,33 @@ def _of_stats(
         ]
         if said != so or (metric in COUNTERS and facts["type"] != "counter"):
             yield "a fact is measured wrongly", f"{metric} has {so}, and is measured as {facts}."
-    (folder / "measured.yaml").write_text(f"{text}queries: [{{promql: up}}]\n", "utf-8")
-    load_workload(folder / "measured.yaml", strict=True)
+    (folder / "measured.yaml").write_text(text, "utf-8")
+    (folder / "queries.yaml").write_text("queries: [{promql: up}]", "utf-8")
+    load_workload([folder / "measured.yaml", folder / "queries.yaml"], strict=True)
+    if not is_earlier_output(folder / "measured.yaml") or is_earlier_output(
+        folder / "queries.yaml"
+    ):
+        yield "stats does not know its own file", text
+
+
+def _of_reading(server: Server, data: Mapping[str, Samples], at: int) -> Iterator[Complaint]:
+    """`planner run --prometheus` gives what a run on the samples themselves gives."""
+    from planner.backends.prometheus.reading import read_server
+    from planner.backends.prometheus.stats.access import access_to
+
+    texts = ("up", 'rate(requests_total{code="500"}[7m] offset 1m)', "rate(requests_total[2m])")
+    workload = load_document(
+        {"defaults": {"every": "1m"}, "queries": [{"promql": text} for text in texts]}
+    )
+    first = at - 8 * MINUTE
+    read = asyncio.run(read_server(workload, access_to(server.url, {}), first, at, lambda _: None))
+    for text in texts:
+        wanted, found = (
+            evaluated(text, parts, Times(at, at - first, MINUTE))
+            for parts in (list(data.values()), [read])
+        )
+        if wrong := difference(wanted or {}, found or {}, 0):
+            yield "samples are read wrongly from a server", f"In {text}, {wrong}."
 
 
 def _matches(selector: str, labels: Mapping[str, str]) -> bool:
@@ -201,7 +235,7 @@ def _of_verify(server: Server, choice: Choice, start: int, rules: str) -> Iterat
     failed = [v for v in right.verdicts if v.problem and "unknown function" not in v.problem]
     said = report(right)
     if failed:
-        yield f"--verify fails a right export, {rules}", f"{choice.rewriting.texts}\n{said}"
+        yield f"--verify fails a right export, {rules}", f"{said}\n{choice.rewriting.texts}"
     compared = next((v.query.id for v in right.verdicts if v.points and not v.problem), None)
     if compared is None:
         return

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from fuzz.case import Case, Language
 from fuzz.files.damage import EVERY_KEY, damaged
 from fuzz.files.dice import Dice
+from fuzz.files.mistakes import MISTAKES
 from fuzz.files.pull_requests import edits, state
 from fuzz.files.repositories import WORKLOAD, repository
 from fuzz.files.saving import saved
@@ -23,7 +24,7 @@ def _repositories(draw: st.DrawFn, *, exported: bool) -> Case:
 
 
 @st.composite
-def _damaged_files(draw: st.DrawFn) -> Case:
+def _damaged_files(draw: st.DrawFn, turn: int) -> Case:
     """Each is damaged in one way. The plain rule files have only what Prometheus 2 knows."""
     dice = Dice(draw)
     drawn = repository(dice, exported=False)
@@ -54,6 +55,10 @@ def _damaged_files(draw: st.DrawFn) -> Case:
     plain = saved(dice, "rules.yml", [{"groups": groups}])
     extra = {
         "damaged": [[name, damaged(dice, name, text)] for name, text in chosen],
+        "mistakes": [
+            [template.replace("@", filling) for filling in fillings]
+            for template, *fillings in MISTAKES[turn % 3 :: 3]
+        ],
         "plain_rules": [plain, *(damaged(dice, "rules.yml", plain) for _ in range(_DAMAGED))],
     }
     return Case({"queries": []}, extra=extra)
@@ -89,7 +94,11 @@ VERIFIED_EXPORTS = Generator(
     paths=("planner/backends/prometheus",),
 )
 DAMAGED_FILES = Generator(
-    "damaged-files", lambda _: _damaged_files(), Language.PROMQL, 0.5, paths=("planner/importers",)
+    "damaged-files",
+    lambda aim: _damaged_files(aim.turn),
+    Language.PROMQL,
+    0.5,
+    paths=("planner/importers",),
 )
 REPOSITORIES = Generator(
     "repositories",

@@ -14,6 +14,7 @@ from fuzz.strategies.files import (
 from fuzz.strategies.generator import Audience, Generator
 from fuzz.strategies.measured import MEASURED_WORK
 from fuzz.strategies.promql import cases_on_prometheus, grids, metricsql_cases, promql_near_misses
+from fuzz.strategies.replies import FAILING_SERVERS
 from fuzz.strategies.requests import REQUESTS
 from fuzz.strategies.sql import SQL_CONSTRUCTS, SQL_FILES, SQL_MISTAKES, SQL_NEAR_MISSES
 from fuzz.witnesses import WITNESSES
@@ -81,6 +82,6 @@ _BUILT_IN = (
         paths=("planner/optimizer/prometheus",),
     ),
     *(REPOSITORIES, DAMAGED_FILES, EXPORTS, VERIFIED_EXPORTS, PULL_REQUESTS),
-    *(MEASURED_WORK, ESTIMATES, FULL_SKETCHES),
+    *(MEASURED_WORK, ESTIMATES, FULL_SKETCHES, FAILING_SERVERS),
 )
 GENERATORS = {generator.name: generator for generator in _BUILT_IN}

@@ -36,7 +36,9 @@ def outcomes(relation, count):
     [
         ("files-load", 15),
         ("damage-is-named", 5),
+        ("mistakes-refused", 3),
         ("promtool-agrees", 3),
+        ("failures-reported", 3),
         ("export-agrees", 12),
         ("stats-and-verify", 3),
         ("gate-judges", 8),
@@ -97,6 +99,11 @@ FAULTS = {
         "export-agrees",
         "planner.backends.prometheus.export.rewriting._mean",
         lambda stream, tick, query: _latest(stream),
+    ),
+    "a partial reply passes": (
+        "failures-reported",
+        "planner.backends.prometheus.stats.client.refuse_partial",
+        lambda envelope, access: None,
     ),
     "--verify compares nothing": (
         "stats-and-verify",

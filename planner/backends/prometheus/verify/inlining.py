@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 
 from planner import operators as op
@@ -35,7 +36,9 @@ def inlined(root: Expr, rules: Mapping[str, Sequence[Rule]]) -> Expr:
             case Expr(op.Range(window)) if writers(expr):
                 steps = op.Steps(writers(expr)[0].interval)
                 recorded = Expr(steps, (_selected(expr, writers(expr)),))
-                done[expr] = Expr(op.Range(window), (recorded,))
+                # Prometheus 2 closes a range at both ends, and would count one evaluation too many.
+                shorter = replace(window, length=max(1, window.length - 1))
+                done[expr] = Expr(op.Range(shorter), (recorded,))
             case _:
                 done[expr] = Expr(expr.operator, tuple(done[operand] for operand in expr.inputs))
     return done[root]
