@@ -7,7 +7,7 @@ from math import fsum
 from pydantic import TypeAdapter, ValidationError
 
 from planner.documents.outline import Outline
-from planner.regression import table
+from planner.regression import rows, table
 from planner.regression.causes import cause_lines
 from planner.regression.changes import Change, Kind
 from planner.regression.difference import TOLERANCE, same
@@ -24,27 +24,27 @@ def as_html(
     comparison: Comparison, before: Mapping[str, Snapshot], after: Mapping[str, Snapshot]
 ) -> str:
     metric = comparison.metric
-    rows = [
+    listed = [
         _row(change, metric, before.get(former), after.get(change.snapshot))
         for change in sorted(comparison.changes, key=lambda change: _prominence(change, metric))
         for former in [change.previous_snapshot or change.snapshot]
     ]
     verdict, head, legend = (
         table.verdict(comparison),
-        table.head(comparison),
+        rows.head(comparison),
         table.legend(comparison),
     )
-    above = list(cause_lines(comparison, table.quoted))
-    below = list(table.idle_waiver_lines(comparison, table.quoted))
+    above = list(cause_lines(comparison, rows.quoted))
+    below = list(table.idle_waiver_lines(comparison, rows.quoted))
     return side_by_side_page(
         "Plan changes",
         verdict,
         head,
-        rows,
+        listed,
         legend,
         TOLERANCE,
         remarks=[*above, *below],
-        to_write=table.waivers_wanted(comparison, table.quoted),
+        to_write=table.waivers_wanted(comparison, rows.quoted),
     )
 
 
@@ -55,24 +55,24 @@ def _prominence(change: Change, metric: CostBasis) -> tuple[bool, float]:
 
 
 def _row(change: Change, metric: CostBasis, old: Snapshot | None, new: Snapshot | None) -> Row:
-    notes = [f"{note}." for note in table.notes_of(change, table.quoted, metric)]
-    if table.shows_difference(change, metric):
+    notes = [f"{note}." for note in rows.notes_of(change, rows.quoted, metric)]
+    if rows.shows_difference(change, metric):
         notes.append(f"{change.first_stage}: {change.difference}")
     if old and new and old.named_by_memo != new.named_by_memo:
         notes.append("One side has no memo, so nodes that a rule added may not pair up.")
     name = change.snapshot
     return Row(
-        cells=table.cells(change, metric, str),
+        cells=rows.cells(change, metric, str),
         sides=(
             Side("Before", _plan(name, old), _texts(old, change)),
             Side("After", _plan(name, new), _texts(new, change)),
         ),
         failures=change.failures,
-        problems=list(table.problem_lines(change, table.quoted)),
+        problems=list(rows.problem_lines(change, rows.quoted)),
         notes=notes,
         details=[
-            *table.query_rows(change, table.plain, table.quoted),
-            *zip(table.left_out(change, table.quoted)),
+            *rows.query_rows(change, rows.plain, rows.quoted),
+            *zip(rows.left_out(change, rows.quoted)),
         ],
     )
 

@@ -10,8 +10,9 @@ from planner.regression.gate import CostBasis
 from planner.regression.judging import Comparison
 from planner.regression.problems import Problem
 from planner.regression.queries import QueryChange, Split
+from planner.regression.rows import notes_of
 from planner.regression.snapshot import Figures, StoredSummary, canonical
-from planner.regression.table import notes_of, verdict
+from planner.regression.table import verdict
 from planner.regression.wording import cheaper_words
 
 DIFF_FORMAT = "planner-diff/v1"
