@@ -71,6 +71,8 @@ def _overwritten(export: Exported, folder: Path, change: int) -> Iterator[Compla
             out = folder / "in"
         case 5:
             out = written[0]
+        case _:
+            pass
     before, refused = contents(), False
     try:
         export.write(out)

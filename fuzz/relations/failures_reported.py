@@ -41,12 +41,12 @@ def _open() -> Iterator[_StandIn]:
             reply = stand_in.replies.pop(0) if stand_in.replies else {"status": 200}
             body = reply.get("body", _NO_SERIES)
             self.send_response(reply["status"])
-            self.send_header("Retry-After", reply.get("wait", "0"))
+            self.send_header("Retry-After", str(reply.get("wait", 0)))
             self.send_header("Location", f"/sign-in?password={PASSWORD}")
             self.end_headers()
             self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 
-        def log_message(self, *_: object) -> None:  # type: ignore[override]
+        def log_message(self, *_: object) -> None:
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:

@@ -84,8 +84,9 @@ def _check(trial: Trial) -> Outcome | None:
 def _of_stats(
     server: Server, workload: Workload, data: Mapping[str, Samples], at: int, folder: Path
 ) -> Iterator[Complaint]:
+    from planner.backends.facts_file import is_earlier_output
     from planner.backends.prometheus.stats.access import access_to
-    from planner.backends.prometheus.stats.facts_file import facts_file, is_earlier_output
+    from planner.backends.prometheus.stats.facts_file import facts_file
     from planner.backends.prometheus.stats.measuring import Period, survey
     from planner.backends.prometheus.stats.wanted import wanted_of
 

@@ -14,7 +14,7 @@ PASSWORD = "made-up-password"
 _BASIC = {"Authorization": f"Basic {b64encode(f'ann:{PASSWORD}'.encode()).decode()}"}
 _BEARER = {"Authorization": f"Bearer {PASSWORD}"}
 _TOKEN, _TENANT = {"PROMETHEUS_TOKEN": PASSWORD}, {"PROMETHEUS_TENANT": "a"}
-_SIGNED_IN = (
+_SIGNED_IN: tuple[tuple[str, dict[str, str], dict[str, str]], ...] = (
     (f"http://ann:{PASSWORD}@HOST", {}, _BASIC),
     (
         "http://HOST/",
@@ -26,7 +26,7 @@ _SIGNED_IN = (
     ("http://HOST", _TOKEN | _TENANT | {"PROMETHEUS_TENANT_HEADER": "Tenant"}, {"Tenant": "a"}),
 )
 """An address, an environment, and the headers that they mean."""
-_MISTYPED = (
+_MISTYPED: tuple[tuple[str, dict[str, str]], ...] = (
     (f"http://ann:{PASSWORD}@HOST", _TOKEN),
     (f"ann:{PASSWORD}@HOST", {}),
     (f"http://HOST/?token={PASSWORD}", {}),

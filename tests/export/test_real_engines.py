@@ -288,7 +288,8 @@ def test_verify_inlines_rules_that_are_not_loaded_and_reports_samples(folder, wi
 
 
 def test_verify_finds_a_source_that_is_slower_than_the_facts_say(folder, without_rules):
-    done = verify(folder, without_rules, "d.json", "r.yml", out="guessed")
+    (folder / "guess.yaml").write_text("source_defaults: {sample_interval: 15s}")
+    done = verify(folder, without_rules, "d.json", "r.yml", "guess.yaml", out="guessed")
     assert done.returncode == 1
     assert re.search(
         rf"answers differ \(1\):\n  d/{len(incident.PANELS)}/A .* absent as rewritten", done.stdout

@@ -117,8 +117,8 @@ FAULTS = {
     ),
     "the summary leaves out each query's share": (
         "documents-agree",
-        "planner.documents.summary.query_costs",
-        lambda plan: dict.fromkeys(plan.roots, 0.0),
+        "planner.optimizer.cost.plan_cost.Costed.by_query",
+        lambda costed: dict.fromkeys(costed.plan.roots, 0.0),
     ),
     "a series is kept for nothing": (
         "work-measured",

@@ -6,7 +6,8 @@ from typer.testing import CliRunner
 from planner.analysis.selections import selections_in
 from planner.cli.application import application
 from planner.importers import load_workload
-from planner.optimizer.prometheus.holds import Cause, holds
+from planner.optimizer.prometheus.capabilities import Prometheus
+from planner.optimizer.prometheus.holds import Cause
 
 RATE = "sum by (job) (rate(hits_total[1h]))"
 SECRET = "s3cr3t-t0ken"
@@ -123,7 +124,7 @@ def test_what_such_a_group_reads_and_writes_still_counts(load):
     middle = {"record": "b:hits", "expr": "sum(c:hits)"}
     groups = [group("a", alert, limit=1), group("b", middle, limit=1), group("c")]
     workload = load({"groups": groups})
-    assert holds(workload)["w.yaml#c/c:hits"].cause is Cause.FEEDS_ALERT
+    assert Prometheus(workload).holds["w.yaml#c/c:hits"].cause is Cause.FEEDS_ALERT
     assert [source.series for source in workload.facts.metrics["", "b:hits"]] == [1]
 
 

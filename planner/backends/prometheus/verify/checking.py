@@ -214,8 +214,11 @@ class _Check:
             end = self.end - self.end % step
             return _Grid(end - self.span // step * step, end, step)
         stride, last = step + -step % self.rules[0].interval, max(self.ran)
-        # A mean over the first step would lack what came before the rules did.
-        first = min(self.ran) + stride * bool(panel_windows(self.verdict.query.expr))
+        first = min(self.ran)
+        if panel_windows(self.verdict.query.expr):
+            # A mean over the first step would lack what came before the rules did. And on the very
+            # time of a run, Prometheus 2 would count the runs at both ends of a step.
+            first, last = first + stride, last + 1
         return _Grid(last - (last - first) // stride * stride, last, stride)
 
     def _rewritten(self, values: Values, step: int) -> str:
