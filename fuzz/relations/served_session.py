@@ -20,8 +20,8 @@ from fuzz.case import Case
 from fuzz.strategies.requests import METRICS
 from planner.backends.prometheus.stats.access import access_to
 from planner.backends.serve.errors import Reason
+from planner.backends.serve.planning import plan_routes
 from planner.backends.serve.proxy import Proxy, Settings
-from planner.backends.serve.routes import as_asked, routes_of
 from planner.backends.serve.server import SOURCE, listening
 from planner.backends.serve.upstream import connect
 from planner.checking.servers import Server
@@ -56,15 +56,12 @@ async def _play(case: Case, server: Server, prefix: str) -> Tally:
         return tally
     entries = [{**query, "promql": texts[query["id"]]} for query in case.workload["queries"]]
     workload = load_document({**case.workload, "queries": entries})
-    workload = replace(
-        workload, deployment=replace(workload.deployment, lateness=extra["lateness"])
-    )
     # As if `a` were the value of a dashboard's variable.
     variable = [
         replace(q, text=q.text.replace('job="a"', 'job="${job}"')) for q in workload.queries
     ]
     workload = replace(workload, queries=tuple(variable))
-    routes = routes_of(workload, Planner().plan(as_asked(workload)).plan)
+    routes = plan_routes(workload, Planner())
 
     read = {name for text in texts.values() for name in METRICS if prefix + name in text}
     arrivals = _Arrivals(extra, prefix, read)

@@ -99,8 +99,9 @@ def served_cases(draw: st.DrawFn, server: str) -> Case:
             texts.append(text)
     ids = [f"q{number}" for number in range(len(texts))]
     interval, jitter = pick((30_000, 15_000, 60_000)), pick((0, 0, 3, 2_000))
-    # So dense a source makes panes pay, whatever the data is.
+    # These facts make panes pay, whatever the data and its lateness are.
     workload = {
+        "deployment": {"lateness": "10s"},
         "source_defaults": {"sample_interval": pick(("1s", "5s")), "series": 1_000},
         "queries": [
             {"id": name, "promql": text, "every": "30s"}

@@ -3,7 +3,7 @@
 import gc
 import os
 import re
-import sys
+import signal
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +12,7 @@ import typer
 
 from planner.cli import workloads
 from planner.cli.running import tell
-from planner.cli.signals import STOPS, stopping_at_once
+from planner.cli.signals import STOPS, on_stop
 from planner.cli.stats import duration_option
 from planner.errors import InputError
 from planner.ir.time import SECOND, format_duration
@@ -78,7 +78,6 @@ def serve(
     on, and X-Planner-Source in each reply says who answered.
     """
     import asyncio
-    from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
     from planner.backends.prometheus.stats.access import access_to
@@ -92,8 +91,8 @@ def serve(
         raise InputError(f"--shared-header {credentials[0]} would show one client another's data")
     paths = [*(files or ()), *(workload or ())]
     # The importers and the solver would stay in memory for as long as the proxy runs.
-    with stopping_at_once(), ProcessPoolExecutor(1, get_context("fork")) as planning:
-        routes, late = planning.submit(_plan, paths, example, strict, late, time_limit).result()
+    with get_context("fork").Pool(1, on_stop, [signal.SIG_DFL]) as planning:
+        routes, late = planning.apply(_plan, (paths, example, strict, late, time_limit))
 
     from planner.backends.serve import server  # noqa: F401 (it counts in the memory below)
     from planner.backends.serve.metrics import peak_memory
@@ -114,23 +113,21 @@ def serve(
 def _plan(
     paths: list[Path], example: str | None, strict: bool, lateness: int | None, time_limit: str
 ) -> tuple[list["Route"], int]:
-    from planner.backends.serve.routes import as_asked, routes_of
+    from planner.backends.serve.planning import plan_routes
 
     planner = workloads.planner_of(None, None, time_limit)
     loaded = workloads.read_workload(paths, example, strict)
     workloads.require_queries(loaded)
     if lateness is not None:
         loaded = replace(loaded, deployment=replace(loaded.deployment, lateness=lateness))
-    if not (asked := as_asked(loaded)).queries:
+    if not (routes := plan_routes(loaded, planner)):
         raise InputError("nothing to serve: the files hold no PromQL or MetricsQL query")
-    routes = routes_of(loaded, planner.plan(asked).plan)
     ranged = sum(route.keeps_steps for route in routes)
     paned = sum(bool(route.widths) for route in routes)
     tell(
         f"Of {len(loaded.written):,} queries, {ranged:,} keep steps when asked over a range, and "
         f"{paned:,} keep panes when asked at an instant. All else is forwarded."
     )
-    sys.stderr.flush()
     return routes, loaded.deployment.lateness
 
 
@@ -144,7 +141,6 @@ async def _serve(
 ) -> None:
     import asyncio
     import logging
-    import signal
     from contextlib import AsyncExitStack
 
     from planner.backends.serve.proxy import Proxy

@@ -16,7 +16,7 @@ from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.reads import Read, below
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import ONCE, Maintenance, Schedule
-from planner.ir.time import SECOND, Demand
+from planner.ir.time import SECOND, Demand, Window
 from planner.ir.workload import Workload
 
 RULES = ("exact_accumulator", "ragged_edges", "kept_steps")
@@ -87,7 +87,9 @@ class Serving:
                 samples = stream.series * stream.samples(placement.demand.grid.step)
                 return own + samples * units.fetch_sample
             case op.RaggedMerge():
-                return own + self._ends(computation.operands[-1].inputs[0], placement, costs)
+                return own + self._ends(
+                    computation.operands[-1].inputs[0], operator.window, placement, costs
+                )
             case op.ReadKept():
                 grid = placement.demand.grid
                 fresh = Demand(grid, far=min(self._lateness + grid.step, placement.demand.far))
@@ -99,14 +101,15 @@ class Serving:
             case _:
                 return own + _reading(computation, placement.demand, costs)
 
-    def _ends(self, stream: Expr, placement: Placement, costs: Costs) -> float:
+    def _ends(self, stream: Expr, window: Window, placement: Placement, costs: Costs) -> float:
         """The fresh samples are counted at each run, and fetched once for all the windows on them.
         A window's old end fetches each sample once, as it passes."""
         shape = costs.estimator.shape(stream)
-        fresh = shape.samples(self._lateness)
+        fresh = shape.samples_per_second * max(0, self._lateness - window.offset) / SECOND
         passing = shape.samples_per_second / placement.context.runs_per_second
         fetched = fresh / max(1, self._windows[stream]) + passing
-        return costs.scan(shape.series, fresh) + shape.series * fetched * costs.units.fetch_sample
+        counting = costs.scan(shape.series, fresh) if fresh else 0.0
+        return counting + shape.series * fetched * costs.units.fetch_sample
 
 
 def _reading(computation: Computation, demand: Demand, costs: Costs) -> float:

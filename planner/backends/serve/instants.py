@@ -149,7 +149,8 @@ async def answer_instant(visit: Visit, match: Match, stamp: int, time: int) -> b
     await visit.confirm()
     result = values[match.expr]
     assert isinstance(result, Vector)
-    return _body(result, stamp, dialect, ordered=keeps_order(match.expr))
+    ordering = [match.expr] if dialect.victoria else walk(match.expr)
+    return _body(result, stamp, dialect, ordered=any(map(keeps_order, ordering)))
 
 
 def _further_matchers(narrow: Expr, wide: Expr) -> tuple[Matcher, ...]:

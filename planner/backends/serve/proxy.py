@@ -5,6 +5,7 @@ import logging
 import random
 import time
 import traceback
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ from planner.ir.time import HOUR, MINUTE, SECOND
 
 log = logging.getLogger("planner.serve")
 NO_REPLY = (aiohttp.ClientError, TimeoutError)
+_MOST_CLIENTS, _MOST_STRANGERS = 10_000, 16
 
 
 def wall_clock() -> int:
@@ -65,12 +67,31 @@ class _Setback(NamedTuple):
     until: int
 
 
+class _Clients:
+    """Where every request has a header of its own, such as a signature, no state is read twice,
+    and to build it costs many times as much as to forward."""
+
+    def __init__(self) -> None:
+        self._returned: OrderedDict[bytes, bool] = OrderedDict()
+        self._strangers = 0
+
+    def is_worth_state(self, scope: bytes) -> bool:
+        """A new scope is, unless too many others have never come back."""
+        known = self._returned.pop(scope, None)
+        self._returned[scope] = known is not None
+        self._strangers += (known is None) - (known is False)
+        if len(self._returned) > _MOST_CLIENTS:
+            self._strangers -= not self._returned.popitem(last=False)[1]
+        return known is not None or self._strangers <= _MOST_STRANGERS
+
+
 class Proxy:
     def __init__(self, routes: Iterable[Route], upstream: Upstream, settings: Settings) -> None:
         self.upstream, self.settings, self.counters = upstream, settings, Counters()
         self.cache = Cache(settings.state_bytes, settings.clock)
         self._router = Router(routes)
         self._flights: Flights[Answer] = Flights()
+        self._clients = _Clients()
         self._mismatched: set[Expr] = set()
         self._setbacks = Cache(settings.state_bytes // 50, settings.clock)
         self.warming: dict[Hashable, asyncio.Task[Answer]] = {}
@@ -93,18 +114,19 @@ class Proxy:
     async def answer(self, request: Request) -> Answer:
         """Raises `DeclinedError` for a request to pass on as it came, or one of `NO_REPLY`."""
         self.cache.drop_idle(self.settings.expiry)
-        if (match := self._router.match(request.own["query"])) is None:
+        settled = self._is_settled(request)
+        if (match := self._router.match(request.own["query"], settled)) is None:
             raise DeclinedError(Reason.NOT_IN_WORKLOAD)
         key = request.scope, request.method, request.path, frozenset(request.own.items())
         work = partial(self._answer, request, match)
-        return await self._flights.share(key, work, unchanging=self._is_settled(request, match))
+        return await self._flights.share(key, work, unchanging=settled and match.expr.settled)
 
-    def _is_settled(self, request: Request, match: Match) -> bool:
+    def _is_settled(self, request: Request) -> bool:
         with suppress(DeclinedError):
             end = read_time(
                 request.own.get("end" if request.ranged else "time", ""), truncates=False
             )
-            return match.expr.settled and end <= self.settings.clock() - self.settings.lateness
+            return end <= self.settings.clock() - self.settings.lateness
         return False
 
     async def _answer(self, request: Request, match: Match) -> Answer:
@@ -114,7 +136,7 @@ class Proxy:
             reason = Reason.MISMATCH
         elif not (match.route.keeps_steps if request.ranged else match.widths):
             reason = Reason.NO_SAVING
-        elif key in self.warming:
+        elif key in self.warming or not self._clients.is_worth_state(request.scope):
             reason = Reason.COLD
         elif setback and self.settings.clock() < setback.until:
             reason = setback.reason

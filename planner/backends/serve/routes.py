@@ -9,18 +9,15 @@ from functools import lru_cache
 from planner import operators as op
 from planner.errors import InputError
 from planner.frontend.promql import lower
-from planner.ir.deployment import Engine
-from planner.ir.expr import Expr, ValueType, postorder, walk
-from planner.ir.plan import Plan
+from planner.ir.expr import Expr, postorder, walk
 from planner.ir.schedule import RangeEvaluation
 from planner.ir.selection import Selection
 from planner.ir.time import HOUR, MINUTE, SECOND, Window
-from planner.ir.workload import Query, Tie, Workload
 from planner.optimizer.rules.widths import balanced
 
 UNSTATED_STEP = MINUTE + 1
 """Stands for the step of `[1h:]`, which only the upstream knows."""
-_ZOOMED = RangeEvaluation(6 * HOUR, MINUTE)
+ZOOMED = RangeEvaluation(6 * HOUR, MINUTE)
 """Any query may be graphed, and any graph widened, so each is also planned over this range."""
 _LONGEST_REMEMBERED = 4096
 _PARAMETER = re.compile(r"\$\{[^${}]+\}")
@@ -38,6 +35,8 @@ class Route:
     keeps_steps: bool
     widths: Mapping[Expr, int]
     """For an instant query: the functions of a range that are merged from panes, of this width."""
+    settled_widths: Mapping[Expr, int]
+    """The same for a time that is settled. With nothing fresh to fetch, shorter windows pay."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -58,45 +57,6 @@ def lower_text(text: str) -> Expr | None:
     return None
 
 
-def as_asked(workload: Workload) -> Workload:
-    """Each distinct PromQL or MetricsQL query, at an instant and over a range."""
-    queries: dict[tuple[Expr, bool], Query] = {}
-    for query in workload.queries:
-        expr = None if query.sql else lower_text(query.text)
-        if expr and expr.type in (ValueType.VECTOR, ValueType.SCALAR):
-            own = query.schedule.range
-            for steps in (None, own if own and own.span > _ZOOMED.span else _ZOOMED):
-                schedule = replace(query.schedule, range=steps)
-                name = f"{query.id} ({'range' if steps else 'instant'})"
-                queries.setdefault((expr, steps is None), Query(name, query.text, expr, schedule))
-    deployment = replace(workload.deployment, engine=Engine.SERVE)
-    return Workload(tuple(queries.values()), workload.facts, deployment)
-
-
-def routes_of(workload: Workload, plan: Plan) -> list[Route]:
-    """`plan` is for `as_asked(workload)`."""
-    kept: set[Expr] = set()
-    widths: dict[Expr, dict[Expr, int]] = {}
-    for query in plan.workload.queries:
-        found = widths.setdefault(query.expr, {})
-        for index in postorder([plan.roots[query.id]], lambda node: plan.nodes[node].inputs):
-            node = plan.nodes[index]
-            if isinstance(node.computation.operator, op.ReadKept):
-                kept.add(query.expr)
-            elif isinstance(node.computation.operator, op.FinalizeExactAccumulator):
-                merge = plan.nodes[node.inputs[0]].computation.operator
-                assert isinstance(merge, op.RaggedMerge)
-                found[node.computation.result] = merge.layout.step
-    routes = []
-    for query in workload.queries:
-        if not query.sql and (expr := lower_text(query.text)) in widths:
-            assert expr is not None
-            filled = query.usage.filled
-            varies = Tie.FILTER in query.usage.ties or any(name[:2] != "__" for name in filled)
-            routes.append(Route(query.id, expr, bool(filled), varies, expr in kept, widths[expr]))
-    return routes
-
-
 class Router:
     """A match only says that keeping state will pay. State is keyed by the request's expression."""
 
@@ -106,19 +66,22 @@ class Router:
             self._by_outline[_outline(route.template)].append(route)
         self._remembered = lru_cache(maxsize=1024)(self._match)
 
-    def match(self, text: str) -> Match | None:
-        return self._remembered(text) if len(text) <= _LONGEST_REMEMBERED else self._match(text)
+    def match(self, text: str, settled: bool = False) -> Match | None:
+        return (self._remembered if len(text) <= _LONGEST_REMEMBERED else self._match)(
+            text, settled
+        )
 
-    def _match(self, text: str) -> Match | None:
+    def _match(self, text: str, settled: bool) -> Match | None:
         if (expr := lower_text(text)) is None:
             return None
         for route in self._by_outline.get(_outline(expr), ()):
             pairs = list(postorder([(route.template, expr)], _operands))
             if all(_fits(ours.operator, asked.operator, route) for ours, asked in pairs):
+                planned = route.settled_widths if settled else route.widths
                 widths = {
                     asked: width
                     for ours, asked in pairs
-                    if (width := _width(route.widths.get(ours), ours, asked))
+                    if (width := _width(planned.get(ours), ours, asked))
                 }
                 return Match(route, expr, widths)
         return None
@@ -176,7 +139,7 @@ def _width(planned: int | None, ours: Expr, asked: Expr) -> int | None:
         return None
     if window.length == saved.length:
         return planned
-    pays = planned or window.length >= _ZOOMED.span
+    pays = planned or window.length >= ZOOMED.span
     return max(balanced(window.length, 15 * SECOND), default=None) if pays else None
 
 
