@@ -19,7 +19,7 @@ _OF_GAUGES = tuple(
     f"{name}_over_time"
     for name in ("avg", "sum", "count", "min", "max", "present", "stddev", "last")
 )
-_MATCHERS = ("", "", '{job="a"}', '{zone=~"a|b"}', '{job!="b"}', '{job="none"}')
+_MATCHERS = (*("", "", '{job="a"}', '{zone=~"a|c"}', '{job!="b"}') * 3, '{job="none"}')
 _LENGTHS = ("30m", "1h", "47m11s", "90m", "1h")
 _OFFSETS = ("", "", "", " offset 7m", " offset 20m")
 _AROUND = (

@@ -123,13 +123,13 @@ async def soak(
                     upstream = await asyncio.to_thread(servers.enter_context, again)
 
         async def compare(client: aiohttp.ClientSession, parameters: dict[str, Any]) -> str:
-            writes = tally["writes"]
+            before = tally["writes"], _held_back(parameters, server)
             ours, theirs = [await stand.ask(client, s.url, parameters) for s in (proxy, upstream)]
             if ours.status != 200 or theirs.status != 200:
                 return "error"
             if ours.same_as(theirs):
                 return ours.source
-            if writes % 2 or writes != tally["writes"]:
+            if before[0] % 2 or before != (tally["writes"], _held_back(parameters, server)):
                 return "raced"
             wrong.append({**parameters, "source": ours.source})
             return "wrong"
@@ -140,7 +140,7 @@ async def soak(
                 parameters, outcome = _request(random, server != "prometheus"), "error"
                 with suppress(aiohttp.ClientError):
                     outcome = await compare(client, parameters)
-                    if outcome == "raced":  # A write came between the two, so hold the next back.
+                    while outcome == "raced":  # The upstream has moved on between the two.
                         tally["asked again"] += 1
                         outcome = "error"
                         async with writing:
@@ -170,6 +170,12 @@ def workload() -> dict[str, Any]:
     ]
     rules = [{"promql": text, "every": "10s"} for text in RULES]
     return {"source_defaults": {"series": 12, "sample_interval": "2s"}, "queries": panels + rules}
+
+
+def _held_back(parameters: dict[str, Any], server: str) -> int | None:
+    """The step from which VictoriaMetrics repeats a value, as its data may be incomplete."""
+    moves = server != "prometheus" and "step" in parameters
+    return int(time.time() - 30) // parameters["step"] if moves else None
 
 
 def _now() -> int:

@@ -118,7 +118,7 @@ def test_run_reads_a_server_with_its_staleness_markers(server, workload):
 @pytest.mark.parametrize("name", ["prometheus", "victoria-metrics"])
 @pytest.mark.usefixtures("prometheus", "victoria")
 def test_drawn_requests_get_the_servers_replies(name):
-    outcomes = [RELATIONS["served"].check(Trial(draw(served_cases(name), 1, n))) for n in range(4)]
+    outcomes = [RELATIONS["served"].check(Trial(draw(served_cases(name), 1, n))) for n in range(6)]
     assert [outcome.detail for outcome in outcomes if outcome.verdict is not Verdict.HOLDS] == []
     assert sum(outcome.nonempty for outcome in outcomes) > 20
 
