@@ -36,6 +36,11 @@ _WHOLE = (
     *("predict_linear(latency[1h], 600)", "deriv(latency[40m])", "topk(2, latency)"),
     "histogram_quantile(0.9, sum by (le, job) (rate(duration_bucket[1h])))",
     *("histogram_quantile(0.5, rate(duration_bucket[45m]))", "latency @ end()", "time()"),
+    *(
+        "latency / scalar(count(latency))",
+        "scalar(latency)",
+        "rate(latency[1m]) or irate(latency[1m])",
+    ),
     *("max_over_time(rate(requests_total[2m])[10m:1m])", "max_over_time(latency[1h] offset -2m)"),
 )
 _VALUES = ("a", "b")

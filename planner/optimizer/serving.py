@@ -17,7 +17,7 @@ from planner.ir.reads import Read, below
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import ONCE, Maintenance, Schedule
 from planner.ir.time import SECOND, Demand, Window
-from planner.ir.workload import Workload
+from planner.ir.workload import Query, Workload
 
 RULES = ("exact_accumulator", "ragged_edges", "kept_steps")
 """The built-in rules whose offers it can run."""
@@ -28,15 +28,17 @@ ACCUMULATORS = (
 
 
 def on_demand(workload: Workload) -> Workload:
-    """The workload as a proxy meets it. An instant query comes at a time of the client's choosing,
-    and nothing is kept up while nobody asks, so the share of the day that they do is no matter."""
+    """The workload as a proxy meets it. Each query comes by itself, at a time of the client's
+    choosing. Nothing is kept up while nobody asks, so a dashboard counts as always open."""
 
-    def asked(schedule: Schedule) -> Schedule:
+    def asked(query: Query) -> Schedule:
+        schedule = query.schedule
         every = schedule.every or workload.deployment.evaluation_interval
         rate = SECOND / every if schedule.every or schedule.rate == ONCE else schedule.rate
-        return Schedule(rate=rate, range=schedule.range, activity=max(1.0, schedule.activity))
+        activity = max(1.0, schedule.activity)
+        return Schedule(rate=rate, range=schedule.range, activity=activity, alone=query.id)
 
-    queries = tuple(replace(query, schedule=asked(query.schedule)) for query in workload.queries)
+    queries = tuple(replace(query, schedule=asked(query)) for query in workload.queries)
     deployment = replace(workload.deployment, raw_retained=True)
     return replace(workload, queries=queries, deployment=deployment)
 

@@ -63,7 +63,8 @@ _FUNCTIONS = _ROUNDINGS | {
     *(op.NEGATE, "abs", "sqrt", "clamp_min", "clamp_max", "sort", "sort_desc", "histogram_quantile")
 }
 _OF_PROMETHEUS = frozenset({"clamp", "label_join", "label_replace", "exp", "ln", "log2", "log10"})
-_OF_VICTORIA = frozenset({LE_BUCKETS, "histogram_share"})
+_OF_VICTORIA = frozenset({LE_BUCKETS, "histogram_fraction"})
+"""What `histogram_share` is lowered to."""
 _PLAIN = re.compile(r"[\w .|()*+/:-]+", re.ASCII)
 """A matcher's value that means the same to every server's regular expressions as to ours."""
 _NUDGE = 1e-11

@@ -84,7 +84,8 @@ async def _handle(proxy: Proxy, request: web.BaseRequest) -> web.StreamResponse:
         return await _forward(proxy, request, target, bytes(body) if is_query else None)
     except NO_REPLY as error:
         proxy.counters.forwarded[Reason.INCOMPLETE] += 1
-        return _no_reply(proxy, error)
+        proxy.lost_upstream()
+        return _no_reply(error)
 
     if reason:
         proxy.counters.forwarded[reason] += 1
@@ -124,7 +125,9 @@ async def _forward(
             return response
     except NO_REPLY as error:
         if response is None:
-            return _no_reply(proxy, error)
+            if content is not request.content:  # Or it may be the client that broke off.
+                proxy.lost_upstream()
+            return _no_reply(error)
         if request.transport:  # A reply that was cut short must not look whole.
             request.transport.abort()
         return response
@@ -155,8 +158,7 @@ def _own_page(proxy: Proxy, path: str) -> web.Response:
     return web.Response(text=text, headers={"Content-Type": "text/plain; version=0.0.4"})
 
 
-def _no_reply(proxy: Proxy, error: Exception) -> web.Response:
-    proxy.lost_upstream()
+def _no_reply(error: Exception) -> web.Response:
     if isinstance(error, TimeoutError):
         return _error(HTTPStatus.GATEWAY_TIMEOUT, "timeout", "the upstream did not reply in time")
     cause = f"no reply from the upstream ({type(error).__name__})"

@@ -52,7 +52,9 @@ def ranged(query, start=-3600, end=0, step=60, **more):
 
 @cache
 def routes(*queries):
-    entries = [{"promql": text, "every": "30s"} for text in queries]
+    entries = [
+        {"metricsql" if "_share" in text else "promql": text, "every": "30s"} for text in queries
+    ]
     facts = {"source_defaults": {"sample_interval": "1s"}, "deployment": {"lateness": "10s"}}
     workload = load_document({**facts, "queries": entries})
     return plan_routes(workload, Planner())

@@ -225,6 +225,28 @@ async def test_victoria_metrics_looks_back_by_an_interval_that_varies(victoria):
         assert [vanishing in points for points in seen] == [False, True]
 
 
+@asynchronous
+async def test_histograms_of_both_kinds_on_victoria_metrics(victoria):
+    times = range(-7200, 0, 15)
+    buckets = {
+        "0.1": "1.000e-02...1.000e-01",
+        "1": "1.000e-01...1.000e+00",
+        "+Inf": "5e+00...9e+00",
+    }
+    for rise, (bound, between) in enumerate(buckets.items(), 1):
+        values = [rise * n for n in range(len(times))]
+        victoria.push(series("classic", times, values, le=bound))
+        victoria.push(series("ranged", times, values, vmrange=between))
+    queries = [
+        *(f"histogram_share({at}, sum by (vmrange) (rate(ranged[1h])))" for at in (0.2, 3)),
+        *(f"histogram_{name}(0.5, rate(classic[1h]))" for name in ("quantile", "share")),
+        "histogram_share(20, rate(classic[1h]))",
+        "histogram_quantile(0.5, rate(ranged[1h]))",
+    ]
+    async with serving(victoria, *queries) as stand:
+        assert await stand.sources(*map(instant, queries)) == [PLAN] * 5 + [UPSTREAM]
+
+
 def test_a_panel_is_known_by_any_values_of_its_variables(tmp_path):
     panels = ['sum(rate(x{job=~"$job",code="500"}[$__rate_interval]))', "max(max_over_time(y[1d]))"]
     model = {

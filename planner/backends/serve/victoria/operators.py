@@ -32,7 +32,7 @@ def pairs_alike(expr: Expr) -> bool:
         return operator.name != "!=" and not operator.returns_bool
     if operator.matching == Matching():
         return not any(map(_may_be_named, expr.inputs))
-    return all(map(_has_no_labels, expr.inputs))
+    return all(map(has_no_labels, expr.inputs))
 
 
 def is_plain(operator: op.Call, vectors: Sequence[Vector]) -> bool:
@@ -49,7 +49,7 @@ def is_plain(operator: op.Call, vectors: Sequence[Vector]) -> bool:
                 or lone[0] == lone[1]
                 or not all(vector.labels for vector in vectors)
             )
-        case op.Function("histogram_quantile" | "histogram_share" as name, (number, _)):
+        case op.Function("histogram_quantile" | "histogram_fraction" as name, (*lower, number, _)):
             bounds = [number_in(value_of(own, "le")) for own in labels]
             groups = [without(own, ("le",)) for own in labels]
             topped = {own for own, bound in zip(groups, bounds, strict=True) if bound == np.inf}
@@ -59,6 +59,7 @@ def is_plain(operator: op.Call, vectors: Sequence[Vector]) -> bool:
             # It mends buckets that fall in another way.
             rows = sorted(zip(groups, bounds, vectors[0].values[:, 0].tolist(), strict=True))
             rise = all(a[0] != b[0] or a[2] <= b[2] for a, b in pairwise(rows))
+            inside = inside and lower in ([], [-np.inf])
             return inside and rise and all(bound >= 0 for bound in bounds) and topped == set(groups)
         case op.Function("sort" | "sort_desc") | op.Aggregate() | op.Binary():
             return True
@@ -79,14 +80,14 @@ def without_nan(vector: Vector) -> Vector:
     return vector.where(~np.isnan(vector.values))
 
 
-def _has_no_labels(expr: Expr) -> bool:
+def has_no_labels(expr: Expr) -> bool:
     match expr.operator:
         case op.Aggregate(_, grouping) if not expr.operator.picks_series:
             return grouping == ONE_GROUP
         case op.Function("vector"):
             return True
         case op.Binary():
-            return all(e.type is ValueType.SCALAR or _has_no_labels(e) for e in expr.inputs)
+            return all(e.type is ValueType.SCALAR or has_no_labels(e) for e in expr.inputs)
         case _:
             return False
 

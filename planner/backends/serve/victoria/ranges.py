@@ -16,7 +16,7 @@ from planner import operators as op
 from planner.backends.serve.errors import DeclinedError, Reason
 from planner.backends.serve.streams import Stream
 from planner.backends.serve.victoria.gaps import LEAD, allowed_gaps
-from planner.backends.serve.victoria.operators import pairs_alike
+from planner.backends.serve.victoria.operators import has_no_labels, pairs_alike
 from planner.backends.serve.visit import Visit
 from planner.frontend.promql.printing import promql
 from planner.ir.expr import Expr, walk
@@ -41,7 +41,7 @@ def splits(root: Expr) -> bool:
     """Whether a step is the same in any range that holds it, but for those of `Guard`."""
     for expr in walk(root):
         match expr.operator:
-            case op.Function("scalar"):
+            case op.Function("scalar") if not has_no_labels(expr.inputs[0]):
                 return False  # It counts the series of the whole range.
             case op.Function(name) if name not in _ONLY_THE_WINDOW and any(
                 map(_is_subquery, expr.inputs)
@@ -186,7 +186,7 @@ async def _uncertain_gaps(visit: Visit, selection: Selection, until: int) -> tup
         found: list[int] = []
         for lo, hi in pairwise(samples.offsets.tolist()):
             if len(intervals := np.sort(np.diff(samples.times[lo:hi]))):
-                usual = intervals[intervals < 1.9 * intervals[len(intervals) // 5]]
+                usual = intervals[intervals <= 1.9 * intervals[len(intervals) // 5]]
                 shortest, longest = usual[len(usual) // 10], usual[-1 - len(usual) // 10]
                 found += allowed_gaps(shortest, longest) if shortest < longest else ()
         gaps = (min(found), max(found)) if found else None
