@@ -94,13 +94,13 @@ def _full_sketches(draw: st.DrawFn, aim: Aim) -> Case:
 
 
 FULL_SKETCHES = Generator(
-    "full-sketches", _full_sketches, share=0.5, topics=lambda: FAMILIES, paths=("planner/sketches",)
+    "full-sketches", _full_sketches, share=2, topics=lambda: FAMILIES, paths=("planner/sketches",)
 )
 ESTIMATES = Generator(
     "estimates",
     _cases,
     Language.PROMQL,
-    share=0.34,
+    share=0.6,
     topics=lambda: ("ddsketch",),
     paths=("planner/optimizer/accuracy", "planner/ir/contract.py"),
 )

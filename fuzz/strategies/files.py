@@ -90,27 +90,28 @@ VERIFIED_EXPORTS = Generator(
     "verified-exports",
     lambda _: _repositories(exported=True),
     Language.PROMQL,
-    share=0.1,
+    share=0.25,
     paths=("planner/backends/prometheus",),
 )
 DAMAGED_FILES = Generator(
     "damaged-files",
     lambda aim: _damaged_files(aim.turn),
     Language.PROMQL,
-    0.5,
+    share=1,
     paths=("planner/importers",),
 )
 REPOSITORIES = Generator(
     "repositories",
     lambda _: _repositories(exported=False),
     Language.PROMQL,
+    share=2,
     paths=("planner/importers",),
 )
 EXPORTS = Generator(
     "exports",
     lambda _: _repositories(exported=True),
     Language.PROMQL,
-    share=0.5,
+    share=1,
     topics=lambda: ("new_recordings", "existing_recordings"),
     paths=("planner/backends/prometheus", "planner/optimizer/prometheus"),
 )

@@ -45,6 +45,6 @@ MEASURED_WORK = Generator(
     "measured-work",
     lambda _: _cases(),
     Language.PROMQL,
-    share=0.5,
+    share=1,
     paths=("planner/optimizer/cost", "planner/operators"),
 )

@@ -36,7 +36,7 @@ _BUILT_IN = (
     Generator(
         "witness-sites",
         lambda aim: cases(aim.seed_queries, aim.language),
-        share=2,
+        share=1.5,
         relations=tuple(witness.name for witness in WITNESSES if not witness.prepare),
         paths=("planner/optimizer",),
     ),

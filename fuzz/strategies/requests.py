@@ -133,6 +133,6 @@ REQUESTS = Generator(
     "requests",
     lambda aim: served_cases(("prometheus", "victoria-metrics")[aim.turn % 2]),
     Language.PROMQL,
-    share=0.25,
+    share=0.4,
     paths=("planner/backends/serve",),
 )

@@ -230,7 +230,7 @@ SQL_CONSTRUCTS = Generator(
     "sql-constructs",
     lambda aim: tour_cases(*_tour(aim)),
     Language.SQL,
-    share=2.5,
+    share=2,
     relations=AGREEMENTS,
     topics=_all_topics,
     paths=("planner/frontend/sql", "planner/runtime/tables"),
@@ -240,7 +240,7 @@ SQL_MISTAKES = Generator(
     # From the other end, so that a short campaign meets more constructs.
     lambda aim: _mistake_cases(*_tour(replace(aim, turn=-1 - aim.turn))),
     Language.SQL,
-    share=1.5,
+    share=1,
     topics=_all_topics,
     paths=("planner/frontend/sql",),
 )
@@ -248,6 +248,6 @@ SQL_FILES = Generator(
     "sql-files",
     lambda aim: _file_cases(aim.turn),
     Language.SQL,
-    share=0.2,
+    share=0.6,
     paths=("planner/importers", "planner/data/tables", "planner/frontend/sql/script.py"),
 )
