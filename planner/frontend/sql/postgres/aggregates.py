@@ -151,7 +151,7 @@ def _statistic(name: str, call: Call) -> Value:
     value = call[0]
     plain_number = value.kind in (Kind.INT, Kind.UNKNOWN) or plain(value.type) == REAL
     # DuckDB's variance of one NaN is 0, and of more it is an error.
-    is_odd = name != "avg" and value.type.finite is not Finite.ALWAYS
+    is_odd = name != "avg" and is_float(value.type)
     argument = f"{FINITE}({{0}})" if is_odd else "{0}"
     sql = folded(call if plain_number else call.on(numerics.double(value)), name, argument)
     if is_float(value.type) or value.kind is Kind.UNKNOWN:

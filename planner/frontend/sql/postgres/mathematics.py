@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.types import DOUBLE, Finite, Type
+from planner.frontend.sql.binding.types import DOUBLE, Type
 from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, fill, once
 from planner.frontend.sql.postgres import numerics
 from planner.frontend.sql.postgres.buckets import counted
@@ -163,7 +163,7 @@ def _width_bucket(call: Call) -> Value:
     template = failing(
         "{1} = {2} AND {0} IS NOT NULL", "the bounds are equal", f"CAST({bucket} AS INTEGER)"
     )
-    if any(number.type.finite is not Finite.ALWAYS for number in (value, low, high)):
+    if any(number.kind is Kind.FLOAT for number in (value, low, high)):
         odd = "(isnan({0}) OR NOT isfinite({1} - {2})) AND {0} + {1} + {2} IS NOT NULL"
         template = failing(odd, "a bound is not finite, or the value is NaN", template)
     return Value(
