@@ -11,7 +11,7 @@ as in `{key1}`, is the same each time it stands.
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from fuzz.queries import tables
@@ -54,6 +54,9 @@ class Drawn:
     value: Value
     exact: bool = True
     """Whether both engines give the same last digits, so that it may decide something."""
+
+    as_listed: bool = False
+    """Whether other arguments could make its answer depend on the order of the rows."""
 
     @property
     def may_fail(self) -> bool:
@@ -151,6 +154,7 @@ class Drawer:
         for _ in range(4):
             with suppress(NoFit):
                 drawn = self.typed(self._whole(construct, first), exact=construct.exact)
+                drawn = replace(drawn, as_listed=not construct.repeatable)
                 if construct.role in (Role.FUNCTION, Role.OPERATOR) and not first:
                     self._earlier += [drawn] if self._may_nest(drawn) else []
                 return drawn

@@ -291,7 +291,10 @@ def _filtered(drawn: Select, drawer: Drawer) -> Select:
 
 def _changed_aggregate(drawn: Select, drawer: Drawer) -> Select:
     first, *rest = drawn.aggregates
-    return replace(drawn, aggregates=(drawer.typed(changed(first.text, drawer)), *rest))
+    if first.as_listed:
+        raise NoFit
+    other = drawer.typed(changed(first.text, drawer), exact=first.exact)
+    return replace(drawn, aggregates=(other, *rest))
 
 
 def _one_changed(texts: tuple[str, ...], drawer: Drawer) -> tuple[str, ...]:

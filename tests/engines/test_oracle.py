@@ -180,3 +180,18 @@ def test_values_that_a_double_cannot_hold(checked, dialect, whole, engine, x, me
     call("compile", "w.json", "--out", "plan.json")
     answer = call("run", "plan.json", "--data", "t.csv").stdout
     assert all(cell in answer for cell in (str(2**63 + 3), "12345678.0000000003", mean))
+
+
+@pytest.mark.parametrize(
+    ("value", "factor", "status"),
+    [("sum(n::real)", 1 + 2e-7, 0), ("sum(n::real)", 1.001, 1), ("sum(n::float8)", 1 + 2e-7, 1)],
+)
+def test_only_a_sum_of_reals_may_lose_its_seventh_digit(checked, spoil, value, factor, status):
+    spoil(lambda rows: [(total * factor,) for (total,) in rows])
+    assert checked("postgres", f"SELECT {value} FROM db.visits").returncode == status
+
+
+def test_a_uuid_an_address_and_a_cast_to_an_enum_are_compared(checked):
+    values = "'61f0c404-5cb3-11e7-907b-a6006ad3dba0'::uuid, '10.0.0.1'::inet, kind > 'z'::k"
+    result = checked("postgres", f"SELECT {values} FROM db.visits")
+    assert (result.returncode, "It is held to PostgreSQL" in result.stdout) == (0, True)

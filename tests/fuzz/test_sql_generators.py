@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from fuzz.campaign.drawing import draw
+from fuzz.campaign.drawing import StopShrinking, draw, drawn, shrink
 from fuzz.case import Case, Recipe
 from fuzz.queries import schemas, tours
 from fuzz.queries.changing import changed
@@ -34,6 +34,10 @@ from planner.importers.grafana import macros
 from planner.ir.time import EPOCH
 from tests.fuzz.trials import checked
 
+PLAINEST = (
+    "SELECT city AS k0, sum(latency) AS a FROM events WHERE ts > now() - INTERVAL '300 seconds' "
+    "GROUP BY city"
+)
 START = (NOW - EPOCH) // timedelta(milliseconds=1)
 
 
@@ -227,3 +231,20 @@ def test_clickhouses_clock_has_whole_seconds(real_engine):
     (judged,) = judgements(Trial(case), Dialect.CLICKHOUSE)
     assert judged.agreement is Agreement.SAME
     assert judged.answer.result.rows[0][1] == NOW + timedelta(seconds=60)
+
+
+def test_a_case_shrinks_to_one_plain_query():
+    strategy, smallest = sql_cases(dialect=Dialect.DUCKDB), []
+
+    def still_fails(case):
+        texts = [query["sql"] for query in case.workload["queries"]]
+        if fails := any("GROUP BY" in text for text in texts):
+            smallest[:] = texts
+        if smallest == [PLAINEST]:
+            raise StopShrinking
+        return fails
+
+    number = next(n for n in range(9) if still_fails(draw(strategy, 1, n)))
+    assert smallest != [PLAINEST]
+    shrink(strategy, drawn(strategy, 1, number)[1], still_fails)
+    assert smallest == [PLAINEST]

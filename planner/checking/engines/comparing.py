@@ -9,7 +9,8 @@ Rows: TypeAlias = Sequence[Sequence[Any]]
 
 RELATIVE_TOLERANCE = 1e-9
 """Engines add doubles in different orders, and round a decimal quotient at different digits."""
-_ABSOLUTE_TOLERANCE = 1e-12
+_NEAR_ZERO = 1e-3
+"""A smaller number is allowed the error of one of this size."""
 
 
 def difference(expected: Rows, found: Rows, *, ordered: bool) -> str | None:
@@ -30,30 +31,36 @@ def difference(expected: Rows, found: Rows, *, ordered: bool) -> str | None:
     return None
 
 
-def same_value(left: Any, right: Any) -> bool:
+def same_value(left: Any, right: Any, tolerance: float = RELATIVE_TOLERANCE) -> bool:
     """Numbers are compared by value, whatever their types, and two integers exactly."""
     match left, right:
         case int(), int():
             return left == right
         case int() | float() | Decimal(), int() | float() | Decimal():
             return (math.isnan(left) and math.isnan(right)) or math.isclose(
-                left, right, rel_tol=RELATIVE_TOLERANCE, abs_tol=_ABSOLUTE_TOLERANCE
+                left, right, rel_tol=tolerance, abs_tol=tolerance * _NEAR_ZERO
             )
         case list() | tuple(), list() | tuple():
-            return len(left) == len(right) and all(map(same_value, left, right))
+            return len(left) == len(right) and all(
+                same_value(one, other, tolerance) for one, other in zip(left, right, strict=True)
+            )
         case dict(), dict():
-            return left.keys() == right.keys() and all(same_value(left[k], right[k]) for k in left)
+            return left.keys() == right.keys() and all(
+                same_value(left[k], right[k], tolerance) for k in left
+            )
         case _:
             return bool(left == right)
 
 
-def unmatched(expected: Rows, found: Rows) -> tuple[Rows, Rows]:
+def unmatched(
+    expected: Rows, found: Rows, tolerance: float = RELATIVE_TOLERANCE
+) -> tuple[Rows, Rows]:
     """An expected row that has no equal, and a row that is left over, or else no rows."""
     rest = sorted(found, key=_sort_key, reverse=True)
     for row in sorted(expected, key=_sort_key):
         # Rows that differ by rounding may sort apart, though seldom far.
         places = reversed(range(len(rest)))
-        place = next((place for place in places if same_value(row, rest[place])), None)
+        place = next((place for place in places if same_value(row, rest[place], tolerance)), None)
         if place is None:
             return [row], rest[-1:]
         del rest[place]

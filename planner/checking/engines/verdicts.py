@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
 
@@ -15,6 +16,7 @@ from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.tokens import Token, unquoted
 
 _FLOAT32 = ("Float32", "float4", "FLOAT")
+_REORDERED = "its rows are in another order"
 _CUTS = ("limit", "offset", "fetch")
 _BREAK_TIES = frozenset(
     {*_CUTS, "row_number", "ntile", "lag", "lead", "laginframe", "leadinframe", "rows"}
@@ -22,6 +24,8 @@ _BREAK_TIES = frozenset(
 )
 """With these, a tie between groups is broken by the engine's hash table, whatever the rows'
 order."""
+_MOMENTS = re.compile(r"(?i)var(_|iance|pop|samp)|std|covar|corr$|regr_|sem$|skewness|kurtosis")
+_FEW_DIGITS = 1e-5
 _EXACT_ON_FEW_ROWS = re.compile(r"(?!.*(TDigest|HLL12))(uniq|quantile|median)\w*")
 """ClickHouse keeps some thousands of values before these begin to estimate."""
 
@@ -50,13 +54,15 @@ def mismatch(
     ties_show = strict and not {"group", "distinct", "union", "join"} & set(words)
     if ties_show and not all_shown:
         keys = list(range(len(expected.columns)))
+    elif not ties_show:
+        keys = _until_rounded(keys, expected.rows)
 
     def against(result: Result, rows: Rows) -> str | None:
         theirs, ours = _narrowed(result.rows, result.types), _narrowed(rows, result.types)
         if problem := difference(theirs, ours, ordered=False):
             return problem
         orders = ([[row[key] for key in keys] for row in side] for side in (theirs, ours))
-        return None if same_value(*orders) else "its rows are in another order"
+        return None if same_value(*orders) else _REORDERED
 
     if not (account := against(expected, found)):
         is_typed = question.dialect is Dialect.DUCKDB
@@ -64,6 +70,10 @@ def mismatch(
     for name in question.estimates:
         if not (strict and _EXACT_ON_FEW_ROWS.fullmatch(name)):
             return Mismatch(account, f"it only estimates {name}")
+    if _loses_digits(question, expected) and len(expected.rows) == len(found):
+        sides = (_narrowed(rows, expected.types) for rows in (expected.rows, found))
+        if not unmatched(next(sides), next(sides), _FEW_DIGITS)[0] and account != _REORDERED:
+            return Mismatch(account, "only in digits that its additions lose")
     cuts = [token for token in outer if token.text.lower() in _CUTS]
     if len(expected.rows) == len(found):
         breaks = _CUTS if strict else _BREAK_TIES
@@ -75,6 +85,23 @@ def mismatch(
         if against(expected, ask(question.sql, order).rows):
             return Mismatch(account, "its own answer depends on the order of the rows")
     return Mismatch(account)
+
+
+def _until_rounded(keys: list[int], rows: Rows) -> list[int]:
+    """Two aggregates may tie in one engine and differ by rounding in the other, so a later key
+    need not decide between them."""
+    rounded = (n for n, key in enumerate(keys) if any(_is_rounded(row[key]) for row in rows))
+    return keys[: next(rounded, len(keys)) + 1]
+
+
+def _is_rounded(cell: object) -> bool:
+    return isinstance(cell, float | Decimal) and not (float(cell) * 1024).is_integer()
+
+
+def _loses_digits(question: Question, expected: Result) -> bool:
+    """PostgreSQL adds reals in single precision, and a variance subtracts close numbers."""
+    in_reals = "sum" in question.words and "float4" in expected.types
+    return in_reals or any(map(_MOMENTS.match, question.words))
 
 
 def _types(expected: Rows, found: Rows) -> str | None:

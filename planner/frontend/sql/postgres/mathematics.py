@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
-from planner.frontend.sql.binding.types import DOUBLE, Type
+from planner.frontend.sql.binding.types import DOUBLE, Kind, Type
 from planner.frontend.sql.binding.values import LIMIT, Refuse, Value, failing, fill, once
 from planner.frontend.sql.postgres import numerics
 from planner.frontend.sql.postgres.buckets import counted
