@@ -169,7 +169,8 @@ def test_a_dominated_candidate_names_one_of_its_own_group():
 
 
 def test_a_cost_that_the_search_gets_wrong_is_a_broken_invariant(monkeypatch):
-    monkeypatch.setattr(select, "plan_cost", lambda plan: 1.001 * plan_cost(plan))
+    total = select.Costed.total.fget
+    monkeypatch.setattr(select.Costed, "total", property(lambda costed: 1.001 * total(costed)))
     with pytest.raises(InvariantError, match="the objective is"):
         planned(workload("sum(x)"))
 

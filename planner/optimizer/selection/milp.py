@@ -99,7 +99,7 @@ class Formulation:
 
     def _route(self, flow_path: FlowPath, query: Query, allowance: float, *, unions: bool) -> None:
         """Share out what enters a flow path. Only a real choice takes new variables."""
-        program, candidates = self.program, self.space.candidates
+        program = self.program
         onward = self._reach(flow_path, unions=unions)
         inflow = flow_path.entering
 
@@ -117,7 +117,7 @@ class Formulation:
                 forced[next(iter(slot.needs))].append(slot)
                 continue
             parts, options = slot.split(inflow)
-            outflow[slot] = [program.variable() for _ in range(len(parts) + len(options))]
+            outflow[slot] = program.variables(len(parts) + len(options))
             for part, variable in zip(parts, outflow[slot], strict=False):
                 inflow[part].append(variable)
             for option, variable in zip(options, outflow[slot][len(parts) :], strict=True):
@@ -137,19 +137,18 @@ class Formulation:
         for slot, variables in outflow.items():
             program.equal.balance(inflow[slot], variables)
 
-        alternatives = flow_path.alternatives
+        others = flow_path.alternatives[1:]
         for number in onward:
-            passing = [
-                v for alternative in alternatives for v in alternative.arriving.get(number, ())
-            ]
+            passing = flow_path.arriving[number]
+            for other in others:
+                if number in other.arriving:
+                    passing = passing + other.arriving[number]
             program.at_most.balance(passing, [self.paid[number]])
-            if candidates[number].computation.is_store:
+            if levels := self.levels.get(number):
                 keeping = [
-                    kept
-                    for alternative in alternatives
-                    for kept in alternative.keeping.get(number, ())
+                    kept for path in (flow_path, *others) for kept in path.keeping.get(number, ())
                 ]
-                for level, kept in self.levels.get(number, ()):
+                for level, kept in levels:
                     if needing := [v for needs, flow in keeping if needs >= level for v in flow]:
                         program.at_most.balance(needing, [kept])
 

@@ -89,6 +89,13 @@ class Program:
         self.binary.append(binary)
         return len(self.cost) - 1
 
+    def variables(self, count: int) -> list[int]:
+        """That many which are continuous and free of cost."""
+        first = len(self.cost)
+        self.cost += [0.0] * count
+        self.binary += [False] * count
+        return list(range(first, first + count))
+
     def solve(self, seconds: float, *, solvable: bool = True, work: float = inf) -> Solution:
         """The relaxation nearly always comes out whole, and then it is the optimum.
 

@@ -44,7 +44,7 @@ def search(
     budget: Budget,
     progress: Callable[[int, int], None],
 ) -> Found:
-    """`safe` meets every target, and stands in for any component that time does not reach."""
+    """`safe` meets every target, and stands in where a component's cheapest trees do not."""
     parts = components(space)
     steps = [_settle(space, component, prices, safe, budget) for component in parts]
     found = list(map(next, steps))  # Each has a good plan before any has a proof.

@@ -11,7 +11,7 @@ from planner.ir.plan import Plan
 from planner.optimizer.accuracy.check import Verdict, check_accuracy
 from planner.optimizer.budget import Budget
 from planner.optimizer.cost.plan_cost import Costed, fixed_cost
-from planner.optimizer.physical.space import Pruned, Space
+from planner.optimizer.physical.space import Pruned, Selection, Space
 from planner.optimizer.selection.dominance import prune
 from planner.optimizer.selection.exhaustive import exhaustive
 from planner.optimizer.selection.feasibility import safest
@@ -55,7 +55,10 @@ def select(
     started, workload = monotonic(), space.memo.workload
     prices = price(space)
     left = prune(space, prices)
-    safe, problems = safest(left, prices)
+    # Where every root is exact, so is every plan, and the search needs none to fall back on.
+    firsts = {query: roots[0] for query, roots in left.roots.items() if roots}
+    exact = not any(left.candidates[n].metric for roots in left.roots.values() for n in roots)
+    safe, problems = (Selection(firsts, {}), {}) if exact else safest(left, prices)
     infeasible = {
         query.id: over_budget(problems[query.id])
         if query.id in problems

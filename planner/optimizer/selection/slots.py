@@ -27,6 +27,8 @@ class Slot:
 
     def split(self, wanted: Container[Slot]) -> tuple[list[Slot], list[int]]:
         """Its options, as some of the `wanted` slots and the rest."""
+        if not self.within:
+            return [], list(self.needs)
         rest, parts = dict(self.needs), []
         for part in self.within:
             if part in wanted and part.needs.keys() <= rest.keys():
@@ -41,17 +43,22 @@ def slots_of(
 ) -> dict[int, list[Slot | None]]:
     """For each input of each of `numbers`, its slot. An input that reads no data has none."""
     known: dict[object, Slot] = {}
+    by_options: dict[tuple[int, ...], Slot] = {}
 
     def slot(number: int, position: int, options: tuple[int, ...]) -> Slot | None:
         each = space.candidates[number]
         if not each.computation.operands[position].reads_data:
             return None
         memory = prices.retention.get(number, {})
-        needs = {n: memory.get(n, 0.0) for n in options if n in allowed}
-        if each.metric is not None:
-            found = Slot(needs, number)
-        else:
-            found = known.setdefault(tuple(needs.items()), Slot(needs))
+        plain = not memory and each.metric is None
+        if not plain or (found := by_options.get(options)) is None:
+            needs = {n: memory.get(n, 0.0) for n in options if n in allowed}
+            if each.metric is not None:
+                found = Slot(needs, number)
+            else:
+                found = known.setdefault(tuple(needs.items()), Slot(needs))
+            if plain:
+                by_options[options] = found
         found.closes_cycle |= bool(options) and options[-1] >= number
         return found
 
