@@ -117,6 +117,7 @@ def test_a_compiled_plan_is_neither_lowered_nor_planned(write, folder, monkeypat
 
     monkeypatch.setattr(lowering, "parse", forbidden)
     monkeypatch.setattr(pipeline, "hash_cons", forbidden)
+    monkeypatch.setattr(pipeline.Planner, "run", forbidden)
     with pytest.raises(AssertionError, match="lowered or planned"):
         output("w.yaml --data early.om")
     assert output("plan.json --data early.om --out answers") == ""

@@ -24,7 +24,7 @@ from planner.optimizer.parts.workers import in_processes
 from planner.optimizer.physical.baseline import Baseline
 from planner.optimizer.rules.rule import Rule
 
-BASELINES_PER_PLAN = 60
+BASELINES_PER_PLAN = 70
 """About how many times longer a query takes to plan than its baseline takes to cost."""
 SIZE_WORTH_PROCESSES = 400
 """Fewer expressions than this are planned before other processes would have loaded the solver."""
