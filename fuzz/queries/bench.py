@@ -9,14 +9,12 @@ from typing import Any, TypeAlias
 from fuzz.queries import tables
 from planner.checking.engines import Engine
 from planner.checking.engines.comparing import difference
-from planner.compile.split import compile_plan
 from planner.data.tables.loading import make_tables
 from planner.frontend.sql.dialects import Dialect
 from planner.frontend.sql.lowering import lower
 from planner.importers.loader import load_document
 from planner.ir.workload import Query, Workload
-from planner.optimizer.pipeline import select_plan
-from planner.runtime.engine import run, run_baseline
+from planner.runtime.engine import run_baseline
 from planner.runtime.samples import Samples
 from planner.runtime.values import Table
 
@@ -54,11 +52,6 @@ class Bench:
 
     def baselines(self, queries: Sequence[Query]) -> Mapping[str, Outcome]:
         answers = run_baseline(self._of(queries), Samples.empty(), _NOW, _NOW, self._database)
-        return {answer.query: _outcome(answer.result) for answer in answers}
-
-    def planned(self, queries: Sequence[Query]) -> Mapping[str, Outcome]:
-        plan = compile_plan(select_plan(self._of(queries)))
-        answers = run(plan, Samples.empty(), _NOW, _NOW, self._database)
         return {answer.query: _outcome(answer.result) for answer in answers}
 
     def _of(self, queries: Sequence[Query]) -> Workload:

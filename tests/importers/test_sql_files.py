@@ -171,3 +171,28 @@ def test_the_real_clickhouse_queries_on_h2o_all_plan(real_files):
     workload = load_workload(paths, dialect="clickhouse", strict=True)
     assert len(workload.queries) == 270
     assert len(Planner().plan(workload).plan.roots) == 270
+
+
+def test_a_workload_file_may_hold_its_own_schema(load):
+    ddl = (
+        "CREATE TYPE k AS ENUM ('z', 'a'); CREATE TABLE t (ts timestamptz NOT NULL, kind k);"
+        "CREATE VIEW late AS SELECT * FROM t WHERE kind > 'z'"
+    )
+    query = {"sql": "SELECT count(*) FROM late", "dialect": "postgres"}
+    text = json.dumps({"schema": {"dialect": "postgres", "sql": ddl}, "queries": [query]})
+    columns = load(text, "w.json").facts.tables["t"].columns
+    assert (columns["ts"].nullable, columns["kind"].declared.type) == (False, "ENUM('z', 'a')")
+
+
+@pytest.mark.parametrize(
+    ("schema", "cause"),
+    [
+        ({"sql": "CREATE TABLE t (a int)"}, "with `dialect` and `sql`"),
+        ("CREATE TABLE t (a int)", "mapping"),
+        ({"dialect": "mysql", "sql": "CREATE TABLE t (a int)"}, "no SQL dialect 'mysql'"),
+        ({"dialect": "duckdb", "sql": "SELECT 1"}, "move it to `queries`"),
+    ],
+)
+def test_a_wrong_schema_is_refused(load, schema, cause):
+    with pytest.raises(InputError, match=cause):
+        load(json.dumps({"schema": schema, "queries": [{"promql": "up"}]}), "w.json")
