@@ -25,7 +25,7 @@ VARIABLES = (
     {"name": "quoted", "type": "textbox", "current": {"value": "Åsa's"}},
     {"name": "blank", "type": "textbox", "current": {"value": ""}},
 )
-BOUND = {"one": "Oslo", "many": ["Oslo", "Lima"], "codes": ["200", "500"]}
+BOUND = {"one": "Oslo", "many": ["Oslo", "Lima"], "codes": ["200", "500"], "quoted": "Åsa's"}
 """The others are fixed, or stand where a variable is no parameter."""
 
 Pairs = Mapping[str, str]

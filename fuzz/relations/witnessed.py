@@ -11,7 +11,7 @@ from fuzz.relations.relation import HOLDS, NOT_OPTIMAL, Outcome, Relation
 from fuzz.relations.running import breach
 from fuzz.relations.trial import Trial
 from fuzz.witnesses.site import reached_plan
-from fuzz.witnesses.witness import DERIVED, InvalidWitnessError, Witness, build
+from fuzz.witnesses.witness import DERIVED, InvalidWitnessError, Witness, build, writing
 from fuzz.witnesses.writing import UnwritableError, query_keys, text_keys
 from planner.ir.expr import ValueType
 from planner.ir.plan import Plan
@@ -63,7 +63,9 @@ def _prepared(witness: Witness, trial: Trial, choose: Chooser) -> Document | Non
                     query_keys(f"{query.id}-{n}", text_keys(part), query.schedule, query.target)
                     for n, part in enumerate(witness.prepare(subject, choose), start=1)
                 ]:
-                    return with_queries(document, rest + added)
+                    with writing(subject, trial.workload.facts):
+                        trial.load(prepared := with_queries(document, rest + added))
+                    return prepared
     return None
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from fuzz.case import Chooser, Document
@@ -11,8 +11,10 @@ from fuzz.witnesses.writing import UnwritableError, query_keys, text_keys
 from planner import operators as op
 from planner.analysis.chains import rows_of
 from planner.analysis.selections import selections_in
+from planner.errors import InputError
 from planner.importers import load_document
-from planner.ir.expr import Expr, ValueType, postorder
+from planner.ir.expr import Expr, ValueType, postorder, walk
+from planner.ir.facts import Facts
 from planner.ir.plan import Plan
 from planner.ir.schedule import Maintenance, Schedule
 from planner.ir.target import Target
@@ -95,7 +97,8 @@ def _finish(
     def extended(target: Target | None) -> tuple[Document, Plan]:
         queries = [*document["queries"], query_keys(DERIVED, text, schedule, target)]
         larger = {**document, "queries": queries}
-        workload = load(larger)
+        with writing(expr, site.plan.workload.facts):
+            workload = load(larger)
         root = _root(site, derived.root, workload.queries[-1])
         return larger, site.assembled(workload, {**site.plan.roots, DERIVED: root})
 
@@ -112,14 +115,34 @@ def _finish(
     return larger, plan
 
 
-def _has_translations(result: Expr) -> bool:
-    """Whether a key, a value or a condition is more than a column."""
-    (selection,) = selections_in(result)
-    assert selection.rows
-    assert isinstance(result.operator, op.Aggregate)
-    tested = (matcher.label for matcher in selection.matchers)
-    texts = (selection.rows.value, *result.operator.grouping.labels, *tested)
-    return not all(re.fullmatch(r"\w+|\(\w+ IS NULL\) IS TRUE", text) for text in texts)
+@contextmanager
+def writing(subject: Expr, facts: Facts) -> Iterator[None]:
+    """Around the loading of a query that was written for `subject`. It must load if it is plain."""
+    try:
+        yield
+    except InputError:
+        if _is_plain(subject, facts):
+            raise
+        raise UnwritableError("DuckDB's dialect does not list all that translations use") from None
+
+
+def _is_plain(subject: Expr, facts: Facts) -> bool:
+    """Whether its keys, values and tests are of columns alone, and no text looks like a number."""
+    texts = [
+        label
+        for expr in walk(subject)
+        if isinstance(expr.operator, op.Aggregate)
+        for label in expr.operator.grouping.labels
+    ]
+    for selection in selections_in(subject):
+        if not selection.rows:
+            return True
+        texts += [selection.rows.value, *(matcher.label for matcher in selection.matchers)]
+        for matcher in selection.matchers:
+            column = facts.table(selection).columns.get(matcher.label)
+            if column and column.type == "TEXT" and re.search(r"\d", matcher.value):
+                return False
+    return all(re.fullmatch(r"\w+|\(\w+ IS NULL\) IS TRUE", text) for text in texts)
 
 
 def _root(site: Site, derived: int, query: Query) -> int:
@@ -137,7 +160,7 @@ def _root(site: Site, derived: int, query: Query) -> int:
     if query.expr.type is not ValueType.TABLE or result.type is ValueType.TABLE:
         return on_schedule(derived)
     if result not in wanted and rows_of(result.inputs[0]):
-        if _has_translations(result):
+        if not _is_plain(result, site.plan.workload.facts):
             raise UnwritableError("DuckDB's dialect translates a translation otherwise")
         raise InvalidWitnessError(f"{result.text} is written as SQL that reads {wanted}")
     if result not in wanted and site.metric(derived):

@@ -122,6 +122,17 @@ def test_a_witness_shows_a_missing_rule(rule, name, tried):
     assert plan_cost(outcome.plans["witness"]) < plan_cost(outcome.plans["selected"])
 
 
+@pytest.mark.parametrize(
+    ("test", "dialect"),
+    [("job = '12'", "duckdb"), ("arrayReverseSort(x -> -x, [code])[1] = 1", "clickhouse")],
+)
+@pytest.mark.parametrize("name", ["longer-window", "smaller-topk"])
+def test_a_witness_is_silent_where_its_query_cannot_be_written(name, test, dialect):
+    assert (
+        checked(name, sql_case(select("sum(v)", where="{w} AND " + test), dialect=dialect)) is None
+    )
+
+
 def test_a_statistic_that_has_lost_its_state_is_shown(monkeypatch):
     tried = sql_case(select("var_pop(v)", ""))
     assert checked("other-statistic", tried).verdict is Verdict.HOLDS

@@ -23,7 +23,7 @@ from planner.checking.engines import (
 from planner.checking.engines.clock import at_time
 from planner.checking.engines.question import Question, UnaskableError, question_of
 from planner.checking.engines.schema import create_table
-from planner.checking.engines.verdicts import RowOrder, mismatch
+from planner.checking.engines.verdicts import mismatch
 from planner.frontend.sql.dialects import Dialect
 from planner.ir.expr import ValueType
 from planner.ir.facts import Column
@@ -132,7 +132,7 @@ class Oracle:
         now, cut = EPOCH + timedelta(milliseconds=shifted), self._cut_off(query, time, shifted)
         name, when = self._engine_of(question.dialect).version, f"at {format_time(time)}"
 
-        def ask(sql: str, order: RowOrder = RowOrder.GIVEN) -> Result:
+        def ask(sql: str, order: int = 0) -> Result:
             return self._filled(question, now, cut, order).ask(sql, now)
 
         try:
@@ -165,9 +165,7 @@ class Oracle:
             raise UnaskableError("only a part of it reads rows that are later than now")
         return frozenset(name for name, ways in ahead.items() if True not in ways)
 
-    def _filled(
-        self, question: Question, now: datetime, cut: frozenset[str], order: RowOrder
-    ) -> Engine:
+    def _filled(self, question: Question, now: datetime, cut: frozenset[str], order: int) -> Engine:
         engine, dialect = self._engine_of(question.dialect), question.dialect
         tables = {
             name: (list(create_table(spelled, self._columns(name, question), dialect)), until)
@@ -221,14 +219,9 @@ class Oracle:
             raise UnaskableError(f"{name} is too large to be copied there") from None
 
 
-def _in_order(rows: list[tuple[object, ...]], order: RowOrder) -> list[tuple[object, ...]]:
-    match order:
-        case RowOrder.GIVEN:
-            return rows
-        case RowOrder.REVERSED:
-            return rows[::-1]
-        case RowOrder.SHUFFLED:
-            return Random(0).sample(rows, len(rows))
+def _in_order(rows: list[tuple[object, ...]], order: int) -> list[tuple[object, ...]]:
+    """Order 0 is their own, 1 is its reverse, and any other is a shuffle."""
+    return Random(order).sample(rows, len(rows)) if order > 1 else rows[:: -1 if order else 1]
 
 
 def spell_oracles(consulted: Mapping[str, Consultation]) -> str:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -30,12 +29,6 @@ _EXACT_ON_FEW_ROWS = re.compile(r"(?!.*(TDigest|HLL12))(uniq|quantile|median)\w*
 """ClickHouse keeps some thousands of values before these begin to estimate."""
 
 
-class RowOrder(Enum):
-    GIVEN = auto()
-    REVERSED = auto()
-    SHUFFLED = auto()
-
-
 @dataclass(frozen=True, slots=True)
 class Mismatch:
     account: str
@@ -46,7 +39,7 @@ class Mismatch:
 def mismatch(
     found: Rows, question: Question, ask: Callable[..., Result], *, strict: bool = False
 ) -> Mismatch | None:
-    """`ask` takes a text, and perhaps a `RowOrder` in which the same rows are to be loaded."""
+    """`ask` takes a text, and perhaps the number of another order of the same rows."""
     expected, outer = ask(question.sql), _outermost(question)
     keys, all_shown = _sort_keys(outer, expected.columns)
     words = [token.text.lower() for token in code_of(question.sql, question.dialect)]
@@ -81,7 +74,8 @@ def mismatch(
             return Mismatch(account, "a tie may decide")
         if cuts and _is_other_cut(found, expected, keys, ask(question.sql[: cuts[0].start])):
             return Mismatch(account, "a tie may decide")
-    for order in (RowOrder.REVERSED, RowOrder.SHUFFLED):
+    # An unstable sort breaks one tie the same way in half of all orders.
+    for order in range(1, 13 if strict else 3):
         if against(expected, ask(question.sql, order).rows):
             return Mismatch(account, "its own answer depends on the order of the rows")
     return Mismatch(account)
