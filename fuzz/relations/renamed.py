@@ -37,7 +37,11 @@ def _check(trial: Trial) -> Outcome | None:
         )
         for n, (entry, query) in enumerate(zip(document["queries"], queries, strict=True))
     ]
-    return scales(trial, "renamed", {**document, "sources": sources, "queries": entries})
+    renamed = {**document, "sources": sources, "queries": entries}
+    if defaults := document.get("source_defaults"):
+        labels = {_label(label): count for label, count in defaults.get("labels", {}).items()}
+        renamed["source_defaults"] = {**defaults, "labels": labels}
+    return scales(trial, "renamed", renamed)
 
 
 def _renamed(operator: op.Operator, metrics: dict[str, str]) -> op.Operator:
@@ -54,7 +58,11 @@ def _renamed(operator: op.Operator, metrics: dict[str, str]) -> op.Operator:
         case op.Aggregate(name, grouping, arguments):
             return op.Aggregate(name, _grouping(grouping), _arguments(arguments))
         case op.Function(name, arguments):
-            return op.Function(name, _arguments(arguments))
+            # `info` has its metric's name among them.
+            own = (
+                metrics.get(a, a) if name == "info" and isinstance(a, str) else a for a in arguments
+            )
+            return op.Function(name, _arguments(tuple(own)))
         case op.Binary(matching=matching) if matching:
             key, include = _grouping(matching.key), tuple(map(_label, matching.include))
             return replace(operator, matching=replace(matching, key=key, include=include))

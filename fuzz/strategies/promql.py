@@ -78,15 +78,21 @@ def promql_cases(draw: st.DrawFn, seeds: Sequence[Document] = (), focus: str | N
     root = grammar.having(focus, 0) if focus else grammar.query(depth)
     # Most faults need two queries, and a small workload is planned many times faster.
     count = pick((1, 2, 2, 2, 2, 3, 3, 3, 4, 6))
-    copies = near_copies(grammar, root, (*_ALGEBRA, *_TIME, *Change), count)
+    # A union of parts on several schedules is a search of seconds, so parts are rare, and on one.
+    in_parts = grammar.one_in(25)
+    changes = [own for own in (*_ALGEBRA, *_TIME, *Change) if (own is Change.PARTITION) == in_parts]
+    copies = near_copies(
+        grammar, root, changes[: 1 if in_parts else None], 4 if in_parts else count
+    )
     schedule, target = draw(SCHEDULES), draw(TARGETS) if _is_estimated(root) else None
+    schedules = st.just(schedule) if in_parts else mostly(schedule, SCHEDULES)
     entries = [
         # Most queries have the first one's schedule and target, since that is where work is shared.
-        _entry(written, draw(mostly(schedule, SCHEDULES)), draw(mostly(target, TARGETS)))
+        _entry(written, draw(schedules), draw(mostly(target, TARGETS)))
         for copy in copies
         for written in [pick(seeds) if seeds and grammar.one_in(2) else _keyed(copy)]
     ]
-    if len(entries) < 6 and grammar.one_in(6):
+    if len(entries) < 6 and not in_parts and grammar.one_in(6):
         entries.append(_entry(_keyed(copies[0]), draw(SCHEDULES), draw(mostly(target, TARGETS))))
     deployment = {**draw(DEPLOYMENTS), **_settings(grammar)}
     return Case(promql_document(pick, entries, deployment), draw(CHOICES), data)
