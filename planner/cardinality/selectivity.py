@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from math import prod
 
 from planner.cardinality.static_labels import StaticLabelIndex, passes
 from planner.ir.facts import Facts, Source, Table
-from planner.ir.implication import values_of
+from planner.ir.implication import NO_VALUE, Values, values_of
 from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Reading, Selection
 from planner.ir.shape import MAX_SERIES, Shape, union
 from planner.ir.tables import column_label, is_null_test
@@ -105,7 +106,7 @@ def _selected(selection: Selection, whole: Shape, source: Source) -> Shape:
         for matchers in (selection.matchers, *branches)
         for matcher in matchers
     }
-    shares = {matcher: _share(matcher, distinct[matcher.label]) for matcher in selection.matchers}
+    shares = _shares(selection.matchers, distinct)
 
     # Start from the measurement that accounts for the most matchers, and estimate the rest.
     measured = {frozenset[Matcher](): source.series, **source.selectors}
@@ -113,9 +114,10 @@ def _selected(selection: Selection, whole: Shape, source: Source) -> Shape:
         (matchers for matchers in measured if matchers <= shares.keys()),
         key=lambda matchers: (len(matchers), -measured[matchers]),
     )
-    series = measured[known] * prod(share for m, share in shares.items() if m not in known)
+    given = _shares(sorted(known), distinct)
+    series = measured[known] * prod(share / given.get(m, 1.0) for m, share in shares.items())
     if branches:
-        either = sum(prod(_share(m, distinct[m.label]) for m in branch) for branch in branches)
+        either = sum(prod(_shares(branch, distinct).values()) for branch in branches)
         series *= min(1.0, either)
 
     # One side of an `or` narrows no label, but its variables are variables all the same.
@@ -137,6 +139,29 @@ def _narrowed(
             if not parameter.selects_all:
                 parameters[parameter] = max(values, parameters.get(parameter, 1.0))
     return replace(shape, labels=labels, parameters=parameters)
+
+
+def _shares(matchers: Sequence[Matcher], distinct: Mapping[str, float]) -> dict[Matcher, float]:
+    """Matchers on one label are not independent, so the first has the share of them all.
+
+    Otherwise a redundant matcher would make a selection look smaller, and a plan cheaper.
+    """
+    shares = {matcher: _share(matcher, distinct[matcher.label]) for matcher in matchers}
+    for label, count in distinct.items():
+        tests = [test for test in matchers if test.label == label and not test.parameters]
+        if len(tests) > 1 and count > 1 and label != NAME_LABEL and not is_null_test(label):
+            shares |= dict.fromkeys(tests, 1.0) | {tests[0]: _joint_share(tests, count)}
+    return shares
+
+
+def _joint_share(tests: Sequence[Matcher], distinct: float) -> float:
+    patterns = [test for test in tests if values_of(test) is None]
+    values = reduce(Values.__and__, filter(None, map(values_of, tests)), ~NO_VALUE)
+    named = sum(all(test.matches(value) for test in patterns) for value in values.listed - {""})
+    if not values.others:
+        return max(1.0, min(distinct, named)) / distinct
+    guessed = prod(_share(test, distinct) for test in patterns)
+    return max(1.0, (distinct - named) * guessed) / distinct
 
 
 def _share(matcher: Matcher, distinct: float) -> float:

@@ -21,4 +21,4 @@ queries:
   promql: quantile_over_time(0.9, requests_total{code!="b"}[5m])
   every: once
 expect:
-  cost_at_most: 0.516265
+  cost_at_most: 0.527141
