@@ -33,7 +33,9 @@ class Session:
     def __init__(self, database: str) -> None:
         self.database, self._connection = database, connect()
         self.run(f"CREATE DATABASE IF NOT EXISTS {database}; USE {database}")
-        self.run("SET max_threads = 1, database_atomic_wait_for_drop_and_detach_synchronously = 1")
+        # With parallel formatting, TOTALS over no rows gives broken JSON.
+        self.run("SET max_threads = 1, output_format_parallel_formatting = 0")
+        self.run("SET database_atomic_wait_for_drop_and_detach_synchronously = 1")
 
     def run(self, script: str) -> None:
         for statement in statements_of(script):

@@ -50,6 +50,7 @@ from fuzz.relations.tighter_accuracy import TIGHTER_ACCURACY
 from fuzz.relations.trial import Trial
 from fuzz.relations.unpruned_agrees import UNPRUNED_AGREES
 from fuzz.relations.victoriametrics_agrees import VICTORIAMETRICS_AGREES
+from fuzz.relations.views_agree import VIEWS_AGREE
 from fuzz.relations.witnessed import witnessed
 from fuzz.relations.work_counted import WORK_COUNTED
 from fuzz.relations.work_measured import WORK_MEASURED
@@ -103,6 +104,7 @@ _BUILT_IN = (
     SERIES_COUNTED,
     SHAPES_OBSERVED,
     WORK_COUNTED,
+    VIEWS_AGREE,
     SERVED,
     FILES_LOAD,
     DAMAGE_IS_NAMED,

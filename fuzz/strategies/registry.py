@@ -11,6 +11,7 @@ from fuzz.strategies.files import (
     REPOSITORIES,
     VERIFIED_EXPORTS,
 )
+from fuzz.strategies.clickhouse_exports import CLICKHOUSE_EXPORTS
 from fuzz.strategies.generator import Audience, Generator
 from fuzz.strategies.measured import MEASURED_WORK
 from fuzz.strategies.promql import cases_on_prometheus, grids, metricsql_cases, promql_near_misses
@@ -53,6 +54,7 @@ _BUILT_IN = (
     SQL_CONSTRUCTS,
     SQL_MISTAKES,
     SQL_FILES,
+    CLICKHOUSE_EXPORTS,
     REQUESTS,
     Generator(
         "grids",

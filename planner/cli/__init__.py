@@ -8,11 +8,11 @@ COMMANDS = {
     "diff": ("Show what changed in each plan and its cost.", "origin/main --format markdown"),
     "init": ("Set a repository up to show each pull request's cost.", "rules/ dashboards/"),
     "stats": (
-        "Measure a workload's metrics on a server.",
+        "Measure a workload's metrics or tables on a server.",
         "rules/ --prometheus URL --out facts.yaml",
     ),
     "export": (
-        "Write recording rules for a stock Prometheus.",
+        "Write recording rules for Prometheus, or views for ClickHouse.",
         "dashboards/ facts.yaml --out recorded/",
     ),
     "compile": ("Write a plan in the form that `run` takes.", "rules/ --out plan.json"),

@@ -54,6 +54,8 @@ class State:
     sql: str
     """As in `sumState(bytes)`."""
     most_items: float = 1.0
+    is_set: bool = False
+    """Whether its items are distinct values. Otherwise they are a histogram's bins."""
 
 
 @stored_as("TimeColumn")

@@ -175,12 +175,13 @@ def insert_work(rollup: Rollup, units: UnitCosts) -> float:
 
 
 def _folded(states: Sequence[State]) -> float:
-    """A value takes about four times as long to put in a set or a histogram as to add up."""
-    return sum(1 if state.most_items == 1 else 4 for state in states)
+    """In additions. The ratios are those of `uniq` and `quantileTiming` to `sum`."""
+    return sum(18 if state.is_set else 1 if state.most_items == 1 else 7 for state in states)
 
 
 def _items(states: Sequence[State], rows: float) -> float:
-    return sum(min(state.most_items, rows) - 1 for state in states)
+    """In items of a set, each of which takes as long to merge as 12 bins do."""
+    return sum((min(state.most_items, rows) - 1) / (1 if state.is_set else 12) for state in states)
 
 
 def _described(states: Iterable[State], keys: Iterable[str], source: str) -> str:

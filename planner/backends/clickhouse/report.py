@@ -41,8 +41,10 @@ def _result(choice: Choice) -> Iterator[str]:
     before, after, workload = choice.cost_before, choice.cost_after, choice.workload
     views = counted(len(choice.scripts.views), "materialized view")
     yield f"{views}, a modelled saving of {modelled_saving(before, after)}."
+    yield f"Rewrote {len(choice.reads):,} of {counted(len(workload.written), 'query', 'queries')}."
+    if not before:
+        return
     yield (
-        f"Rewrote {len(choice.reads):,} of {counted(len(workload.written), 'query', 'queries')}. "
         f"For those that a view could answer, the modelled cost goes from {figure(before)} to "
         f"{figure(after)} CPU milliseconds a second, with the work on insert."
     )
@@ -70,6 +72,12 @@ def _next_steps(choice: Choice, verified: bool) -> Iterator[str]:
     yield "Before you switch to the copies:"
     yield "  - Run views.sql and then backfill.sql, on every server that a datasource can name."
     yield "  - Let the queries' users SELECT from the views. Row policies do not carry over."
+    if choice.scripts.options.cluster and any(
+        not block.rows.table.cluster
+        for query in choice.reads
+        for block in choice.analyses[query].blocks
+    ):
+        yield "  - A query on a table that is not Distributed still sees one shard, as it does now."
     if not verified:
         yield "  - Compare the copies with the originals: add --verify URL."
     yield "  - A view follows inserts, and not deletes or updates. After one, backfill again."

@@ -108,6 +108,8 @@ def _failure(reply: Reply, access: Access) -> ServerError:
         return ServerError(f"the server did not accept the credentials. Check {_SIGN_IN}")
     if error:
         return RefusedQuery(excerpt(error[0], access))
+    if reply.status == HTTPStatus.OK and '"meta"' in reply.text:
+        return RefusedQuery("the server's reply is cut short or malformed")
     return ServerError(
         f'the server answered HTTP {reply.status} with "{excerpt(reply.text, access)}". '
         "Check that the URL is that of ClickHouse's HTTP interface"

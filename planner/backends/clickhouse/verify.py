@@ -7,7 +7,7 @@ from enum import StrEnum
 from planner.backends.clickhouse.choosing import Choice
 from planner.backends.clickhouse.comparing import EXACT, SAMPLED, difference
 from planner.backends.clickhouse.filling import at_instant, filled
-from planner.backends.clickhouse.server import RefusedQuery, Server, connect
+from planner.backends.clickhouse.server import Answer, RefusedQuery, Server, connect
 from planner.backends.clickhouse.views import View
 from planner.backends.listing import described
 from planner.backends.prometheus.stats.access import Access
@@ -151,7 +151,7 @@ async def _check(
 async def _compare(server: Server, query: Query, old: str, new: str, *, sampled: bool) -> Check:
     tolerance = SAMPLED if sampled else EXACT
     try:
-        (old, whole_old), (new, whole_new) = _bare(old), _bare(new)
+        (old, whole_old), (new, whole_new) = without_tail(old), without_tail(new)
         original = await server.ask(old)
     except Declined:
         return Check(query, Verdict.UNKNOWN, "a variable has no saved value")
@@ -169,17 +169,21 @@ async def _compare(server: Server, query: Query, old: str, new: str, *, sampled:
             detail = "but for ties at its LIMIT"
     except RefusedQuery as error:
         return Check(query, Verdict.DIFFERS, f"the new query fails: {error}")
-    # The clock was replaced in the names of the original's columns too.
-    names = zip(original.names, answer.names, strict=False)
-    if renamed := [(a, b) for a, b in names if a != b and not CLOCKS.search(b)]:
-        problem = "the column {} is now {}".format(*renamed[0])
+    problem = renaming(original, answer) or problem
     verdict = Verdict.EQUAL if original.rows and original.rows_read else Verdict.NO_DATA
     reads = original.rows_read, answer.rows_read
     return Check(query, Verdict.DIFFERS if problem else verdict, problem or detail, reads)
 
 
-def _bare(text: str) -> tuple[str, str]:
+def without_tail(text: str) -> tuple[str, str]:
     """The query with no FORMAT, and that with no LIMIT either."""
     query = Parser(text).query()
     start, end = query.selects[-1].limit or (query.span[1],) * 2
     return text[: query.span[1]], text[:start] + text[end : query.span[1]]
+
+
+def renaming(original: Answer, new: Answer) -> str | None:
+    """A constant has taken the clock's place in the names of the original's columns too."""
+    names = zip(original.names, new.names, strict=False)
+    changes = (f"the column {a} is now {b}" for a, b in names if a != b and not CLOCKS.search(b))
+    return next(changes, None)

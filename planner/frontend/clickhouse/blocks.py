@@ -155,8 +155,10 @@ def _outside_aggregates(node: Node) -> Iterator[Node]:
 def _merge(node: Node, table: StoredTable, approximate: bool) -> Merge:
     found = mergeable(node)
     if found.sampled and not approximate:
-        fix = "use quantileTiming, quantileBFloat16 or quantileDD, or give the query an `accuracy`"
+        fix = "use quantileTiming or quantileBFloat16, or give the query an `accuracy`"
         raise Declined(Cause.AGGREGATE, f"{node.name} depends on the order of the rows; {fix}")
+    if "DD" in found.function and any(may_be_float(value, table) for value in found.args):
+        raise Declined(Cause.UNSTORABLE, f"an infinity in {node.name} could fail an insert")
     stored = _stored_parameters(found)
     for value in (*stored, *found.args):
         if any(map(is_aggregate, value.walk())):
@@ -174,7 +176,11 @@ def _merge(node: Node, table: StoredTable, approximate: bool) -> Merge:
     items = found.items
     if found.counts_values:
         items = min(items, distinct_values(call("tuple", *found.args), table))
-    state = State(sql(Node(Kind.CALL, f"{name}State", args, stored)), max(1.0, float(items)))
+    state = State(
+        sql(Node(Kind.CALL, f"{name}State", args, stored)),
+        max(1.0, float(items)),
+        found.counts_values,
+    )
     return Merge(state, function, found.parameters, condition, found.sampled)
 
 

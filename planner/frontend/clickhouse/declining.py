@@ -10,7 +10,7 @@ class Cause(StrEnum):
     EMBEDDED = "it is part of another statement"
     SYNTAX = "it has syntax that export does not edit"
     NO_GROUPS = "it reads rows, and makes no groups of a table's"
-    UNDECLARED = "no file declares its table; give the output of SHOW CREATE TABLE in a .sql file"
+    UNDECLARED = "no file declares its table; `planner stats --clickhouse URL` fetches the DDL"
     COLLAPSING = "its table's engine replaces or collapses rows, which a view would not follow"
     ENGINE = "a view would not see the rows of its table"
     CLUSTER = "its table is on a cluster, which --cluster must name"

@@ -12,7 +12,7 @@ _UNBOUNDED = float("inf")
 _STATE_ITEMS = {
     r"(?i:count|sum|avg|min|max|(stddev|var|covar)_(pop|samp)|corr|bool_(and|or))": 1.0,
     r"(stddev|var|covar)(Pop|Samp)(Stable)?|corrStable|(skew|kurt)(Pop|Samp)": 1.0,
-    r"arg(Min|Max)|avgWeighted|sum(Kahan|Count|WithOverflow)|groupBit(And|Or|Xor)": 1.0,
+    r"arg(Min|Max)|sum(Kahan|Count|WithOverflow)|groupBit(And|Or|Xor)": 1.0,
     r"uniqExact|(?i:count)Distinct|entropy": _UNBOUNDED,
     r"uniq": 65_536.0,
     r"uniqCombined(64)?": 16_384.0,
@@ -20,7 +20,8 @@ _STATE_ITEMS = {
     r"uniqUpTo": 100.0,
     r"(quantiles?|median)(Timing|BFloat16|DD)": 2_048.0,
 }
-"""The aggregates whose merged states give what one pass gives, and the most items in a state."""
+"""The aggregates whose merged states give what one pass gives, and the most items in a state.
+`avgWeighted` is left out: in ClickHouse 26.11, of a float by an integer, it varies between runs."""
 _SAMPLING = {r"quantiles?|median": 8_192.0, r"(quantiles?|median)TDigest": 200.0}
 _COUNTS_VALUES = re.compile(r"uniq|(?i:count)Distinct|entropy")
 _COMBINED = re.compile(r"(\w+?)(Array|Map)?(OrNull|OrDefault)?(If)?")
@@ -28,8 +29,8 @@ _AGGREGATE = re.compile(
     r"(?i:count|sum|avg|min|max|any|corr|std|stddev|entropy|histogram|arbitrary|retention|gini"
     r"|nothing)(Distinct|Array|Map|ForEach|OrNull|OrDefault|Resample|Arg(Min|Max)|If"
     r"|(Simple)?State|Merge)*"
-    r"|(?i:(stddev|var|covar|regr|bit|bool|approx_top|bitwise)_\w+|\w+_agg|(min|max)_by"
-    r"|(any|first|last)_\w+|group_concat)"
+    r"|(?i:(stddev|var|covar|regr|bit|bool|approx_top)_\w+|\w+_agg|(min|max)_by"
+    r"|(any|first|last)_(value|respect)\w*|group_concat)"
     r"|(uniq|quantile|median|topK|arg(And)?(Min|Max)|group(?!ing)|stddev|var[PS]|covar|skew|kurt"
     r"|any[A-Z]|avgW|corr[MS]|sum[CKMW]|(min|max)(Mapped|Inter)|sequence|windowFunnel|deltaSum"
     r"|sparkb|sparkB|singleValue|regr[A-Z])\w*"
@@ -57,9 +58,9 @@ CLOCKS = re.compile(
     r"(?i)now|now64|today|yesterday|current_?(date|timestamp)|curdate|UTC_?timestamp"
 )
 _PER_ROW = re.compile(
-    r"(to|from|add|subtract|format|parse|array(?!Join|Shuffle|PartialShuffle|Random)|map|JSON|bit"
+    r"(to(?!Column)|from|add|subtract|format|parse|array(?!Join|Shuffle|Partial|Random)|map|JSON|bit"
     r"|dict(Get|Has)|multi|replace|split|extract|cut|round|IPv[46]|simpleJSON|visitParam|position"
-    r"|count[SEM]|is[A-Z]|has|global(Not)?In|(left|right)Pad|reinterpret|accurateCast|make|URL)\w*"
+    r"|count[SEM]|is(?!Constant)[A-Z]|has(?!Column)|global(Not)?In|(left|right)Pad|reinterpret|accurateCast|make|URL)\w*"
     r"|(?i:date|timestamp)_?(?i:add|sub|diff|trunc|name|format)|\w+Hash\d*|lambda|transform|age"
     r"|timeSlot|indexOf|ifNotFinite|grouping|bar|hex|MD5|normalizeQuery|(?i:left|right|date|year"
     r"|month|day|hour|minute|trunc|ln|power|mod|ceiling|[lr]?trim|reverse|concat_ws|from_unixtime)"
@@ -180,7 +181,7 @@ def _may_fail(node: Node, table: StoredTable) -> bool:
         name = f"to{args[-1].text}" if is_wide and "Nullable" not in first else "toOther"
     if re.fullmatch(r"to(Float\d+|U?Int\d+|Other|UnixTimestamp|Date)", name):
         is_time = name in ("toUnixTimestamp", "toDate")
-        is_whole = "Float" not in name and may_be_float(args[0], table)
+        is_whole = "Float" not in name and bool(re.search("(?i)float|double|real|decimal", first))
         return bool(is_text) or is_whole or name == "toOther" or (is_time and "64" in first)
     if re.fullmatch(r"(?i)match|extract|(not)?i?like|replace\w*|hasToken|split\w+|round\w*", name):
         patterns = args[:1] if name.startswith("split") else args[1:]

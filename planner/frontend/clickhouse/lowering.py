@@ -49,6 +49,9 @@ def analyse(
         if usage.embedded:
             raise Declined(Cause.EMBEDDED)
         query = parse_query(text, template.macros if template else None)
+        for item in query.selects[0].items:
+            if not item.alias and any(part.selects for part in item.walk()):
+                raise Declined(Cause.NAME, "ClickHouse numbers the subqueries in its name")
     except Declined as error:
         return Analysis(text, declined=(error,))
     views = {name for name, _ in source.views}

@@ -50,6 +50,7 @@ class Moment:
     ticks: int = 1
     """Of a number: how much it grows in a second."""
     is_date: bool = False
+    """Whether it is sure to be a Date, so that a number added to it counts days."""
     is_time: bool = False
     """Whether it is sure to be a DateTime or a DateTime64."""
 
@@ -71,7 +72,9 @@ def with_values(node: Node, values: Mapping[str, str]) -> Node | None:
 def interval(node: Node) -> tuple[Node, str] | None:
     """Its count and its unit."""
     if node.kind is Kind.CALL and node.name.startswith("toInterval") and len(node.args) == 1:
-        return node.args[0], node.name.removeprefix("toInterval").lower()
+        (count,) = node.args
+        count = Node(Kind.NUMBER, count.text) if count.text and count.text.isdecimal() else count
+        return count, node.name.removeprefix("toInterval").lower()
     return None
 
 
@@ -115,7 +118,8 @@ def _moment(node: Node) -> Moment | None:
         return Moment(NOW, False, is_time=True)
     node = as_sum(node)
     if name.lower() in ("date_trunc", "datetrunc") and len(node.args) > 1:
-        node = call(f"toStartOf{(node.args[0].text or '').title()}", node.args[1])
+        one = call(f"toInterval{(node.args[0].text or '').title()}", Node(Kind.NUMBER, "1"))
+        node = call("toStartOfInterval", node.args[1], one)
     found = _moment(node.args[0]) if node.args else None
     return found and _applied(node, found)
 
@@ -127,11 +131,11 @@ def _applied(node: Node, found: Moment) -> Moment | None:
     if name in ("plus", "minus") and count.whole_number is not None:
         shift = length / found.ticks * (1 if name == "plus" else -1)
         aligned = gcd(found.aligned, length) if found.aligned and length and found.ticks == 1 else 0
-        is_date = found.is_date and length % DAY_SECONDS == 0
+        is_date = found.is_date and UNITS.get(unit, 0) >= DAY_SECONDS
         return replace(found, at=found.at + shift, aligned=aligned, is_date=is_date)
     if name in FLOORS or (name == "toStartOfInterval" and len(node.args) == 2 and length):
         width = FLOORS.get(name, length)
-        is_date = width > DAY_SECONDS or "date" in name.lower()
+        is_date = FLOORS.get(name, 0) > DAY_SECONDS or "date" in name.lower()
         at = found.at if found.fixed else found.at - width / 2
         return Moment(at, found.fixed, gcd(width, ANY_ZONE), is_date=is_date)
     if name in ("multiply", "divide", "intDiv") and other.whole_number in TICKS:

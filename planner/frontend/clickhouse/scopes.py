@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from planner.frontend.clickhouse.declining import Cause, Declined
 from planner.frontend.clickhouse.functions import CLOCKS, is_aggregate, require_known, unstorable
 from planner.frontend.clickhouse.parsing import parse_expression
-from planner.frontend.clickhouse.printing import identifier, sql
+from planner.frontend.clickhouse.printing import sql
 from planner.frontend.clickhouse.storage import StoredTable, stored_table
 from planner.frontend.clickhouse.syntax import Kind, Node, Select, call, column, conjuncts
 from planner.ir.facts import Table
@@ -142,6 +142,8 @@ class Rows:
         if inner.rest:
             raise Declined(Cause.SYNTAX, "it aggregates a subquery with HAVING or ORDER BY")
         self.table, self.table_text, self.filters = rows.table, rows.table_text, rows.filters
+        if self.table_text in self.scope.subqueries:
+            raise Declined(Cause.SYNTAX, f"a CTE has the name of its table, {self.table_text}")
         self._has_every_column = False
         for item in inner.items:
             if item.kind is Kind.STAR:
@@ -173,7 +175,7 @@ class Rows:
         within = (*within, node.alias) if node.alias else within
         if node.kind is Kind.NAME:
             if node.name in bound and not node.qualifier:
-                return Node(Kind.WORD, identifier(node.name))
+                return node
             return self._named(node, within)
         if node.kind is Kind.STAR:
             raise Declined(Cause.SYNTAX, "it selects *")

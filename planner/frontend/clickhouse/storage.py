@@ -1,6 +1,5 @@
 """What a table's CREATE statement says of how ClickHouse stores it."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -62,11 +61,17 @@ class StoredTable:
     def type_of(self, name: str) -> str:
         """As it was declared, or in DuckDB's words for a column that only `sources` lists."""
         found = self.facts.columns[name.lower()]
-        return found.declared.type if found.declared else found.type
+        if not found.declared:
+            return found.type
+        is_marked = found.nullable and self.definition.engine  # As in `ts DateTime NULL`
+        written = found.declared.type
+        return f"Nullable({written})" if is_marked and "Nullable" not in written else written
 
 
 def stored_table(written: tuple[str, ...], tables: Mapping[str, Table]) -> StoredTable:
     """The table, if all that ever happens to it is inserts that a view can see."""
+    if written[:-1] == ("system",):
+        raise Declined(Cause.ENGINE, "the server replaces its system tables when it is upgraded")
     key, facts, definition = _declared(written, tables)
     name, cluster = max(written, definition.name, key=len), ""
     database = name[:-1]
@@ -160,13 +165,10 @@ def _read(parser: Parser) -> Definition:
 
 
 def _key(parser: Parser) -> tuple[Node, ...]:
-    first = parser.at
-    parser.skip_brackets()
-    if "DESC" in (token.text.upper() for token in parser.tokens[first : parser.at]):
-        inside = parser.text[parser.tokens[first].start : parser.tokens[parser.at - 1].end]
-        parser = Parser(re.sub(r"(?i)\s(ASC|DESC)\b", "", inside))
-    else:
-        parser.at = first
+    rest = parser.tokens[parser.at :]
+    parser.tokens[parser.at :] = [
+        token for token in rest if token.text.upper() not in ("ASC", "DESC")
+    ]
     node = parser.expression()
     return node.args if node.calls("tuple") else (node,)
 

@@ -13,7 +13,7 @@ class Kind(Enum):
     COLUMN = auto()  # a name that is known to be the table's
     NUMBER = auto()
     STRING = auto()  # its `name` has the quotes
-    WORD = auto()  # NULL, true, a lambda's parameter, or the unit in `dateAdd(DAY, …)`
+    WORD = auto()  # NULL, true, or the unit in `dateAdd(DAY, …)`
     VARIABLE = auto()  # a dashboard's, a string that holds one, or a query parameter
     MACRO = auto()
     CALL = auto()

@@ -101,6 +101,10 @@ def read_columns(listed: str, dialect: Dialect) -> dict[str, Column]:
     for each in (each for each in schema.expressions if isinstance(each, exp.ColumnDef)):
         if (name := each.name.lower()) in columns:
             raise InputError(f"two columns are named `{name}`, as case does not count; rename one")
+        if each.kind is None and each.find(
+            exp.ComputedColumnConstraint, exp.EphemeralColumnConstraint
+        ):
+            continue  # It is in no `*`, so only the queries that name it are lost.
         columns[name] = _column(each, dialect, key=name in keys)
     return columns
 

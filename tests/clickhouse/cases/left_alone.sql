@@ -36,6 +36,10 @@ SELECT toDate(ts), count() FROM requests WHERE ts > now() - INTERVAL 3 DAY GROUP
 -- name: exact_times.single_times
 SELECT `Placed At`, count() FROM shop.`Order Lines` GROUP BY 1;
 -- name: undeclared.declares
-SELECT count() FROM system.numbers WHERE number < 5;
+SELECT count() FROM elsewhere.requests2 WHERE ts > today();
+-- name: hidden_table.CTE
+WITH requests AS (SELECT bytes * 2 AS bytes FROM requests) SELECT sum(bytes) FROM requests;
+-- name: numbered_name.alias
+SELECT n / (SELECT sum(bytes) FROM requests) FROM (SELECT sum(bytes) AS n FROM requests WHERE ts > today());
 -- name: stored.another_statement
 CREATE MATERIALIZED VIEW mine ENGINE = SummingMergeTree ORDER BY city AS SELECT city, count() AS n FROM requests GROUP BY city;

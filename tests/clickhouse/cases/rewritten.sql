@@ -53,7 +53,7 @@ FROM requests WHERE ts > now() - INTERVAL 7 DAY GROUP BY city;
 -- name: arg_max
 SELECT city, argMax(status, (ts, user_id, bytes)), argMin(method, (latency, bytes)) FROM requests WHERE ts > now() - INTERVAL 2 DAY GROUP BY city;
 -- name: spread
-SELECT stddevPop(latency), varSamp(bytes), corr(latency, bytes), avgWeighted(latency, bytes) FROM requests WHERE ts > now() - INTERVAL 2 DAY;
+SELECT stddevPop(latency), varSamp(bytes), corr(latency, bytes) FROM requests WHERE ts > now() - INTERVAL 2 DAY;
 -- name: limit_by
 SELECT city, status, count() AS n FROM requests WHERE ts > now() - INTERVAL 2 DAY GROUP BY city, status ORDER BY city, n DESC, status LIMIT 2 BY city LIMIT 5;
 -- name: with_fill
@@ -110,6 +110,11 @@ SELECT toDate(ts, 'Asia/Kolkata') AS d, toHour(toTimeZone(ts, 'America/St_Johns'
 WHERE toTimeZone(ts, 'Asia/Kathmandu') > '2024-03-08 03:03:03' GROUP BY d, h;
 -- name: failing_key_is_computed_late
 SELECT toUInt32(code) AS number, count() FROM requests WHERE ts > now() - INTERVAL 2 DAY AND code IN ('7', '12') AND status = 0 GROUP BY number;
+-- name: lambda_over_a_key
+SELECT arrayMap(x -> x + status, [1, 2]) AS near, count() FROM requests WHERE ts > now() - INTERVAL 2 DAY GROUP BY near;
+-- name: a_second_before_a_round_time
+SELECT toStartOfInterval(ts, INTERVAL '5' MINUTE) AS t, sum(bytes) FROM requests
+WHERE ts >= toStartOfInterval(now(), INTERVAL 2 DAY) - 172799 AND ts < today() + INTERVAL 24 HOUR - 86399 GROUP BY t;
 -- name: since_the_newest
 SELECT sum(bytes) FROM requests WHERE ts > (SELECT max(ts) FROM requests) - INTERVAL 1 DAY;
 -- name: quoted_names
