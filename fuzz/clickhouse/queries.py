@@ -97,7 +97,8 @@ _COMMON: Grammar = {
             "-status < -300",
         ),
         *(
-            "status IN (SELECT status FROM hits WHERE <t> > <bound> GROUP BY status HAVING sum(id) > 9)",
+            "status IN (SELECT status FROM hits WHERE <t> > <bound> GROUP BY "
+            "status HAVING sum(id) > 9)",
         ),
         *("position('s' IN city) > 0", "price / 3 > 10", "status % 3 = 2", "code NOT ILIKE 'X'"),
     ],
@@ -174,22 +175,28 @@ _COMMON: Grammar = {
     "end": [""] * 6
     + [" SETTINGS max_threads = 1", " SETTINGS aggregate_functions_null_for_empty = 1"],
     "grouped": [
-        "SELECT <bucket> AS t, <measure> AS v FROM <from> <where> GROUP BY t<modifier><having><end>",
+        "SELECT <bucket> AS t, <measure> AS v FROM <from> <where> GROUP BY "
+        "t<modifier><having><end>",
         "SELECT <measure> AS v, <measure> FROM <from> <where><end>",
-        "SELECT <key> AS k, <measure> v, <measure> FROM <from> <where> GROUP BY k<modifier><having>",
+        "SELECT <key> AS k, <measure> v, <measure> FROM <from> <where> GROUP BY "
+        "k<modifier><having>",
         "SELECT <bucket>, <key>, <measure> AS v FROM <from> <where> GROUP BY 1, 2<having>",
         "SELECT <key> AS k, <bucket> t, <measure> AS v FROM <from> <where> GROUP BY ALL",
     ],
     "query": [
         *["<grouped>"] * 9,
         "SELECT <bucket> AS ts, <aggregate> AS v FROM hits <where> GROUP BY ts ORDER BY ts DESC",
-        "SELECT <key> AS city, sum(bytes) AS bytes FROM hits <where> GROUP BY city HAVING bytes > 0",
+        "SELECT <key> AS city, sum(bytes) AS bytes FROM hits <where> GROUP BY "
+        "city HAVING bytes > 0",
         "SELECT city, status, <aggregate> AS v FROM hits <where> GROUP BY city, status "
         "ORDER BY count() DESC, city, status LIMIT 1 BY city LIMIT 3 OFFSET 1",
-        "SELECT city, method, <measure> FROM hits <where> GROUP BY GROUPING SETS ((city), (method), ())",
+        "SELECT city, method, <measure> FROM hits <where> GROUP BY GROUPING "
+        "SETS ((city), (method), ())",
         "SELECT lower(city), <measure> FROM hits <where> GROUP BY ROLLUP(lower(city), status)",
-        "SELECT status AS s, <aggregate> FROM hits <where> GROUP BY s ORDER BY s WITH FILL STEP 150",
-        "SELECT <bucket> AS t, sum(count()) OVER (ORDER BY t ROWS 2 PRECEDING) AS n, rank() OVER w AS r "
+        "SELECT status AS s, <aggregate> FROM hits <where> GROUP BY s ORDER BY "
+        "s WITH FILL STEP 150",
+        "SELECT <bucket> AS t, sum(count()) OVER (ORDER BY t ROWS 2 PRECEDING) "
+        "AS n, rank() OVER w AS r "
         "FROM hits <where> GROUP BY t WINDOW w AS (ORDER BY max(id))",
         "SELECT DISTINCT <key> FROM hits <where>",
         "WITH g AS (<grouped>) SELECT count(), count(v) FROM g",
@@ -197,9 +204,11 @@ _COMMON: Grammar = {
         "WITH r AS (SELECT <bucket> AS ts, <key> AS k, <value> x FROM hits <where>) "
         "SELECT ts, k, sum(x), max(r.x) FROM r GROUP BY ts, k",
         "SELECT sum(bytes) AS v FROM hits <where> UNION ALL (SELECT sum(id) FROM hits <where>)",
-        "SELECT a.city, n / (SELECT sum(id) FROM hits <where>) s FROM (SELECT city, sum(id) AS n FROM hits "
+        "SELECT a.city, n / (SELECT sum(id) FROM hits <where>) s FROM (SELECT "
+        "city, sum(id) AS n FROM hits "
         "<where> GROUP BY city) a JOIN (SELECT DISTINCT city FROM hits <where>) b USING (city)",
-        "SELECT h.city, <aggregate> -- why\nFROM hits h /* FROM */ WHERE h.status > 0 GROUP BY h.city",
+        "SELECT h.city, <aggregate> -- why\nFROM hits h /* FROM */ WHERE "
+        "h.status > 0 GROUP BY h.city",
         "SELECT id FROM hits <where>",
     ],
 }

@@ -3,6 +3,7 @@
 from fuzz.case import Language
 from fuzz.promql.vocabulary import names
 from fuzz.strategies import cases
+from fuzz.strategies.clickhouse_exports import CLICKHOUSE_EXPORTS
 from fuzz.strategies.estimates import ESTIMATES, FULL_SKETCHES
 from fuzz.strategies.files import (
     DAMAGED_FILES,
@@ -11,7 +12,6 @@ from fuzz.strategies.files import (
     REPOSITORIES,
     VERIFIED_EXPORTS,
 )
-from fuzz.strategies.clickhouse_exports import CLICKHOUSE_EXPORTS
 from fuzz.strategies.generator import Audience, Generator
 from fuzz.strategies.measured import MEASURED_WORK
 from fuzz.strategies.promql import cases_on_prometheus, grids, metricsql_cases, promql_near_misses

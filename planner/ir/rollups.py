@@ -20,6 +20,11 @@ WIDEST_FOR_STEPS = 300
 is wider, so that zooming out never falls back on the table."""
 
 
+def occupied(groups: float, rows: float) -> float:
+    """How many of the groups are expected to have a row, if each is as likely."""
+    return -groups * expm1(-rows / groups)
+
+
 @stored_as("RollupKey")
 @dataclass(frozen=True, order=True, slots=True)
 class Key:
@@ -141,8 +146,7 @@ class Rollup:
 
     def groups(self, rows: float) -> float:
         """How many of one pane's groups that many rows fall into, if keys are independent."""
-        possible = min(prod(key.distinct for key in self.keys), 1e18)
-        return -possible * expm1(-rows / possible)
+        return occupied(min(prod(key.distinct for key in self.keys), 1e18), rows)
 
     @property
     def rows_per_second(self) -> float:

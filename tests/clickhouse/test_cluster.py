@@ -1,4 +1,4 @@
-"""The cluster form. Two databases stand in for shards, and `Merge` tables for `Distributed` ones."""
+"""Two databases stand in for shards, and `Merge` tables for `Distributed` ones."""
 
 import re
 from contextlib import ExitStack

@@ -29,8 +29,9 @@ def export(*arguments):
 def test_the_walk_through_is_what_the_commands_print(session, write):
     session.run(
         "CREATE TABLE requests ENGINE = MergeTree ORDER BY ts AS SELECT "
-        "toDateTime(now() + 3600 - intDiv(number, 30)) AS ts, ['Oslo', 'Lima'][number % 2 + 1] AS city,"
-        "toUInt16(number % 600) AS status, number AS user_id, number % 999 AS bytes, 0.5 AS latency "
+        "toDateTime(now() + 3600 - intDiv(number, 30)) AS ts, "
+        "['Oslo', 'Lima'][number % 2 + 1] AS city, 0.5 AS latency, "
+        "toUInt16(number % 600) AS status, number AS user_id, number % 999 AS bytes "
         "FROM numbers(3000000)"
     )
     fences = [block for block in blocks(DOCS / "clickhouse.md") if block.info == "console"]
@@ -75,7 +76,7 @@ def test_a_workload_file_with_only_sources_is_copied_too(session, write):
 
 
 def test_names_and_literals_stay_text(session, write):
-    table, city = r"`t; DROP \`x\` 'y'`", '"ci-- ty"'
+    table, city = "`t; DROP ``x`` 'y'`", '"ci-- ty"'
     ddl = TABLE.replace(" t ", f" {table} ").replace("city", city)
     query = (
         f"SELECT {city}, sumIf(v, {city} != 'a\\'); --') FROM {table} "
@@ -199,7 +200,7 @@ def test_stats_measures_rates_and_keys_and_keeps_credentials_to_itself(session, 
         "type": "table",
         "rows": 90000,
         "rows_per_second": 1,
-        "columns": {"city": {"distinct": 4}, "v": {"distinct": 1200}},
+        "columns": {"city": {"distinct": 4}, "v": {"distinct": 90000}},
         "expressions": {"v < 600": 2},
     }
 

@@ -1,5 +1,6 @@
 """`planner stats --clickhouse`: each table's rate, and the distinct values of its keys."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from planner.frontend.clickhouse.storage import StoredTable
 from planner.importers.loader import load_document
 from planner.importers.settings import Declared
 from planner.ir.facts import Table
-from planner.ir.rollups import DAY_SECONDS, Key
+from planner.ir.rollups import DAY_SECONDS, Key, occupied
 from planner.ir.time import SECOND
 from planner.ir.workload import Workload
 
@@ -105,6 +106,21 @@ def _undeclared(workload: Workload, tables: Mapping[str, Table]) -> set[str]:
     return {error.detail for error in declined if error.cause is Cause.UNDECLARED}
 
 
+def population(seen: int, sample: int, rows: int) -> int:
+    """How many values a key has in all, if a sample of the rows showed that many. A window sees
+    every city, but few of the users.
+
+    >>> population(20, 5000, 10**6), population(5000, 5000, 10**6)
+    (20, 1000000)
+    >>> round(population(3161, 5000, 10**6), -2)  # 5,000 draws of 5,000 miss 1/e of them.
+    5000
+    """
+    counts = range(max(1, seen), max(rows, seen, 1))
+    return counts.start + bisect_left(
+        counts, seen - 0.5 * (seen < sample), key=lambda n: occupied(n, sample)
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class _Measuring:
     server: Server
@@ -138,14 +154,15 @@ class _Measuring:
             rate = float(f"{count / length:.4g}")
             facts["rows_per_second"] = measured_fact(rate, given.get("rows_per_second"))
         columns, expressions = dict[str, Tree](), dict[str, Fact]()
-        for key, values in zip(keys, distinct, strict=True):
+        for key, seen in zip(keys, distinct, strict=True):
+            values = population(seen, count, rows)
             if key.is_column:
                 name = parse_expression(key.sql).name.lower()
                 known = given.get("columns", {}).get(name, {}).get("distinct")
-                columns[name] = {"distinct": measured_fact(max(1, values), known)}
+                columns[name] = {"distinct": measured_fact(values, known)}
             else:
                 known = given.get("expressions", {}).get(key.sql)
-                expressions[key.sql] = measured_fact(max(1, values), known)
+                expressions[key.sql] = measured_fact(values, known)
         return facts | {k: v for k, v in (("columns", columns), ("expressions", expressions)) if v}
 
     async def _counts(self, keys: Sequence[Key], condition: str) -> list[int]:
