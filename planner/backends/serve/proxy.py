@@ -219,12 +219,12 @@ class Proxy:
             row["value"][0] = times[0] / SECOND
         self.counters.checks += 1
         ours = rows_of(answer.reply)
-        if (cause := difference(ours, theirs)) is None:
+        if (cause := difference(ours, theirs, match.expr)) is None:
             visit.cache.put(checked, True)
             return answer
         # A sample may have arrived between the two. If so, our own answer has changed as well.
         again = await self._planned(await self._visit(request), match, *times)
-        if again.forwarded or difference(ours, rows_of(again.reply)):
+        if again.forwarded or difference(ours, rows_of(again.reply), match.expr):
             raise DeclinedError(Reason.CLOSE_CALL)
         self.counters.mismatches += 1
         self._mismatched.add(match.route.template)

@@ -7,8 +7,10 @@ from typing import Any, TypeAlias
 
 import orjson
 
+from planner.analysis.labels import selects
 from planner.backends.serve.errors import DeclinedError, Reason
 from planner.backends.serve.upstream import Reply
+from planner.ir.expr import Expr, walk
 from planner.runtime.labels import Labels, label_set
 
 Rows: TypeAlias = list[dict[str, Any]]
@@ -50,11 +52,26 @@ def body_of(kind: str, series: Iterable[bytes]) -> bytes:
     return b"".join((head, b",".join(series), b"]}}"))
 
 
-def same_points(ours: list[Any], theirs: list[Any]) -> bool:
+def difference(ours: Rows, theirs: Rows, expr: Expr) -> str | None:
+    """It names no label or value, since it goes in the log.
+
+    Of series that tie in `topk`, a server may choose others each time. So there it is enough that
+    each step has the same values.
     """
-    >>> same_points([[1, "NaN"], [2, "0.3"]], [[1, "NaN"], [2, "0.30000000000000004"]])
+    mine, other = _by_labels(ours), _by_labels(theirs)
+    unlike = sum(not _same(mine.get(own, []), other.get(own, [])) for own in {*mine, *other})
+    if not unlike or (
+        any(selects(part.operator) for part in walk(expr)) and _same(_ranked(mine), _ranked(other))
+    ):
+        return None
+    return f"{unlike} of {len({*mine, *other})} series differ"
+
+
+def _same(ours: list[Any], theirs: list[Any]) -> bool:
+    """
+    >>> _same([[1, "NaN"], [2, "0.3"]], [[1, "NaN"], [2, "0.30000000000000004"]])
     True
-    >>> same_points([[1, "1"]], [[2, "1"]]), same_points([[1, "1"]], [])
+    >>> _same([[1, "1"]], [[2, "1"]]), _same([[1, "1"]], [])
     (False, False)
     """
     return ours == theirs or (
@@ -70,14 +87,13 @@ def same_points(ours: list[Any], theirs: list[Any]) -> bool:
     )
 
 
-def difference(ours: Rows, theirs: Rows) -> str | None:
-    """It names no label or value, since it goes in the log."""
-    mine, other = _by_labels(ours), _by_labels(theirs)
-    if mine.keys() != other.keys():
-        return f"{len(mine.keys() ^ other.keys())} series are in only one of the answers"
-    unlike = sum(not same_points(points, other[labels]) for labels, points in mine.items())
-    return f"{unlike} of {len(mine)} series differ" if unlike else None
-
-
 def _by_labels(rows: Rows) -> dict[Labels, list[Any]]:
     return {label_set(row["metric"]): row.get("values") or [row["value"]] for row in rows}
+
+
+def _ranked(series: dict[Labels, list[Any]]) -> list[Any]:
+    def rank(point: list[Any]) -> tuple[float, bool, float]:
+        time, value = point
+        return time, value == "NaN", 0.0 if value == "NaN" else float(value)
+
+    return sorted((point for points in series.values() for point in points), key=rank)

@@ -14,7 +14,7 @@ import orjson
 from planner import operators as op
 from planner.analysis.selections import selections_in
 from planner.backends.serve.errors import DeclinedError, Reason
-from planner.backends.serve.replies import Rows, body_of, same_points
+from planner.backends.serve.replies import Rows, body_of, difference
 from planner.backends.serve.requests import RANGE
 from planner.backends.serve.times import read_step, read_time
 from planner.backends.serve.victoria.gaps import LEAD
@@ -150,7 +150,7 @@ class _RangeQuery:
         if end > last:
             tail = await self._fetch(last, end)
         for part, seam in ((head, first), (tail, last)):
-            if part is not None and not _agree(run.series, part, seam):
+            if part is not None and not _agree(run.series, part, seam, self.expr):
                 self.visit.counters.revisions += 1
                 self.visit.cache.drop(self.key)
                 await self.fetch_whole()
@@ -216,15 +216,14 @@ def _json(value: object) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)[:-1]
 
 
-def _agree(kept: Series, fresh: Series, time: int) -> bool:
+def _agree(kept: Series, fresh: Series, time: int, expr: Expr) -> bool:
     ours, theirs = _between(kept, time, time), _between(fresh, time, time)
-    return ours == theirs or (
-        ours.keys() == theirs.keys()
-        and all(
-            same_points([orjson.loads(point[:-1])], [orjson.loads(theirs[key][:-1])])
-            for key, point in ours.items()
-        )
-    )
+
+    def rows(series: Series) -> Rows:
+        pairs = series.items()
+        return [{"metric": orjson.loads(k), "value": orjson.loads(p[:-1])} for k, p in pairs]
+
+    return ours == theirs or not difference(rows(ours), rows(theirs), expr)
 
 
 def _between(series: Series, first: int, last: int) -> Series:

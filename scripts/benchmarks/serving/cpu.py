@@ -9,6 +9,7 @@ import json
 import os
 import time
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -35,7 +36,7 @@ _PANELS = (
     f'topk(5, sum by (instance) (rate({_COUNTER}{{job="$job"}}[$__rate_interval])))',
     'max by (instance) (memory_bytes{job="$job"})',
 )
-_FORWARDED = 200
+_FORWARDED, _COMPARED = 200, 100
 
 
 async def rules(
@@ -120,7 +121,8 @@ async def _measure(
 
 
 async def _rounds(upstream: Server, file: Path, rounds: Sequence[Round]) -> dict[str, Any]:
-    """The first round warms up. Alone, the upstream costs the same in each, so it has a tenth."""
+    """The first round warms up. Alone, the upstream costs the same in each, so it has only a few."""
+    every = max(1, len(rounds) * len(rounds[0]) // _COMPARED)
     clock = file.with_name("clock")
     stand.set_clock(clock, rounds[0][0][0])
     with stand.start_proxy([file], upstream.url, clock=clock) as proxy:
@@ -140,14 +142,14 @@ async def _rounds(upstream: Server, file: Path, rounds: Sequence[Round]) -> dict
                 )
                 return replies, *(1000 * seconds / len(chosen) for seconds in spent)
 
-            await run(upstream.url, rounds[:1])
+            await run(upstream.url, [rounds[0][:20]])
             began = stand.cpu_seconds(upstream.pid) + stand.cpu_seconds(proxy.process.pid)
             await run(proxy.url, rounds[:1])
             while (await stand.counters(client, proxy)).get("planner_warming_queries"):
                 await asyncio.sleep(0.2)
             warm_up = stand.cpu_seconds(upstream.pid) + stand.cpu_seconds(proxy.process.pid) - began
             served, in_upstream, in_proxy = await run(proxy.url, rounds[1:])
-            direct, alone, _ = await run(upstream.url, rounds[1::10])
+            direct, alone, _ = await run(upstream.url, rounds[1::every])
             own = await stand.counters(client, proxy)
             other = [[(rounds[-1][-1][0], {"query": "vector(7)"})]] * _FORWARDED
             passed, _, forwarding = await run(proxy.url, other)
@@ -155,7 +157,8 @@ async def _rounds(upstream: Server, file: Path, rounds: Sequence[Round]) -> dict
             peak = stand.peak_megabytes(proxy.process.pid)
 
     size = len(rounds[0])
-    compared = [reply for n, reply in enumerate(served) if n // size % 10 == 0]
+    compared = [reply for n, reply in enumerate(served) if n // size % every == 0]
+    ties = cycle("topk" in parameters["query"] for _, parameters in rounds[0])
     return {
         "CPU ratio": round((in_upstream + in_proxy) / alone, 3),
         "CPU ms a round": {
@@ -175,7 +178,7 @@ async def _rounds(upstream: Server, file: Path, rounds: Sequence[Round]) -> dict
         "proxy's peak MB": peak,
         "from the plan": round(sum(reply.source == "plan" for reply in served) / len(served), 3),
         "compared": len(direct),
-        "wrong": sum(not a.same_as(b) for a, b in zip(compared, direct, strict=True)),
+        "wrong": sum(not a.same_as(b, next(ties)) for a, b in zip(compared, direct, strict=True)),
         "counters": own,
     }
 

@@ -136,10 +136,13 @@ class Reply:
     body: bytes
     seconds: float
 
-    def same_as(self, other: "Reply") -> bool:
+    def same_as(self, other: "Reply", ties: bool = False) -> bool:
+        """With `ties`, a step's values may belong to other series, as in `topk`."""
         if self.status != other.status or self.body == other.body:
             return self.status == other.status
         ours, theirs = self._points(), other._points()
+        if ties:
+            ours, theirs = _ranked(ours), _ranked(theirs)
         return ours.keys() == theirs.keys() and all(
             value == theirs[place] or math.isclose(float(value), float(theirs[place]), rel_tol=1e-9)
             for place, value in ours.items()
@@ -152,6 +155,11 @@ class Reply:
             for labels in [label_set(row["metric"])]
             for time, value in row.get("values") or [row["value"]]
         }
+
+
+def _ranked(points: Mapping[Any, str]) -> dict[Any, str]:
+    ordered = sorted((time, float(value)) for (_, time), value in points.items())
+    return {(rank, time): str(value) for rank, (time, value) in enumerate(ordered)}
 
 
 async def ask(client: aiohttp.ClientSession, url: str, parameters: Mapping[str, Any]) -> Reply:

@@ -130,6 +130,15 @@ async def test_a_mismatch_is_counted_and_sends_the_query_upstream(prometheus, ca
 
 
 @asynchronous
+async def test_a_tie_in_topk_is_no_mismatch(prometheus):
+    for job in "abcdefgh":
+        prometheus.push(series("tied", range(-7200, 0, 60), job=job))
+    request = ranged("topk(3, sum by (job) (tied))")
+    async with serving(prometheus, request["query"], check_share=1) as stand:
+        assert [(await stand.ask(request)).source for _ in range(5)] == [UPSTREAM] + [PLAN] * 4
+
+
+@asynchronous
 async def test_a_value_on_its_threshold_is_left_to_the_server(prometheus):
     prometheus.push(series("steady", range(-7200, 1, 10)))  # It rises by 0.1 a second.
     async with serving(prometheus, "rate(steady[1h]) > 0.1", "rate(steady[1h]) > 0.09") as stand:
