@@ -97,6 +97,9 @@ async def _play(case: Case, server: Server, prefix: str) -> Tally:
                 sent = f"At {now / SECOND}, {method} {path} {options}".replace(prefix, "")
                 tally.fault = tally.fault[0], f"{sent}: {tally.fault[1].replace(prefix, '')}"
                 break
+        async with client.get(f"http://127.0.0.1:{port}/metrics") as page:
+            if f'{{source="plan"}} {tally.planned}\n' not in await page.text():
+                tally.fault = tally.fault or ("/metrics miscounts the answers from the plan", "")
     return tally
 
 
@@ -172,6 +175,10 @@ def _message(request: Mapping[str, Any], text: str, now: int) -> tuple[str, str,
             written = {name: moment.isoformat() for name, moment in moments.items()}
         case "bad time":
             written = dict.fromkeys(written, "soon")
+        case "duration" if step:
+            more = [("step", f"{step}ms")]
+        case "too many steps" if step:
+            more = [("step", "0.001")]
         case "spaced":
             text = f"  {text}\n"
         case "other value":
@@ -192,8 +199,12 @@ def _message(request: Mapping[str, Any], text: str, now: int) -> tuple[str, str,
             }.get(variant, [])
     method = "GET" if variant in ("get", "other path") else "POST"
     parameters = [("query", text), *written.items(), *more]
-    headers = {"X-Scope-OrgID": "other"} if variant == "tenant" else {}
-    return method, path, {"params" if method == "GET" else "data": parameters, "headers": headers}
+    headers = {"tenant": {"X-Scope-OrgID": "other"}, "no store": {"Cache-Control": "no-store"}}
+    return (
+        method,
+        path,
+        {"params" if method == "GET" else "data": parameters, "headers": headers.get(variant)},
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,10 +46,10 @@ _WHOLE = (
 _VALUES = ("a", "b")
 _EVENTS = ("gap", "gap", "marked gap", "reset", "dip", "level", "NaN", "+Inf")
 _VARIANTS = (
-    *[""] * 14,
+    *[""] * 24,
     *("get", "get", "rfc3339", "spaced", "tenant", "burst", "timeout", "nocache", "step"),
     *("other value", "other value", "unknown parameter", "repeated parameter", "other query"),
-    *("bad time", "extra label", "other path"),
+    *("bad time", "duration", "too many steps", "no store", "extra label", "other path"),
 )
 
 

@@ -121,7 +121,7 @@ async def _measure(
 
 
 async def _rounds(upstream: Server, file: Path, rounds: Sequence[Round]) -> dict[str, Any]:
-    """The first round warms up. Alone, the upstream costs the same in each, so it has only a few."""
+    """The first round warms up. Alone, the upstream costs the same in each, so it has a few."""
     every = max(1, len(rounds) * len(rounds[0]) // _COMPARED)
     clock = file.with_name("clock")
     stand.set_clock(clock, rounds[0][0][0])
