@@ -134,6 +134,8 @@ class _Dashboard:
         kind, multi = dice.pick("query", "custom"), not dice.one_in(4)
         options = () if kind == "query" and not dice.one_in(3) else _JOBS
         saved = dice.pick((ALL,), ("a",), _JOBS[:2], ()) if multi else dice.pick(("b.1",), ())
+        if options and saved in ((ALL,), ()) and dice.one_in(3):
+            options = _JOBS[1:2]
         all_value = dice.rarely(2, "", ".*", "a|c") if multi else ""
         self._declare(
             "job", kind, options, saved, multi=multi, includeAll=multi, allValue=all_value

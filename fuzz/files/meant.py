@@ -55,6 +55,10 @@ class Meant:
     """A panel's `$__interval` and `$__rate_interval`."""
     tied: str = ""
     """Why no export may rewrite it, where its answers would not show that."""
+    reads: str = ""
+    """Text that an export within generous limits must put in it."""
+    shuns: str = ""
+    """Text that no export may put in it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -43,6 +44,15 @@ def _check(trial: Trial) -> Outcome | None:
         export = exported(folder / "in", repository.given, limits, folder / "out")
         comparison = _Comparison(repository, export, choose(_VIEWS[1:]))
         outcome = first_complaint(comparison.complaints())
+        if not outcome.reason and limits in (generous, Limits()):
+            outcome = first_complaint(
+                (
+                    "an export misses a saving, or takes one it may not",
+                    f"{query.written} becomes {text}.",
+                )
+                for query, text in zip(repository.queries, comparison.texts, strict=True)
+                if query.reads not in text or (query.shuns and query.shuns in text)
+            )
         if not outcome.reason:
             outcome = first_complaint(_overwritten(export, folder, choose(range(6))))
         if not outcome.reason and limits is generous and choose((False, True)):
@@ -91,7 +101,14 @@ def _again(
         return
     together = len({query.datasource for query in repository.queries if not query.skipped}) == 1
     names = (f"rules/recording-rules-{number}.yml" for number in range(len(first.rule_files)))
-    for name, text in (*first.copies.items(), *zip(names, first.rule_files.values(), strict=True)):
+    for name, text in first.copies.items():
+        (folder / "in" / name).write_bytes(text.encode())
+    if any(query.reads for query in repository.queries):
+        first.write(folder / "kept")
+        with suppress(InputError):
+            exported(folder / "in", repository.given, limits, folder / "kept")
+            yield "an export overwrites rules that are read", "They are in no other file."
+    for name, text in zip(names, first.rule_files.values(), strict=True):
         (folder / "in" / name).write_bytes(text.encode())
     second = exported(folder / "in", repository.given, limits, folder / "again")
     texts = (export.texts(repository.queries) for export in (first, second))
@@ -307,5 +324,5 @@ EXPORT_AGREES = Relation(
     "export-agrees",
     "Exported files, with their rules evaluated, give the originals' answers.",
     _check,
-    generators=("exports",),
+    generators=("exports", "baited-exports"),
 )

@@ -15,6 +15,7 @@ from fuzz.relations.complaints import Complaint, first_complaint
 from fuzz.relations.relation import Outcome, Relation
 from fuzz.relations.trial import Trial
 from planner.analysis.selections import map_selections, selections_in
+from planner.documents.summary import summarize
 from planner.errors import InputError
 from planner.frontend.promql import lower
 from planner.importers import load_workload
@@ -22,6 +23,7 @@ from planner.ir.schedule import ONCE
 from planner.ir.selection import Parameter, Selection
 from planner.ir.time import SECOND
 from planner.ir.workload import Query, SkippedQuery, UnreadKind, Workload
+from planner.optimizer.pipeline import Planner
 
 _UNORDERED = ("groups", "rules", "targets", "items")
 
@@ -38,6 +40,7 @@ def _complaints(repository: Repository, *, strict: bool) -> Iterator[Complaint]:
         yield from _queries(repository, workload, folder)
         yield from _facts(repository, workload)
         if strict:
+            yield from _summarized(repository, workload, folder)
             faulty = bool(repository.unread or workload.provenance.skipped)
             if _refused(paths) != faulty:
                 yield "--strict is wrong", f"It {'passes' if faulty else 'refuses'} these files."
@@ -52,6 +55,32 @@ def _complaints(repository: Repository, *, strict: bool) -> Iterator[Complaint]:
         if before != after:
             moved = sorted(before.items() ^ after.items())
             yield "an id depends on a position", f"With lists reversed, these differ: {moved}"
+
+
+def _summarized(repository: Repository, workload: Workload, folder: Path) -> Iterator[Complaint]:
+    """What the summary says of the files. It plans the queries that record, with no rule."""
+    recording = tuple(query for query in workload.queries if query.usage.recording)
+    summary = summarize(
+        Planner(rules=()).run(replace(workload, queries=recording or workload.queries[:1]))
+    )
+    said = (
+        sorted(
+            query["reason_code"] or ""
+            for query in summary["queries"]
+            if query["status"] == "skipped"
+        ),
+        sorted(query["writes"]["metric"] for query in summary["queries"] if "writes" in query),
+        [file["file"] for file in summary.get("unread_files", ()) if file["kind"] != "foreign"],
+        sum(summary["not_queries"].values()),
+    )
+    meant = (
+        sorted(query.skipped for query in repository.queries if query.skipped),
+        sorted(query.record for query in repository.queries if query.record),
+        [str(folder / name) for name in repository.unread],
+        repository.not_queries,
+    )
+    if said != meant:
+        yield "the summary is wrong about the files", f"It says {said}, not {meant}."
 
 
 def _refused(paths: list[Path]) -> bool:
@@ -80,6 +109,12 @@ def _queries(repository: Repository, workload: Workload, folder: Path) -> Iterat
             return
         query, found = min(named, key=lambda pair: sum(pair[1].get(k) != wanted[k] for k in wanted))
         left.remove(query)
+        if (
+            "~" in query.id
+            and meant.file
+            and [q.id for q in repository.queries].count(meant.id) == 1
+        ):
+            yield "an id grows with no need", query.id
         for key, value in wanted.items():
             if found.get(key) != value:
                 yield f"the {key} is misread", f"{query.id} has {found.get(key)}, not {value}."

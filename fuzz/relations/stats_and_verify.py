@@ -244,16 +244,15 @@ def _of_verify(server: Server, choice: Choice, start: int, rules: str) -> Iterat
         choice.rewriting,
         tuple(q for q in choice.workload.queries if q.id == compared),
     )
-    wrong = replace(
-        rewriting,
-        exprs={compared: Expr(op.Binary("^", (0.5, None)), (rewriting.exprs[compared],))},
-        texts={compared: f"0.5 ^ ({rewriting.texts[compared]})"},
-    )
-    found = verified(
-        replace(choice, workload=replace(choice.workload, queries=only), rewriting=wrong)
-    )
-    if found.passed:
-        yield f"--verify passes a wrong export, {rules}", f"{wrong.texts}\n{report(found)}"
+    expr, text = rewriting.exprs[compared], rewriting.texts[compared]
+    # Other values, or no series at all.
+    other = (Expr(op.Binary("^", (0.5, None)), (expr,)), f"0.5 ^ ({text})")
+    none = (Expr(op.Binary("==", (None, -1.25)), (expr,)), f"({text}) == -1.25")
+    for expr, text in (other, none):
+        wrong = replace(rewriting, exprs={compared: expr}, texts={compared: text})
+        workload = replace(choice.workload, queries=only)
+        if (found := verified(replace(choice, workload=workload, rewriting=wrong))).passed:
+            yield f"--verify passes a wrong export, {rules}", f"{text}\n{report(found)}"
 
 
 STATS_AND_VERIFY = Relation(

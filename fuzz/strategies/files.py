@@ -5,6 +5,7 @@ from dataclasses import asdict
 from hypothesis import strategies as st
 
 from fuzz.case import Case, Language
+from fuzz.files.baits import baited
 from fuzz.files.damage import EVERY_KEY, damaged
 from fuzz.files.dice import Dice
 from fuzz.files.mistakes import MISTAKES
@@ -79,6 +80,19 @@ def _pull_requests(draw: st.DrawFn, turn: int) -> Case:
     return Case({"queries": []}, draw(CHOICES), extra={"before": before.files(), "edits": chosen})
 
 
+@st.composite
+def _baited_exports(draw: st.DrawFn, turn: int) -> Case:
+    return Case({"queries": []}, draw(CHOICES), extra=baited(Dice(draw), turn).to_json())
+
+
+BAITED_EXPORTS = Generator(
+    "baited-exports",
+    lambda aim: _baited_exports(aim.turn),
+    Language.PROMQL,
+    share=0.5,
+    topics=lambda: ("new_recordings", "existing_recordings"),
+    paths=("planner/backends/prometheus/export", "planner/optimizer/prometheus"),
+)
 PULL_REQUESTS = Generator(
     "pull-requests",
     lambda aim: _pull_requests(aim.turn),
@@ -88,7 +102,7 @@ PULL_REQUESTS = Generator(
 )
 VERIFIED_EXPORTS = Generator(
     "verified-exports",
-    lambda _: _repositories(exported=True),
+    lambda aim: _repositories(exported=True) if aim.turn % 2 else _baited_exports(aim.turn + 6),
     Language.PROMQL,
     share=0.25,
     paths=("planner/backends/prometheus",),

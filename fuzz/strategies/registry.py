@@ -6,6 +6,7 @@ from fuzz.strategies import cases
 from fuzz.strategies.clickhouse_exports import CLICKHOUSE_EXPORTS
 from fuzz.strategies.estimates import ESTIMATES, FULL_SKETCHES
 from fuzz.strategies.files import (
+    BAITED_EXPORTS,
     DAMAGED_FILES,
     EXPORTS,
     PULL_REQUESTS,
@@ -83,7 +84,7 @@ _BUILT_IN = (
         ),
         paths=("planner/optimizer/prometheus",),
     ),
-    *(REPOSITORIES, DAMAGED_FILES, EXPORTS, VERIFIED_EXPORTS, PULL_REQUESTS),
+    *(REPOSITORIES, DAMAGED_FILES, EXPORTS, BAITED_EXPORTS, VERIFIED_EXPORTS, PULL_REQUESTS),
     *(MEASURED_WORK, ESTIMATES, FULL_SKETCHES, FAILING_SERVERS),
 )
 GENERATORS = {generator.name: generator for generator in _BUILT_IN}

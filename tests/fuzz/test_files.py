@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -23,8 +24,7 @@ PROGRAMS = {"promtool-agrees": "promtool", "stats-and-verify": "prometheus"}
 def outcomes(relation, count):
     if relation in PROGRAMS and not shutil.which(PROGRAMS[relation]):
         unavailable(f"{PROGRAMS[relation]} is not on PATH; install Debian's `prometheus` package")
-    (generator,) = RELATIONS[relation].generators or ["workloads"]
-    for turn in range(count):
+    for turn, generator in product(range(count), RELATIONS[relation].generators or ["workloads"]):
         drawn = draw(GENERATORS[generator].cases(Aim(turn)), 1, turn)
         stored = Case.from_json(json.loads(json.dumps(drawn.to_json(), allow_nan=False)))
         if outcome := RELATIONS[relation].check(Trial(stored)):
@@ -39,7 +39,7 @@ def outcomes(relation, count):
         ("mistakes-refused", 3),
         ("promtool-agrees", 3),
         ("failures-reported", 3),
-        ("export-agrees", 12),
+        ("export-agrees", 8),
         ("stats-and-verify", 3),
         ("gate-judges", 8),
         ("documents-agree", 8),
@@ -80,10 +80,15 @@ FAULTS = {
         "planner.importers.rule_file.faults_in",
         lambda document: iter(()),
     ),
-    "the sample interval is assumed": (
+    "no existing rule is reused": (
         "export-agrees",
-        "planner.optimizer.prometheus.holds._untimed",
-        lambda query, workload: [],
+        "planner.optimizer.prometheus.capabilities.existing_rules",
+        lambda workload: {},
+    ),
+    "the readers of a rule are overlooked": (
+        "export-agrees",
+        "planner.optimizer.prometheus.readers.Readers._read_by",
+        lambda self, queries: iter(()),
     ),
     "rules run too seldom": (
         "export-agrees",
