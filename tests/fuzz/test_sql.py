@@ -25,6 +25,8 @@ from tests.fuzz.trials import EVENTS, case, checked, filled, sql_case
 
 BY_NAME = {witness.name: witness for witness in WITNESSES}
 NOT_FOR_SQL = {"common-group", "rate-increase", "fused-aggregation", "range-from-kept-steps"}
+ONLY_PROMQL = {"reference-agrees", "shapes-observed", "prometheus-agrees", "printed-alike"}
+ONLY_PROMQL |= {"refused-alike", "recordings-read", "data-reads-back", "wrong-answers-refused"}
 PANES = {"deployment": NO_RAW}
 SKETCHED = {"accuracy": {"max_error": 0.05}, **PANES}
 RAW = {"deployment": {"ingestion": False, "keep_results": False}}
@@ -148,7 +150,7 @@ def test_each_relation_that_applies_is_often_conclusive():
     """Small cases are quick. Each relation is dropped once it has held twice."""
     plain = (name for name, relation in RELATIONS.items() if not relation.generators)
     strategy, wanted = cases(language=Language.SQL), Counter(dict.fromkeys(plain, 2))
-    wanted -= Counter(dict.fromkeys([*NOT_FOR_SQL, "reference-agrees", "shapes-observed"], 2))
+    wanted -= Counter(dict.fromkeys([*NOT_FOR_SQL, *ONLY_PROMQL], 2))
     for number in range(100):
         trial = Trial(draw(strategy, 1, number))
         aggregates = sum(len(q.expr.inputs) for q in load_document(trial.case.workload).queries)
