@@ -53,7 +53,7 @@ _WORKLOADS = {**_SMALL, **_LARGE, **_OTHER}
 def public(given: argparse.Namespace) -> None:
     """kube-prometheus and 30 SLOs, to a proven optimum."""
     for name in given.names or _SMALL:
-        _compare(name, given)
+        _compare(name, given, "--time-limit=1h")
 
 
 def limit(given: argparse.Namespace) -> None:
