@@ -17,7 +17,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 from scripts.benchmarks import workloads
@@ -75,23 +75,28 @@ def scale(given: argparse.Namespace) -> None:
 
 def change(given: argparse.Namespace) -> None:
     """`pytest corpus --snapshot-update` on 5,000 rules, or the count given, after one is edited."""
-    for checkout in dict.fromkeys([None, given.earlier]):
+    for engine, checkout in product(
+        ("prometheus", "bundled"), dict.fromkeys([None, given.earlier])
+    ):
         with _written(lambda folder: (folder / "rules").mkdir()) as root:
             workloads.rules(root / "rules", int(given.names[0]) if given.names else 5_000)
             subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
             python = _python(checkout)
             measure([python, "-m", "planner", "init", "rules"], root)
+            case = root / "corpus/queries.yaml"
+            case.write_text(case.read_text().replace("engine: prometheus", f"engine: {engine}"))
             update = [python, "-m", "pytest", "corpus", "--quiet", "--snapshot-update"]
-            first = None if checkout else measure(update, root)
+            first = measure(update, root) if engine == "bundled" else None
             file = root / "rules/rules-0.yml"
             file.write_text(file.read_text().replace("[5m]", "[7m]", 1))
             edited = measure(update, root)
             reading = measure(
                 [python, "-c", "import planner; planner.load_workload('rules')"], root
             )
-        print(f"{checkout or 'This commit'}: {edited}; {_times(edited, reading)} reading the files")
+        print(f"{checkout or 'This commit'}, engine {engine}: {edited}")
+        print(f"  That is {_times(edited, reading)} as long as reading the files")
         if first:
-            print(f"  With nothing in the cache: {first}")
+            print(f"  The update before the edit: {first}")
 
 
 def view(given: argparse.Namespace) -> None:
