@@ -46,6 +46,7 @@ _READERS: tuple[tuple[str, str], ...] = (
 """Of the coarse rule, which must then stay as it is."""
 _FLAWS = ("slow", "offset", "apart", "overwritten", "twin", "unread twin", "later")
 """Of the fine rule, which may then not be read, or not by everyone."""
+_GROUP_KEYS: dict[str, dict[str, Any]] = {"offset": {"query_offset": "1m"}, "apart": {"limit": 1}}
 
 
 def baited(dice: Dice, turn: int) -> Repository:
@@ -61,7 +62,8 @@ def baited(dice: Dice, turn: int) -> Repository:
 
     def rule(group: str, every: int, keys: dict[str, Any], **meaning: Any) -> None:
         own = groups.setdefault(group, {"name": group, "interval": f"{every}ms", "rules": []})
-        place = [0, "groups", list(groups).index(group), "rules", len(own["rules"]), "expr"]
+        number = list(groups).index(group)
+        place: list[str | int] = [0, "groups", number, "rules", len(own["rules"]), "expr"]
         own["rules"].append(keys)
         query = Meant(
             id=str(place), text=keys["expr"], written=keys["expr"], every=every, place=place
@@ -85,7 +87,7 @@ def baited(dice: Dice, turn: int) -> Repository:
         rule("base", 15 * SECOND, coarse)
     every = 5 * MINUTE if kind == "slow" else 15 * SECOND
     rule("base", every, fine, offset=MINUTE * (kind == "offset"), apart=kind == "apart")
-    groups["base"] |= {"offset": {"query_offset": "1m"}, "apart": {"limit": 1}}.get(kind, {})
+    groups["base"] |= _GROUP_KEYS.get(kind, {})
     if kind != "later":
         tied = f"a {kind} reads it" if text else ""
         rule("coarse", MINUTE, coarse, tied=tied, reads="" if obstacle else _FINE)

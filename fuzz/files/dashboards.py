@@ -132,7 +132,7 @@ class _Dashboard:
             self._declare("job", kind, ("a",), ("a",))
             return Job(kind, ("a",), ("a",), False, "", bound)
         kind, multi = dice.pick("query", "custom"), not dice.one_in(4)
-        options = () if kind == "query" and not dice.one_in(3) else _JOBS
+        options: tuple[str, ...] = () if kind == "query" and not dice.one_in(3) else _JOBS
         saved = dice.pick((ALL,), ("a",), _JOBS[:2], ()) if multi else dice.pick(("b.1",), ())
         if options and saved in ((ALL,), ()) and dice.one_in(3):
             options = _JOBS[1:2]

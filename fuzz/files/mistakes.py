@@ -72,6 +72,8 @@ MISTAKES = (
     ("queries: [{promql: up}]\nwhy: @", "[" * 101 + "]" * 101, "a"),
     (_GROUP, "interval: 1m, eval_offset: 61s", "interval: 1m, eval_offset: 60s"),
     (_GROUP, "interval: $INTERVAL", "interval: 90"),
+    (_GROUP, "interval: {}", "interval: null"),
+    (_GROUP, "query_offset: []", "query_offset: ''"),
     (_GROUP, "intervall: 1m", "shard: 1"),
     (_RULE, "alert: A, record: a", "record: a"),
     (_RULE, "alert: A, for: soon", "alert: A, for: 1.5m30s"),

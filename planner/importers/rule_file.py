@@ -116,7 +116,7 @@ def _duration(node: Node) -> int:
     elif re.fullmatch(f"(?:{_PART}){{2,7}}", text):
         parts = re.findall(_PART, text)
     else:
-        return node.duration(zero=True) if node.value else 0
+        return 0 if node.value in (None, "") else node.duration(zero=True)
     return sum(replace(node, value=part).duration(zero=True) for part in parts)
 
 
