@@ -106,7 +106,7 @@ def serve(
             f"{max_memory} of --max-memory holds only for its data"
         )
     gc.freeze()
-    settings = Settings(late, expires, room // 2, check_share, shared)
+    settings = Settings(late, expires, room * 2 // 5, check_share, shared)
     asyncio.run(_serve(routes, access, settings, room // 2 // _WHILE_PARSED, host, port))
 
 
