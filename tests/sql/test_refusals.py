@@ -23,6 +23,7 @@ REJECTED = {
     "SELECT isZeroOrNull(price) FROM events": r"given \(Decimal",
     "SELECT sumIf(id, ok) FILTER (WHERE ok) FROM events": "both -If and FILTER",
     "SELECT id FROM users UNION ALL SELECT id, name FROM users": "number of columns",
+    "SELECT transform(city, ['Oslo'], [-2], bytes) FROM events": "`transform` .* no common type",
     "SELECT arrayFilter(x -> x > 1, NULL) FROM events": "`arrayFilter` .* given",
 }
 UNMATCHED = {

@@ -55,7 +55,7 @@ def mismatch(
         if problem := difference(theirs, ours, ordered=False):
             return problem
         orders = ([[row[key] for key in keys] for row in side] for side in (theirs, ours))
-        return None if same_value(*orders) else _REORDERED
+        return None if same_value(next(orders), next(orders)) else _REORDERED
 
     if not (account := against(expected, found)):
         is_typed = question.dialect is Dialect.DUCKDB
@@ -114,7 +114,10 @@ def _is_other_cut(found: Rows, expected: Result, keys: Sequence[int], whole: Res
     """Whether the rows are among those before the LIMIT, and rank as the engine's choice does."""
     theirs, ours = (_narrowed(rows, whole.types) for rows in (expected.rows, found))
     ranks = ([[row[key] for key in keys] for row in side] for side in (theirs, ours))
-    return same_value(*ranks) and not unmatched(ours, _narrowed(whole.rows, whole.types))[0]
+    return (
+        same_value(next(ranks), next(ranks))
+        and not unmatched(ours, _narrowed(whole.rows, whole.types))[0]
+    )
 
 
 def _narrowed(rows: Rows, types: Sequence[str]) -> Rows:

@@ -16,7 +16,7 @@ from planner.frontend.sql.clickhouse.coercion import (
 )
 from planner.frontend.sql.clickhouse.comparisons import compared, may_be_nan, ranked
 from planner.frontend.sql.clickhouse.table import function, operator, operator_rule, rule
-from planner.frontend.sql.clickhouse.types import TEST
+from planner.frontend.sql.clickhouse.types import TEST, common
 
 
 def _chosen(call: Call) -> Value:
@@ -77,8 +77,10 @@ def _transform(call: Call) -> Value:
         raise Refuse("its two arrays must be written out, and be as long as each other")
     if any(value.type.nullable for value in call):
         raise wrong_type(*call)
+    otherwise = call[3] if len(call) > 3 else call[0]
+    common([value.type for value in (*results, otherwise)])  # It makes no Variant.
     pairs = (value for pair in zip(keys, results, strict=True) for value in pair)
-    return _by_value(call.on(call[0], *pairs, call[3] if len(call) > 3 else call[0]))
+    return _by_value(call.on(call[0], *pairs, otherwise))
 
 
 def _first_given(call: Call) -> Value:
