@@ -1,6 +1,7 @@
 """Samples, workloads and runs for tests, with no files."""
 
 import json
+import re
 from dataclasses import replace
 from math import gcd
 
@@ -26,7 +27,11 @@ from planner.runtime.samples import Samples
 from tests.building import CORPUS
 
 STALE = object()
-RUNNABLE = [path for path in CORPUS if "engine: prometheus" not in path.read_text("utf-8")]
+RUNNABLE = [
+    path
+    for path in CORPUS
+    if not re.search("engine: (prometheus|clickhouse)", path.read_text("utf-8"))
+]
 """The corpus cases that are planned for the bundled runtime."""
 
 
