@@ -41,6 +41,8 @@ def main(folder: Path) -> int:
     ours = json.loads((out / "coverage.json").read_bytes())["files"]
     tracer = coverage.Coverage(data, branch=True, config_file=False)
     tracer.combine()
+    if not tracer.get_data().has_arcs():
+        sys.exit("coverage.py saved nothing, as every checker was killed before it could.")
     tracer.json_report([str(root / path) for path in source_files()], outfile=f"{data}.json")
     report = json.loads(Path(f"{data}.json").read_bytes())
     differences = 0

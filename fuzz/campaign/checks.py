@@ -19,7 +19,7 @@ from fuzz.findings.record import Record
 from planner.errors import InvariantError
 
 _LOG_BYTES = 8000
-_GRACE_SECONDS = 5
+_GRACE_SECONDS = 30
 # `read` returns when this process closes the pipe or dies, however it dies. A process that is
 # being killed may still make a file, so the folder gets a second try.
 _SWEEPER = 'read -r _; kill -KILL "-$1"; rm -rf "$2" || { sleep 1; rm -rf "$2"; }'
