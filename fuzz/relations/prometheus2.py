@@ -102,7 +102,10 @@ def _at(read: Read, enclosure: Enclosure) -> str | None:
             if name != "delta" and any(_starts_near_zero(*own) for own in _each(windows, starts)):
                 return "extrapolates a counter to zero across a gap"
         case op.Function("predict_linear"), [Matrix() as windows, *_]:
-            for now, times, _ in _each(windows, enclosure.frame(read).times.tolist()):
+            steps, range_ = enclosure.frame(read).times.tolist(), read.result.inputs[0].operator
+            if steps[1:] and isinstance(range_, op.Range) and range_.window.at is not None:
+                return "moves a window that has @ along with the steps of predict_linear"
+            for now, times, _ in _each(windows, steps):
                 if abs(now - times.mean()) > 10 * times.std():
                     return "loses digits in a line through samples that are far from the step"
         case op.Function(), [Vector() as seconds] if name in _DATES:

@@ -31,7 +31,7 @@ _READERS = (
     *('last_over_time({__name__=~"rec.*",job!="b"}[1m])', "max by (job) (recorded)"),
 )
 """None rounds, so their answers must be the reference's to the last digit."""
-_LABELS = ({"team": "x"}, {}, {"team": "x", "code": ""}, {"job": "all"})
+_LABELS: tuple[dict[str, str], ...] = ({"team": "x"}, {}, {"team": "x", "code": ""}, {"job": "all"})
 _GROUP = Schedule(every=30 * SECOND, phase=0, group="rules")
 
 

@@ -12,13 +12,17 @@ from fuzz.relations import Verdict, refused_alike, saved_alike
 from fuzz.relations.servers import PROMETHEUS, VICTORIA_METRICS
 from fuzz.strategies.data import TODAY
 from fuzz.strategies.promql import metricsql_cases
+from fuzz.witnesses.writing.promql import promql as written
+from fuzz.witnesses.writing.style import UnwritableError
+from planner import operators as op
 from planner.checking.answers import bounded, checker
 from planner.checking.engines import EngineUnavailableError
 from planner.compile import checks
 from planner.data import openmetrics, responses
-from planner.frontend.promql import metricsql, prescan, printing
+from planner.frontend.promql import lower, metricsql, prescan, printing
 from planner.frontend.refusal import QueryError, Refusal
 from planner.functions import FUNCTIONS
+from planner.ir.expr import Expr
 from planner.optimizer.validation import derivation
 from planner.runtime.frame import Frame
 from planner.runtime.recording.writer import RuleWriter
@@ -189,3 +193,10 @@ def test_a_validator_that_trusts_any_filter_is_caught(monkeypatch):
     assert verdicts("forged-plans-refused", tried) == {Verdict.HOLDS}
     monkeypatch.setattr(derivation, "_filters", lambda *_: True)
     assert Verdict.VIOLATED in verdicts("forged-plans-refused", tried)
+
+
+def test_no_witness_is_written_with_a_conversion_of_buckets_that_has_no_name():
+    quantile = lower("histogram_quantile(0.9, x)", metricsql=True)
+    assert written(quantile) == "histogram_quantile(0.9, x)"
+    with pytest.raises(UnwritableError):
+        written(Expr(op.Function("abs"), quantile.inputs))

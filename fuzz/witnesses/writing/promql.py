@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
-from fuzz.witnesses.writing.style import PLAIN, UNUSUAL, Style
+from fuzz.witnesses.writing.style import PLAIN, UNUSUAL, Style, UnwritableError
+from planner import operators as op
+from planner.frontend.promql.metricsql import is_promql, with_le
 from planner.frontend.promql.printing import Printer, label_list
-from planner.ir.expr import Expr
+from planner.functions.histograms import LE_BUCKETS
+from planner.functions.parameters import BUCKETS
+from planner.ir.expr import Expr, walk
 from planner.ir.selection import NAME_LABEL, Grouping, Matcher, MatchOp
 
 
@@ -14,7 +18,26 @@ def promql(root: Expr, style: Style = PLAIN) -> str:
     >>> print(promql(lower("max by (a, b) (rate(x{a='1', b='2'}[1m] offset 1h)) > 1"), UNUSUAL))
     MAX((rate({b="2", a="1", __name__="x"}[60s] offset 3600s))) BY (b, a) > 1
     """
+    if not is_promql(root) and not _implies_its_buckets(root):
+        raise UnwritableError
     return (_Unusual() if style.unusual else Printer()).text(root)
+
+
+def _implies_its_buckets(root: Expr) -> bool:
+    """MetricsQL cannot name `le_buckets`. It has one just where a function takes buckets."""
+
+    def converts(expr: Expr) -> bool:
+        return isinstance(expr.operator, op.Function) and expr.operator.name == LE_BUCKETS
+
+    for expr in walk(root):
+        function = expr.operator
+        if isinstance(function, op.Function) and function.definition.takes[-1:] == (BUCKETS,):
+            buckets = expr.inputs[-1]
+            if with_le(buckets.inputs[0] if converts(buckets) else buckets) != buckets:
+                return False
+        elif any(map(converts, expr.inputs)):
+            return False
+    return not converts(root)
 
 
 class _Unusual(Printer):
