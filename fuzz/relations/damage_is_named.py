@@ -126,7 +126,7 @@ def _check_promtool(trial: Trial) -> Outcome | None:
 
 
 def _disagreements(path: Path, text: str, verdict: str) -> Iterator[Complaint]:
-    counted = re.search(r"SUCCESS: (\d+) rules found", verdict)
+    counted, warned = re.search(r"SUCCESS: (\d+) rules found", verdict), False
     try:
         workload = load_workload(path, strict=True)
     except InputError as error:
@@ -134,13 +134,17 @@ def _disagreements(path: Path, text: str, verdict: str) -> Iterator[Complaint]:
     else:
         invalid = (file for file in workload.provenance.unread if file.kind is UnreadKind.INVALID)
         found = next((file.reason for file in invalid), len(workload.queries))
+        warned = "rulefmt.RuleGroup\n" in verdict and any(
+            "is ignored" in warning for warning in workload.provenance.warnings
+        )
     # Prometheus reads only a file's first document, and version 2 takes a null for a metric's name.
     # It finds out that a rule gives a range vector only when it runs it.
     odd = re.search(r'\n---|(expr|record|alert)"?: (null|"x\[5m)', text)
     plain = not (odd or _is_malformed(path.name, text))
     if counted and int(counted[1]) and found != int(counted[1]) and plain:
         yield "a valid rule file is misread", f"promtool: {verdict}The planner: {found}\n{text}"
-    if _FOR_EVERY_RULER.search(verdict) and isinstance(found, int) and found:
+    # Rulers add keys to a group, so one that only looks mistyped gets a warning.
+    if _FOR_EVERY_RULER.search(verdict) and isinstance(found, int) and found and not warned:
         yield "an invalid rule file is taken for valid", f"promtool: {verdict}{text}"
 
 
