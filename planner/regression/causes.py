@@ -1,12 +1,12 @@
 """The first lines of the table: what moved in the planner, and the cases that kept their plans."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from planner.regression.changes import Cause, Change, Kind
 from planner.regression.gate import CostBasis
 from planner.regression.judging import Comparison
-from planner.regression.plans import Move
+from planner.regression.plans import Move, PlanChange
 from planner.regression.problems import Quote
 from planner.regression.wording import percent, split_words
 from planner.report.plain import counted, some
@@ -24,23 +24,48 @@ def cause_lines(comparison: Comparison, quote: Quote) -> Iterator[str]:
     unedited = [c for c in comparison.changes if c.cause is not Cause.QUERIES]
     replanned = [c for c in unedited if c.kind is not Kind.LOST_PLAN]
     repriced = folded(comparison)
+    by_planner = [change.plans for change in unedited if change.cause is Cause.PLANNER]
+    if not any(change.rise(comparison.metric) for change in comparison.changes if change.repriced):
+        yield from _pruning_lines(by_planner, quote)
     if repriced:
         yield _fold_line(repriced, comparison.metric, quote)
     if not _unit_costs(repriced, quote) and (units := _unit_costs(unedited, quote)):
         yield f"{units[0].upper()}{units[1:]}."
-    by_planner = [change.plans.offers for change in unedited if change.cause is Cause.PLANNER]
+    offers = [offer for plans in by_planner for offer in plans.offers.items()]
+    lost = [rule for change in replanned for rule in change.plans.rules_lost]
+    gained = [rule for change in replanned for rule in change.plans.rules_gained]
+    # A plan may keep a rule for one query, and lose it for another.
+    given_up = (rule for plans in by_planner for q in plans.replanned for rule in q.rules_lost)
+    cases, plans, queries = ("case", "cases"), ("plan", "plans"), ("query", "queries")
     for heading, unit, rules in (
-        ("Rules that offer less", "case", [r for o in by_planner for r in o if o[r] < 0]),
-        ("Rules that offer more", "case", [r for o in by_planner for r in o if o[r] > 0]),
-        ("Rules lost", "plan", [rule for c in replanned for rule in c.plans.rules_lost]),
-        ("Rules gained", "plan", [rule for c in replanned for rule in c.plans.rules_gained]),
+        ("Rules that offer less", cases, [rule for rule, more in offers if more < 0]),
+        ("Rules that offer more", cases, [rule for rule, more in offers if more > 0]),
+        ("Rules lost", plans, lost),
+        ("Rules that queries no longer use", queries, [r for r in given_up if r not in lost]),
+        ("Rules gained", plans, gained),
     ):
-        ranked = sorted(Counter(rules).items(), key=lambda tally: (-tally[1], tally[0]))
-        if named := [f"{quote(rule)} ({counted(count, unit)})" for rule, count in ranked]:
-            yield f"{heading}: {some(named, _MOST)}."
+        if rules:
+            yield f"{heading}: {_commonest(rules, unit, quote)}."
+
+
+def _commonest(names: Iterable[str], unit: tuple[str, str], quote: Quote) -> str:
+    ranked = sorted(Counter(names).items(), key=lambda tally: (-tally[1], tally[0]))
+    return some([f"{quote(name)} ({counted(count, *unit)})" for name, count in ranked], _MOST)
+
+
+def _pruning_lines(changes: Sequence[PlanChange], quote: Quote) -> Iterator[str]:
+    reasons = defaultdict(list)
+    for plans in changes:
+        for (stage, reason), more in plans.pruning.items():
+            reasons[stage, more < 0].append(reason)
+    for (stage, fewer), named in sorted(reasons.items()):
+        how = f"{'fewer' if fewer else 'more'} of the same candidates"
+        yield f"Stage {stage} prunes {how}: {_commonest(named, ('case', 'cases'), quote)}."
 
 
 def _fold_line(repriced: Sequence[Change], metric: CostBasis, quote: Quote) -> str:
+    if all(c.plans.pruning and not any(map(c.rise, CostBasis)) for c in repriced):
+        return f"{len(repriced):,} snapshots keep their plans and their costs."
     if units := _unit_costs(repriced, quote):
         why = f", as {units}"
     elif all(change.upgraded for change in repriced):

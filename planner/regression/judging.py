@@ -3,9 +3,10 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import fsum
 
+from planner.importers.node import nearest
 from planner.regression.changes import Cause, Change, Kind, changes_between
 from planner.regression.difference import same
 from planner.regression.entries import entries_of
@@ -26,6 +27,8 @@ _RISE_FIXES = {
     Cause.PLANNER: "mend the planner, since no input changed",
 }
 _WHY = "Say here why the rise is worth it."
+_UNKNOWN = "no query has that name"
+_MOST_GUESSED = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,8 @@ class Comparison:
     idle_waivers: tuple[tuple[Waiver, str], ...] = ()
     """Each that is no longer needed, and why."""
     waivers_folder: str = WAIVERS
+    meant: Mapping[Waiver, str] = field(default_factory=dict)
+    """For an idle waiver that names no query, the one that rose which it seems to be for."""
 
     @property
     def failed(self) -> bool:
@@ -62,7 +67,8 @@ def compare(
     renamed = sum(change.previous_snapshot is not None for change in changes)
     unchanged = len(before.keys() | after.keys()) - renamed - len(changes)
     idle = tuple(_idle(waivers.listed, changes, after, gate)) if gate else ()
-    return Comparison(tuple(changes), unchanged, metric, idle, waivers.folder)
+    meant = _meant([waiver for waiver, why in idle if why == _UNKNOWN], changes)
+    return Comparison(tuple(changes), unchanged, metric, idle, waivers.folder, meant)
 
 
 def _names(side: Mapping[str, Snapshot]) -> Iterator[tuple[str, str]]:
@@ -99,10 +105,30 @@ def _idle(
         needed.update(q.waiver for q in change.queries if fails or not q.waived)
     for waiver in waivers:
         if (waiver.query, waiver.snapshot) not in known:
-            yield waiver, "no query has that name"
+            yield waiver, _UNKNOWN
         elif waiver not in needed:
             rose = waiver.query in risen
             yield waiver, "the rise passes without it" if rose else "its query did not rise"
+
+
+def _meant(unknown: Sequence[Waiver], changes: Sequence[Change]) -> dict[Waiver, str]:
+    """A line is no name, since an edit above it would hand the waiver to another query."""
+    if not unknown:
+        return {}
+    bare = [q for change in changes for q in change.queries if q.rise > 0 and q.waiver is None]
+    names = {query.place: query.name for query in bare} | {q.name: q.name for q in bare}
+    # Neighbours differ only in their last part, so only that part is held to a likeness.
+    endings = {_ending(called): name for called, name in names.items()}
+    found = {}
+    for waiver in unknown[:_MOST_GUESSED]:
+        near = nearest(_ending(waiver.query), endings, 0.8)
+        if name := names.get(waiver.query) or (near and endings[near]):
+            found[waiver] = name
+    return found
+
+
+def _ending(name: str) -> str:
+    return name.partition("{")[0].rpartition("#")[2].rpartition("/")[2]
 
 
 def _past(before: float | None, after: float | None, limit: float | None) -> bool:

@@ -1,14 +1,13 @@
 """Whether a case has a new plan or only a new price, and what in the planner moved it."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from math import fsum
 
 from planner.documents.figures import store_name
-from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.regression.difference import same
 from planner.regression.gate import CostBasis
+from planner.regression.search_space import offers_moved, pruning_moved
 from planner.regression.snapshot import (
     SUMMARY,
     UNIT_COSTS,
@@ -23,6 +22,17 @@ Move = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True, slots=True)
+class Replanned:
+    """A query that is answered in another way."""
+
+    id: str
+    shares: tuple[float, float]
+    """Of the plan's cost, before and after."""
+    rules_gained: tuple[str, ...]
+    rules_lost: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class PlanChange:
     same_plan: bool = False
     rules_gained: tuple[str, ...] = ()
@@ -31,23 +41,26 @@ class PlanChange:
     """How many more candidates each rule offers, where both sides keep their memos."""
     unit_costs: Mapping[str, Move] = field(default_factory=dict)
     """Those that moved. None stands for a default that was not stored."""
+    pruning: Mapping[tuple[int, str], int] = field(default_factory=dict)
+    """How many more candidates a stage prunes for a reason, of the same ones at the same prices."""
+    replanned: tuple[Replanned, ...] = ()
+    """The largest rise first."""
 
 
 def plan_change(old: Snapshot, new: Snapshot) -> PlanChange:
     if SUMMARY not in old.stages or SUMMARY not in new.stages:
         return PlanChange()
     before, after = old.stages[SUMMARY], new.stages[SUMMARY]
-    had, has = (set(summary.get("rules_used", ())) for summary in (before, after))
-    offers: Counter[str] = Counter()
-    if "stage1_pass2" in old.stages and "stage1_pass2" in new.stages:
-        offers = _offers(new)
-        offers.subtract(_offers(old))
+    gained, lost = _gained_and_lost(before.get("rules_used", ()), after.get("rules_used", ()))
+    units = _unit_costs_moved(before, after)
     return PlanChange(
         _same_plan(old, new),
-        tuple(sorted(has - had)),
-        tuple(sorted(had - has)),
-        {rule: count for rule, count in offers.items() if count},
-        _unit_costs_moved(before, after),
+        gained,
+        lost,
+        offers_moved(old, new),
+        units,
+        {} if units else pruning_moved(old, new),
+        tuple(sorted(_replanned(before, after), key=lambda q: (q.shares[0] - q.shares[1], q.id))),
     )
 
 
@@ -131,10 +144,19 @@ def _as_far_as_told(summary: Content) -> list[object]:
     return [texts, sorted(stores), summary.get("rules_used")]
 
 
-def _offers(snapshot: Snapshot) -> Counter[str]:
-    groups = snapshot.stages["stage1_pass2"].get("groups", {}).values()
-    origins = (str(origin).partition(",")[0] for group in groups for origin in group.values())
-    return Counter(origin for origin in origins if origin != AS_WRITTEN)
+def _replanned(before: Content, after: Content) -> Iterator[Replanned]:
+    for name, now in after["queries"].items():
+        was = before["queries"].get(name, {})
+        old, new = was.get("plan"), now.get("plan")
+        if old and new and old["digest"] != new["digest"]:
+            shares = was.get("cost_per_second") or 0.0, now.get("cost_per_second") or 0.0
+            yield Replanned(name, shares, *_gained_and_lost(old["rules"], new["rules"]))
+
+
+def _gained_and_lost(
+    had: Iterable[str], has: Iterable[str]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    return tuple(sorted({*has} - {*had})), tuple(sorted({*had} - {*has}))
 
 
 def _unit_costs_moved(before: Content, after: Content) -> dict[str, Move]:

@@ -1,9 +1,12 @@
 """Which queries of a snapshot moved."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from math import inf
+from pathlib import Path
 
 from planner.ir.workload import is_unnamed
 from planner.regression.difference import same
@@ -72,6 +75,13 @@ class QueryChange:
         return located(self.id, self.file)
 
     @property
+    def place(self) -> str:
+        """What the table calls it: its name, or with none, its file and line."""
+        if self.file and self.unnamed_sql and (line := _line_of(self.unnamed_sql, Path(self.file))):
+            return f"{self.file}:{line}"
+        return self.name
+
+    @property
     def rise(self) -> float:
         """Like for like. What only came from another case has none."""
         if self.after is None or same(self.judged_before, self.after):
@@ -89,6 +99,15 @@ class QueryChange:
     @property
     def judged_before(self) -> float | None:
         return self.before if self.comparable_before is None else self.comparable_before
+
+
+def _line_of(sql: str, file: Path) -> int | None:
+    """In the working tree. A snapshot holds no line, or each edit above a query would change it."""
+    with suppress(OSError, ValueError):
+        text = file.read_text("utf-8") if file.suffix.lower() == ".sql" and file.is_file() else ""
+        if found := re.search(re.escape(sql) + r"\s*(;|--|/\*|\Z)", text):
+            return text.count("\n", 0, found.start()) + 1
+    return None
 
 
 def relative_change(before: float | None, after: float | None) -> float | None:

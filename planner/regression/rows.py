@@ -1,18 +1,17 @@
 """What each row of the cost-change table says, in any format."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from math import fsum
 from operator import attrgetter
-from pathlib import Path
 from typing import NamedTuple
 
+from planner.ir.workload import is_unnamed
 from planner.regression.causes import folded
 from planner.regression.changes import Cause, Change, Kind
 from planner.regression.gate import CostBasis
 from planner.regression.judging import Comparison
+from planner.regression.plans import PlanChange, Replanned
 from planner.regression.problems import Quote
 from planner.regression.queries import QueryChange, QueryKind, relative_change
 from planner.regression.snapshot import StoredSummary
@@ -71,11 +70,27 @@ def notes_of(change: Change, quote: Quote, metric: CostBasis | None = None) -> l
         notes.append("The base was merged and not planned again, so its totals are approximate")
     if metric and change.kind is Kind.CHANGED and shows_difference(change, metric):
         plans = change.plans
-        moves = (("gains", plans.rules_gained), ("loses", plans.rules_lost))
-        rules = [f"{verb} {some([*map(quote, names)], 6)}" for verb, names in moves if names]
-        new = f"New plan: it {', and '.join(rules)}" if rules else "New plan, by the same rules"
+        rules = _rules_moved(plans, quote)
+        new = f"New plan: {rules[0]}" if rules else "New plan, by the same rules"
         notes += ["Same plan" if plans.same_plan else new] if change.after else []
+        notes += _replanned(change, quote)
     return [*notes, *change.notes]
+
+
+def _replanned(change: Change, quote: Quote) -> Iterator[str]:
+    """Where no query was edited, nothing else in the row says whose plan it is that moved."""
+    queries = () if change.cause is Cause.QUERIES else change.plans.replanned
+    for query in queries[:_FEW]:
+        said = [f"its share is {arrow(*map(figure, query.shares))}", *_rules_moved(query, quote)]
+        yield f"{quote(query.id)} is planned anew: {'; '.join(said)}"
+    if rest := len(queries[_FEW:]):
+        yield f"So {'is' if rest == 1 else 'are'} {counted(rest, 'more query', 'more queries')}"
+
+
+def _rules_moved(moved: PlanChange | Replanned, quote: Quote) -> list[str]:
+    moves = (("gains", moved.rules_gained), ("loses", moved.rules_lost))
+    rules = [f"{verb} {some([*map(quote, names)], 6)}" for verb, names in moves if names]
+    return [f"it {', and '.join(rules)}"] if rules else []
 
 
 def shows_difference(change: Change, metric: CostBasis) -> bool:
@@ -157,7 +172,8 @@ def query_rows(change: Change, name: Quote, quote: Quote) -> Iterator[QueryRow]:
     for query in _shown(change):
         notes = [quote(query.title)] if query.title else []
         notes += [quote(one_line(query.unnamed_sql, 60))] if query.unnamed_sql else []
-        if query.previous_id is not None:
+        # An unnamed query's id is a hash of its text, so each edit gives it another.
+        if query.previous_id is not None and not _rehashed(query.previous_id, query.id):
             # The row names the file already, if the query stayed in it.
             was = query.previous_id.removeprefix(f"{query.id.partition('#')[0]}#")
             notes.append(f"was {quote(was)}")
@@ -176,7 +192,7 @@ def query_rows(change: Change, name: Quote, quote: Quote) -> Iterator[QueryRow]:
         rise = relative_change(query.before, query.after)
         priced = query.kind is QueryKind.CHANGED and rise
         yield QueryRow(
-            name(_place(query)),
+            name(query.place),
             arrow(figure(query.before), figure(query.after)),
             percent(rise) if priced else query.kind.replace("_", " "),
             *split_cells(query.split),
@@ -184,19 +200,8 @@ def query_rows(change: Change, name: Quote, quote: Quote) -> Iterator[QueryRow]:
         )
 
 
-def _place(query: QueryChange) -> str:
-    if query.file and query.unnamed_sql and (line := _line_of(query.unnamed_sql, Path(query.file))):
-        return f"{query.file}:{line}"
-    return query.name
-
-
-def _line_of(sql: str, file: Path) -> int | None:
-    """In the working tree. A snapshot holds no line, or each edit above a query would change it."""
-    with suppress(OSError, ValueError):
-        text = file.read_text("utf-8") if file.suffix.lower() == ".sql" and file.is_file() else ""
-        if found := re.search(re.escape(sql) + r"\s*(;|--|/\*|\Z)", text):
-            return text.count("\n", 0, found.start()) + 1
-    return None
+def _rehashed(was: str, now: str) -> bool:
+    return is_unnamed(was) and is_unnamed(now) and was.rpartition("~")[0] == now.rpartition("~")[0]
 
 
 def left_out(change: Change, quote: Quote) -> list[str]:

@@ -142,8 +142,11 @@ def waivers_wanted(comparison: Comparison, quote: Quote) -> tuple[str, list[str]
 
 def idle_waiver_lines(comparison: Comparison, quote: Quote) -> Iterator[str]:
     for waiver, why in comparison.idle_waivers[:MAX_QUERIES]:
-        fix = f"Delete it from {quote(waiver.place)}"
-        yield f"The waiver for {quote(waiver.query)} is no longer needed: {why}. {fix}."
+        subject, place = f"The waiver for {quote(waiver.query)}", quote(waiver.place)
+        if meant := comparison.meant.get(waiver):
+            yield f"{subject} covers nothing: {why}. In {place}, did you mean {quote(meant)}?"
+        else:
+            yield f"{subject} is no longer needed: {why}. Delete it from {place}."
     if rest := len(comparison.idle_waivers[MAX_QUERIES:]):
         yield f"And {counted(rest, 'more waiver is', 'more waivers are')} no longer needed."
 

@@ -38,6 +38,9 @@ def _change(change: Change, metric: CostBasis) -> dict[str, object]:
         "same_plan": plans.same_plan,
         "rules_gained": plans.rules_gained,
         "rules_lost": plans.rules_lost,
+        "replanned": [
+            asdict(query) | {"shares": _move(*query.shares)} for query in plans.replanned
+        ],
         "unit_costs": {name: _move(*move) for name, move in plans.unit_costs.items()},
         **_split(change.split(metric)),
     }

@@ -8,6 +8,7 @@ from planner.regression.judging import compare
 from planner.regression.table import as_markdown, as_text
 from planner.regression.waivers import Waiver, Waivers
 from tests.regression.gating import GATE
+from tests.regression.project import Project
 from tests.regression.test_merging import RATE, Repository, put
 from tests.regression.test_table import query, snapshot
 
@@ -114,3 +115,34 @@ def test_a_bad_waiver_is_bad_input(project, text, message):
     project.write("cost-waivers/w.yaml", text)
     result = project.call("diff", "HEAD")
     assert (result.returncode, message in result.stderr) == (2, True)
+
+
+def test_a_mistyped_name_is_not_called_needless():
+    def rules(cost):
+        return costing(**{"r.yml#api/Errors": cost, "r.yml#api/Latency": 1.0})
+
+    waivers = [Waiver(f"r.yml#api/{name}", 9, "Needed", place="w:1") for name in ("Erors", "Gone")]
+    text = as_text(compare(rules(1.0), rules(3.0), GATE, waivers=Waivers(waivers)))
+    assert "no query has that name. In `w:1`, did you mean `r.yml#api/Errors`?" in text
+    assert "`r.yml#api/Gone` is no longer needed" in text
+
+
+def test_an_unnamed_sql_query_is_waived_by_its_id_and_its_line_leads_there(tmp_path):
+    def write(span):
+        table = "CREATE TABLE t (ts TIMESTAMP, v DOUBLE);"
+        select = f"SELECT sum(v) FROM t WHERE ts > now() - INTERVAL '{span}';"
+        project.write("sql/r.sql", f"{table}\n{select}\n")
+
+    project = Project(tmp_path)
+    write("1 hour")
+    project.git("init", "--quiet", "--initial-branch=main")
+    assert project.call("init", "sql", "--dialect", "duckdb").returncode == 0
+    project.commit()
+    write("30 days")
+    project.update("corpus")
+    project.write("cost-waivers/a.yaml", "{query: 'sql/r.sql:2', ceiling: 1000000, reason: Yes.}")
+    result = project.call(*DIFF)
+    assert (result.returncode, "was `query~" in result.stdout) == (1, False)
+    (name,) = re.findall("did you mean `(.*)`", result.stdout)
+    project.write("cost-waivers/a.yaml", f"{{query: '{name}', ceiling: 1000000, reason: Yes.}}")
+    assert project.call(*DIFF).returncode == 0
