@@ -1,10 +1,13 @@
 """A finding's bug report, in Markdown."""
 
+from collections.abc import Sequence
+
 from fuzz.findings.finding import Failure, Finding, Kind
 from fuzz.findings.page import PAGE
 from planner.report.markdown import block, code, row
 from planner.report.plain import figure
 
+_MOST_DIGITS = 9
 _WHAT_HAPPENED = {
     Kind.VIOLATED: "The relation does not hold.",
     Kind.RAISED: "The check raised an exception.",
@@ -27,7 +30,7 @@ def bug_report(finding: Finding) -> str:
     ]
     if failure.costs:
         lines += ["", "## Plans", "", row("Plan", "Modelled cost per second"), "|---|--:|"]
-        lines += [row(code(name), figure(cost)) for name, cost in failure.costs.items()]
+        lines += map(row, map(code, failure.costs), told_apart([*failure.costs.values()]))
         lines += ["", "Each `plan-NAME.json` is a compiled plan, which `planner run` accepts."]
         lines += [f"`{PAGE}` draws them side by side."] if PAGE in failure.attachments else []
 
@@ -48,6 +51,18 @@ def bug_report(finding: Finding) -> str:
         "`pytest corpus --snapshot-update`. Its first lines say what it can show.",
     ]
     return "\n".join(lines) + "\n"
+
+
+def told_apart(costs: Sequence[float | None]) -> list[str]:
+    """A witness may save a small part of a large cost.
+
+    >>> told_apart([212.319, 212.232, None]), told_apart([1.2345, 6.789, 6.789])
+    (['212.3', '212.2', '-'], ['1.23', '6.79', '6.79'])
+    """
+    shown, digits = [figure(cost) for cost in costs], 3
+    while len(set(shown)) < len(set(costs)) and (digits := digits + 1) <= _MOST_DIGITS:
+        shown = [figure(cost) if cost is None else f"{cost:,.{digits}g}" for cost in costs]
+    return shown
 
 
 def _cause(failure: Failure) -> str:
