@@ -41,15 +41,15 @@ def as_text(comparison: Comparison) -> str:
 
 
 def as_markdown(comparison: Comparison) -> str:
-    def span(text: str) -> str:
+    def cell(text: str) -> str:
         return markdown.code(text, _WIDTH)
 
     def table(head: Sequence[str], rule: str, rows: Sequence[Sequence[str]]) -> list[str]:
         return ["", markdown.row(*head), rule, *(markdown.row(*row) for row in rows)] * bool(rows)
 
-    lines = ["## Generated workloads", "", _headline(comparison, span)]
+    lines = ["## Generated workloads", "", _headline(comparison, markdown.span)]
     lines += table(_COUNTS, "|---|--:|---|---|", list(_counts(comparison)))
-    lines += table(_CASES, "|--:|---|--:|---|", list(_cases(comparison, span)))
+    lines += table(_CASES, "|--:|---|--:|---|", list(_cases(comparison, cell)))
     if smallest := comparison.smallest:
         workload = markdown.block(as_yaml(smallest.workload), "yaml")
         lines += ["", _account(smallest), "", workload]
@@ -115,7 +115,7 @@ def _cases(comparison: Comparison, quoted: Callable[[str], str]) -> Iterator[tup
 
 def _account(row: Row) -> str:
     what = "lost its plan" if row.kind is Kind.LOST else f"got worse ({_costs(row)}, {_rise(row)})"
-    problem = f", with {markdown.code(row.problem)}" if row.problem else ""
+    problem = f", with {markdown.span(row.problem)}" if row.problem else ""
     return f"The smallest workload that {what} is from case {row.number}{problem}:"
 
 

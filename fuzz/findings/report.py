@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fuzz.findings.finding import Failure, Finding, Kind
 from fuzz.findings.page import PAGE
-from planner.report.markdown import block, code, row
+from planner.report.markdown import block, code, row, span
 from planner.report.plain import figure
 
 _MOST_DIGITS = 9
@@ -22,7 +22,7 @@ def bug_report(finding: Finding) -> str:
     lines = [
         f"# {_cause(failure)}",
         "",
-        f"{failure.relation}: {code(failure.reason)}. "
+        f"{failure.relation}: {span(failure.reason)}. "
         f"{_WHAT_HAPPENED[failure.kind]} This is case {finding.case_number} of seed "
         f"{finding.seed}, {shrunk}, with a tolerance of {conditions.tolerance * 100:g}%.",
         "",
@@ -37,12 +37,12 @@ def bug_report(finding: Finding) -> str:
     lines += ["", "## Reproduce", "", "In this folder:", "", block("planner-fuzz replay .", "sh")]
     if rules := conditions.disabled_rules:
         command = f"planner-fuzz replay . --enable-rule {','.join(rules)}"
-        off = f"The campaign had switched off {', '.join(map(code, rules))}. With every rule on:"
+        off = f"The campaign had switched off {', '.join(map(span, rules))}. With every rule on:"
         lines += ["", off, "", block(command, "sh")]
 
     for name, text in sorted(failure.attachments.items()):
         if name.startswith("workload"):
-            lines += ["", f"## {code(name)}", "", block(text, "yaml")]
+            lines += ["", f"## {span(name)}", "", block(text, "yaml")]
     lines += [
         "",
         "## Keep it as a test",
@@ -73,5 +73,5 @@ def _cause(failure: Failure) -> str:
         error = failure.reason.partition(" ")[0]
         lines = reversed(failure.detail.split("\n"))
         message = next((line for line in lines if f"{error}: " in line), failure.reason)
-        return f"raised: {code(message[max(0, message.find(error)) :])}"
-    return f"{failure.kind}: {failure.relation}, {code(failure.reason)}"
+        return f"raised: {span(message[max(0, message.find(error)) :])}"
+    return f"{failure.kind}: {failure.relation}, {span(failure.reason)}"

@@ -31,7 +31,7 @@ from planner.regression.wording import (
     ASSUMED,
     percent,
 )
-from planner.report.markdown import block, code, row
+from planner.report.markdown import block, code, row, span
 from planner.report.plain import columns, counted
 
 MAX_MARKDOWN = 60_000
@@ -79,12 +79,12 @@ def _split(query: QueryRow) -> str:
 def as_markdown(comparison: Comparison) -> str:
     """What is cut for length is the last rows, which matter least."""
     lines = [f"**{verdict(comparison)}**"]
-    for line in cause_lines(comparison, _span):
+    for line in cause_lines(comparison, span):
         lines += ["", line]
     below = list(_markdown_problems(comparison))
-    if wanted := waivers_wanted(comparison, _span):
+    if wanted := waivers_wanted(comparison, span):
         below += ["", wanted[0], "", block("\n".join(wanted[1]), "yaml")]
-    if idle := list(idle_waiver_lines(comparison, _span)):
+    if idle := list(idle_waiver_lines(comparison, span)):
         below += ["", *_within([f"- {line}" for line in idle], MAX_MARKDOWN // 8)]
     below += ["", legend(comparison)] if comparison.changes else []
     if changes := rows_of(comparison):
@@ -153,13 +153,8 @@ def idle_waiver_lines(comparison: Comparison, quote: Quote) -> Iterator[str]:
 
 def _markdown_problems(comparison: Comparison) -> list[str]:
     """Below the table, where a long sentence has room."""
-    lines = [f"- {line}" for change in comparison.changes for line in problem_lines(change, _span)]
+    lines = [f"- {line}" for change in comparison.changes for line in problem_lines(change, span)]
     return ["", *_within(lines, MAX_MARKDOWN // 4)] if lines else []
-
-
-def _span(text: str) -> str:
-    """Outside a table, a bar needs no escape."""
-    return code(text).replace(r"\|", "|")
 
 
 def _markdown_rows(change: Change, metric: CostBasis) -> Iterator[str]:

@@ -6,12 +6,17 @@ from planner.report.plain import one_line, printable
 
 
 def code(text: str, width: int = 240) -> str:
-    r"""A code span for a table's cell. Nothing in one is a tag, a link or a mention.
+    r"""A code span for a table's cell, where a bar needs an escape.
 
     >>> print(code("@a|`b`"))
     `` @a\|`b` ``
     """
-    line = one_line(text, width).replace("|", r"\|")
+    return span(text, width).replace("|", r"\|")
+
+
+def span(text: str, width: int = 240) -> str:
+    """A code span outside a table. Nothing in one is a tag, a link or a mention."""
+    line = one_line(text, width)
     fence = _fence(line, 1)
     return f"`{line}`" if fence == "`" and line else f"{fence} {line} {fence}"
 

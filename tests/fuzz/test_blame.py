@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from fuzz.findings.blame.verdicts import NeverOffered, Step
 from fuzz.findings.evidence import crash, violation
 from fuzz.findings.finding import Conditions, Finding
 from fuzz.findings.folder import read_finding, write_finding
@@ -192,3 +193,8 @@ def test_a_crash_has_no_blame_and_its_report_begins_with_the_message(tmp_path):
     assert "blame" not in document
     assert line.startswith("# raised: ")
     assert "soon" in line
+
+
+def test_a_bar_in_a_matcher_is_quoted_as_it_was_typed():
+    step = Step(group='x{zone=~"a|b"}', operator="Scan(x)", inputs=())
+    assert '`x{zone=~"a|b"}`' in str(NeverOffered(stage="pass2", candidate=step, rule=None))

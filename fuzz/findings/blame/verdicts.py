@@ -7,7 +7,7 @@ from pydantic import Field
 from fuzz.findings.record import Record
 from planner.documents.logical import logical_properties, result_text
 from planner.ir.plan import Computation
-from planner.report.markdown import code
+from planner.report.markdown import span
 
 _WIDTH = 120
 
@@ -34,11 +34,11 @@ class Step(Record):
 
     @property
     def how(self) -> str:
-        inputs = " and ".join(code(group, _WIDTH) for group in self.inputs)
-        return code(self.operator, _WIDTH) + (f" over {inputs}" if inputs else "")
+        inputs = " and ".join(span(group, _WIDTH) for group in self.inputs)
+        return span(self.operator, _WIDTH) + (f" over {inputs}" if inputs else "")
 
     def __str__(self) -> str:
-        return f"{self.how}, for the group {code(self.group, _WIDTH)}"
+        return f"{self.how}, for the group {span(self.group, _WIDTH)}"
 
 
 class NeverOffered(Record):
@@ -51,7 +51,7 @@ class NeverOffered(Record):
     switched_off: bool = False
 
     def __str__(self) -> str:
-        who = f"the rule {code(self.rule)}" if self.rule else self.stage
+        who = f"the rule {span(self.rule)}" if self.rule else self.stage
         what = self.candidate or "all that it offers the equal workload"
         return f"{who} {'is switched off, and ' * self.switched_off}did not offer {what}"
 
@@ -65,12 +65,12 @@ class Pruned(Record):
     dominated_by: Step | None = None
 
     def __str__(self) -> str:
-        detail = f" ({code(self.detail)})" if self.detail else ""
+        detail = f" ({span(self.detail)})" if self.detail else ""
         winner = self.dominated_by
         other = "a variant of itself" if winner == self.candidate else winner and winner.how
         what = self.candidate or "more than it does of the equal workload"
         by = f" by {other}" if winner else ""
-        return f"{self.stage} dropped {what}, as {code(self.reason)}{by}{detail}"
+        return f"{self.stage} dropped {what}, as {span(self.reason)}{by}{detail}"
 
 
 class Outbid(Record):
@@ -97,8 +97,8 @@ class WrongResult(Record):
 
     def __str__(self) -> str:
         if self.node is None:
-            return code(self.note)
-        first, *others = [*map(code, self.rules)] or ["no rule"]
+            return span(self.note)
+        first, *others = [*map(span, self.rules)] or ["no rule"]
         needed = f" (with {', '.join(others)})" if others else ""
         return f"caused by {first}{needed}; the first output that differs is of {self.node}"
 
