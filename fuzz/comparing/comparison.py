@@ -10,6 +10,7 @@ from fuzz.campaign.drawing import StopShrinking, draw, drawn, shrink
 from fuzz.case import Case, Document, Language
 from fuzz.comparing.base import base_planner
 from fuzz.comparing.change import Change, Kind, change_of
+from fuzz.comparing.workloads import workload_of
 from fuzz.findings.blame.verdicts import Blame
 from fuzz.strategies import cases
 
@@ -54,9 +55,11 @@ def compare_planners(
     progress: Callable[[Row], None] = lambda row: None,
 ) -> Comparison:
     strategy, rows, deadline = cases(language=language), list[Row](), monotonic() + time_budget
+    origins = []
     with base_planner(ref) as base:
         while len(rows) != count and not (rows and monotonic() >= deadline):
-            change = change_of(draw(strategy, seed, len(rows)), base, tolerance)
+            origins.append(workload_of(strategy, seed, len(rows)))
+            change = change_of(draw(origins[-1], seed, len(rows)), base, tolerance)
             rows.append(Row.of(len(rows), change))
             progress(rows[-1])
         if not (failed := [row for row in rows if row.kind.fails]):
@@ -77,7 +80,8 @@ def compare_planners(
                     smallest = change
             return seen[key]
 
-        shrink(strategy, drawn(strategy, seed, first.number)[1], still_fails)
+        origin = origins[first.number]
+        shrink(origin, drawn(origin, seed, first.number)[1], still_fails)
     return Comparison(ref, seed, tuple(rows), Row.of(first.number, smallest), smallest.blame())
 
 

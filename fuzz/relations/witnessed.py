@@ -22,18 +22,21 @@ def witnessed(witness: Witness) -> Relation:
     return Relation(witness.name, witness.summary, partial(_check, witness))
 
 
-def _check(witness: Witness, trial: Trial) -> Outcome | None:
+def extended(witness: Witness, trial: Trial) -> tuple[Document, Document, Plan] | None:
+    """The workload that it starts from, the same with its query, and its plan for that one."""
     choose = trial.chooser()
     if trial.original.plan is None or (document := _prepared(witness, trial, choose)) is None:
         return None
-    before = trial.run(document)
-    if (
-        before.plan is None
-        or (built := build(witness, document, before.plan, choose, trial.load)) is None
-    ):
+    plan = trial.run(document).plan
+    built = plan and build(witness, document, plan, choose, trial.load)
+    return (document, *built) if built else None
+
+
+def _check(witness: Witness, trial: Trial) -> Outcome | None:
+    if (found := extended(witness, trial)) is None:
         return None
-    larger, plan = built
-    after, limit = trial.run(larger), plan_cost(plan)
+    document, larger, plan = found
+    before, after, limit = trial.run(document), trial.run(larger), plan_cost(plan)
     if not (before.optimal and after.optimal):
         return NOT_OPTIMAL
     if not trial.exceeds(after.cost, limit, sunk=before.cost):
@@ -42,10 +45,10 @@ def _check(witness: Witness, trial: Trial) -> Outcome | None:
         return BOUNDED
     if wrong := breach(_derived_alone(plan), trial.case.data):
         raise InvalidWitnessError(f"the witness gives a wrong answer: {wrong}")
-    found = excess("selected", after.cost, "the witness", limit)
+    costlier = excess("selected", after.cost, "the witness", limit)
     added = f"The witness adds `{text_of(larger['queries'][-1])}` to the original's plan. "
     return with_evidence(
-        replace(found, detail=added + found.detail),
+        replace(costlier, detail=added + costlier.detail),
         {"original": before, "selected": after},
         {"witness": plan},
     )

@@ -71,6 +71,13 @@ def test_a_rule_that_stops_firing_is_worse_and_mending_it_is_better(clone):
     assert f"{worse['counts']['worse']} better, 0 worse, 0 lost" in better
 
 
+def test_a_rule_that_chance_seldom_needs_is_missed_too(clone):
+    silenced = 'object.__setattr__(RATE_INCREASE, "offers", lambda memo: ())'
+    clone.append("optimizer/rules/rate_increase.py", silenced)
+    first = clone.compare(f"main {CASES}", 1).partition("\n")[0]
+    assert "never_offered: the rule `rate_increase` did not offer" in first
+
+
 def test_a_new_price_is_not_a_worse_plan(clone):
     file = clone.root / "planner/ir/deployment.py"
     file.write_text(re.sub(r"(read_sample: float = )", r"\g<1>3 * ", file.read_text()))
