@@ -65,8 +65,9 @@ def _check(trial: Trial) -> Outcome | None:
 
 
 def _in_files(samples: Samples, folder: Path, chance: Random) -> str | None:
-    rows = range(len(samples.labels))
-    samples = samples.only(np.isin(rows, chance.sample(rows, min(3, len(rows)))))
+    filled = np.flatnonzero(samples.counts).tolist()
+    chosen = chance.sample(filled, min(3, len(filled)))
+    samples = samples.only(np.isin(range(len(samples.labels)), chosen))
     labels = (
         updated(own, {**chance.choice(_AWKWARD), "n": str(n)})
         for n, own in enumerate(samples.labels)

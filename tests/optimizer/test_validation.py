@@ -138,3 +138,9 @@ def test_a_filter_may_not_leave_out_a_class_of_characters(pattern):
 def test_a_prefix_and_a_suffix_are_not_taken_to_exclude_each_other():
     both = [Matcher("code", MatchOp.REGEX, pattern) for pattern in ("a.*", ".*b")]
     assert not partition(both[:1], [[both[0], replace(both[1], op=MatchOp.NOT_REGEX)]])
+
+
+@pytest.mark.parametrize("k", ["Inf", "-Inf", "NaN"])
+def test_a_top_k_of_a_top_k_may_have_any_k(k):
+    inner = f"topk({k}, topk(5, x))"
+    assert not validate_plan(select_plan(workload(f"sum({inner})", f"sum by (job) ({inner})")))

@@ -8,7 +8,7 @@ not repeated here.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from math import inf, isclose
+from math import inf, isclose, isfinite
 
 from planner import operators as op
 from planner.analysis.chains import chain_of, rows_of
@@ -122,7 +122,8 @@ def _merged(outer: Fold, inner: Fold) -> Fold | None:
         case Fold(name, keys), Fold("unnamed") if name not in _RANKS:
             return None if any(map(keys.keeps, METADATA_LABELS)) else outer
         case Fold(name, coarse, (float(k), None)), Fold(other, fine, (float(more), None)):
-            best = name == other and name in _RANKS and int(k) <= more and narrows_to(fine, coarse)
+            fewer = isfinite(k) and int(k) <= more
+            best = name == other and name in _RANKS and fewer and narrows_to(fine, coarse)
             return outer if best else None
         case _:
             return None
