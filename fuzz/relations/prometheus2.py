@@ -20,7 +20,9 @@ from planner.checking.answers.enclosure import Enclosure
 from planner.functions.times import DEFINITIONS as OF_TIME
 from planner.ir.expr import Expr, postorder, walk
 from planner.ir.reads import Read, below
+from planner.ir.selection import NAME_LABEL
 from planner.runtime.errors import EvaluationError
+from planner.runtime.labels import value_of
 from planner.runtime.samples import Samples
 from planner.runtime.values import Matrix, Scalar, Vector
 
@@ -117,6 +119,10 @@ def _at(read: Read, enclosure: Enclosure) -> str | None:
         case op.Aggregate(_, _, (k, _)), [first, *_] if name in CHOICES:
             if k == -np.inf or (isinstance(first, Scalar) and first.values.min() == -np.inf):
                 return "refuses a k of -Inf"
+        case op.Binary("atan2"), operands:
+            vectors = (operand for operand in operands if isinstance(operand, Vector))
+            if any(value_of(labels, NAME_LABEL) for one in vectors for labels in one.labels):
+                return "keeps the metric's name through atan2"
         case op.Binary() as binary, _ if binary.is_filter:
             try:
                 enclosure.of(read)

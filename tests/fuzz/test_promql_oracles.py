@@ -156,6 +156,8 @@ def test_an_oracle_shows_a_fault_of_its_kind(name, text, plant, monkeypatch):
         ("stddev by (job, zone, code) (x)", ("NaN",), "a variance of 0"),
         ("stddev by (job, zone, code) (x)", ("1",), None),
         ("year(x)", ("+Inf",), "no time"),
+        ("x atan2 2", ("1",), "through atan2"),
+        ("sum(x) atan2 2", ("1",), None),
         ("topk(-Inf, x)", ("1",), "a k of -Inf"),
         ("x < on (job) sum by (job) (-x)", ("1",), "a match that a comparison drops"),
         ('max_over_time({__name__=~"x|c",job=~".+"}[1m])', ("1",), None),
