@@ -277,6 +277,8 @@ class _Comparison:
         self, query: Meant, text: str, view: Mapping[str, str], interval: int, phase: int
     ) -> Iterator[Complaint]:
         """At the saved step, at a far narrower and a far wider one, and over a brief series."""
+        if re.search(rf"rate\((?!{'|'.join(COUNTERS)})[^\[]*\[\$\{{?__", query.written):
+            return  # Only the counters rise so that a mean of rates is exactly the wide rate.
         wide, (step, rate_interval) = 2 * WAVE, query.zoom
         spanning = wide + min(self.repository.scrapes.values())  # Its samples span one wide step.
         alone = re.fullmatch(r"sum [^\[]*\[[^\[]*\]\)\)", query.written)

@@ -374,3 +374,11 @@ def test_a_second_export_does_not_record_what_the_first_made_read_an_existing_ru
     earlier = group(("global:y:sum", "sum(y)"), name="planner-15s")
     second = rewriting(board, write("r.json", {"groups": [own, earlier]}), facts(write))
     assert (sorted(first.texts), sorted(second.texts)) == (["d/1/A", "d/2/A"], ["d/2/A"])
+
+
+def test_a_rule_is_not_reused_if_helm_values_record_its_name_too(write):
+    write("in/d.json", dashboard(RATE))
+    write("in/r.json", {"groups": [group(("r", RATE))]})
+    assert [rule.name for rule in rewriting(Path("in")).reused] == ["r"]
+    write("in/values.yaml", "extra: {a: [{record: r, expr: up}]}")
+    assert rewriting(Path("in")).reused == []

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from planner import operators as op
 from planner.analysis.labels import may_have
 from planner.analysis.selections import map_selections, selections_in
 from planner.cardinality.static_labels import StaticLabelIndex
+from planner.importers.mentions import names_in
 from planner.ir.expr import Expr
 from planner.ir.selection import NAME_LABEL, Matcher, MatchOp, Selection
 from planner.ir.workload import Query, Role, SkippedQuery, Workload
@@ -54,8 +55,14 @@ def _writers(workload: Workload) -> dict[str, list[Query | SkippedQuery]]:
     for rule in workload.written:
         if rule.usage.recording:
             writers[rule.usage.recording.metric].append(rule)
-    unread = {m for file in workload.provenance.unread for m in _RECORD.findall(file.text)}
+    unread = {m for file in workload.provenance.unread for m in _recorded_in(file.text)}
     return {metric: rules for metric, rules in writers.items() if metric not in unread}
+
+
+def _recorded_in(text: str) -> Iterable[str]:
+    """Of a file that was parsed, the text is only its words, and any of them may be the name."""
+    words = names_in(text)
+    return _RECORD.findall(text) or (words if "record" in words else ())
 
 
 def _moved(root: Expr, datasource: str) -> Expr:
