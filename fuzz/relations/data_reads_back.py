@@ -120,6 +120,8 @@ def _written(points: Sequence[_Point], style: str, chance: Random) -> str:
             (key if key.isidentifier() else _quoted(key)) + "=" + _quoted(text)
             for key, text in pairs.items()
         )
+        # Only a dump has the name as a label. The others quote one that cannot stand bare.
+        inside = inside if style == "dump" else inside.replace("__name__=", "")
         if style == "openmetrics":
             exemplar = ' # {trace="a"} 1 2' * (chance.random() < 0.1)
             lines.append(f"{name}{{{inside}}} {value} {time / SECOND}{exemplar}")

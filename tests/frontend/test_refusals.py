@@ -25,7 +25,6 @@ from planner.ir.expr import walk
         ("x[$__interval]", "only in dashboards"),
         ("x{a=“b”}", "unexpected character"),
         (r'x{a=~"\d"}', "double the backslash"),
-        (r'x{a="\xff"}', "UTF-8"),
         ('x{a=~"("}', "regular expression for a"),
         ('x{a=~"(?=b)"}', "regular expression for a"),
         ('{a=~".*"}', "needs a metric name"),
@@ -143,3 +142,9 @@ def test_prometheus_own_test_queries_lower(conformance_scripts):
             refused.append(str(error))
     assert len(queries) > 1000
     assert refused == []
+
+
+def test_bytes_that_are_no_utf8_are_declined_since_prometheus_takes_them():
+    with pytest.raises(QueryError, match="UTF-8") as caught:
+        lower(r'x{a="\xff"}')
+    assert caught.value.code is Refusal.UNSUPPORTED

@@ -71,4 +71,4 @@ def unquote(literal: str) -> str:
     except QueryError:
         raise
     except (ValueError, OverflowError):
-        raise QueryError(Refusal.SYNTAX, "a string's escapes are not valid UTF-8") from None
+        raise QueryError(Refusal.UNSUPPORTED, "a string's escapes are not valid UTF-8") from None
