@@ -80,7 +80,7 @@ _BUILT_IN = (
         share=0.25,
         relations=(
             *("objective-is-plan-cost", "exhaustive-agrees", "lower-bound", "unpruned-agrees"),
-            *("reordered", "disjoint-copy", "rule-disabled"),
+            *("reordered", "disjoint-copy", "rule-disabled", "added-query", "joint-vs-separate"),
         ),
         paths=("planner/optimizer/prometheus",),
     ),
