@@ -82,7 +82,8 @@ def _check(relation: str, trial: Trial) -> Check:
             engines=trial.engines,
         )
     except Exception as error:
-        return Check(relation=relation, status=Status.CRASHED, failure=crash(relation, error))
+        failure = crash(relation, error, trial.unplannable.get(error))
+        return Check(relation=relation, status=Status.CRASHED, failure=failure)
 
 
 if __name__ == "__main__":

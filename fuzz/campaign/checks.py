@@ -170,7 +170,8 @@ class Checker:
 
     def _death(self, relation: str) -> Failure:
         log, status = self._last_words(), self._process.returncode
-        if status == 1 and (timeout := log.rfind("Timeout (")) >= 0:
+        # The stacks are printed while their threads run, which can itself crash the process.
+        if status in (1, -signal.SIGSEGV) and (timeout := log.rfind("Timeout (")) >= 0:
             kind, reason, log = Kind.HUNG, "no answer within the case timeout", log[timeout:]
         elif status < 0:
             kind, reason = Kind.DIED, f"signal {-status} ({signal.strsignal(-status)})"

@@ -57,9 +57,9 @@ def violation(relation: str, outcome: Outcome, trial: Trial) -> Failure:
     )
 
 
-def crash(relation: str, error: Exception) -> Failure:
+def crash(relation: str, error: Exception, planned: Document | None = None) -> Failure:
     """Its reason names the innermost function of this project or of a plug-in, and no line: lines
-    move."""
+    move. `planned` is the workload on which the planner raised it, if it did."""
     packages = {"planner", "fuzz", *(entry.module.partition(".")[0] for entry in plug_ins())}
     places = [
         f"{spec.name.replace('.', '/')}{_ending(spec)}:{frame.f_code.co_name}"
@@ -67,10 +67,16 @@ def crash(relation: str, error: Exception) -> Failure:
         if (spec := frame.f_globals.get("__spec__")) and spec.name.partition(".")[0] in packages
     ]
     detail = "".join(traceback.format_exception(error, limit=-40))
+    reason, files = f"{type(error).__name__} in {places[-1]}", {}
+    if planned is not None:
+        case = {"why": f"Planning this raised {reason}, in the relation {relation}.", **planned}
+        files = _corpus_file("This fails until the fault is mended.", case)
+        files["workload-unplannable.yaml"] = as_yaml(planned)
     return Failure(
         relation=relation,
         kind=Kind.RAISED,
-        reason=f"{type(error).__name__} in {places[-1]}",
+        reason=reason,
+        attachments=files,
         detail=detail.replace(f'"{_PACKAGES}/', '"'),
         # The validator has shown that the candidate would give a wrong answer.
         blame=WrongResult(rules=(error.culprit,), node=Step.of(error.computation))

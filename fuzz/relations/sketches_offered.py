@@ -23,7 +23,6 @@ def _check(trial: Trial) -> Outcome | None:
         FAMILIES.keys() if workload.deployment.families is None else workload.deployment.families
     )
     families = [family for name, family in FAMILIES.items() if name in allowed]
-    families = [family for family in families if family.name not in trial.disabled_rules]
     read = _sketches_read(trial.space)
     for query in (query for query in workload.queries if query.target):
         baseline = baseline_plan(query, workload)

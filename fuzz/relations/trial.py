@@ -90,6 +90,8 @@ class Trial:
         self._lowered: Lowered = {}
         self._fired: set[str] = set()
         self._selected: set[str] = set()
+        self.unplannable: dict[Exception, Document] = {}
+        """The workload on which the planner raised each. A relation may have derived it."""
         self.engines: dict[str, str] = {}
         """Each that was asked for, with why it is absent, or else nothing."""
 
@@ -139,7 +141,11 @@ class Trial:
             workload = self.workload if document is self.case.workload else self.load(document)
             if workload.facts == self.workload.facts:  # They then share one estimator.
                 workload = replace(workload, facts=self.workload.facts)
-            run = self._runs[key] = Run(document, planner.run_stages(workload))
+            try:
+                run = self._runs[key] = Run(document, planner.run_stages(workload))
+            except Exception as error:
+                self.unplannable[error] = document
+                raise
             self._fired |= run.rules_fired
             self._selected |= run.rules_selected
         return self._runs[key]

@@ -67,6 +67,11 @@ def hang_then_die(trial):
     return Outcome(Verdict.HOLDS)
 
 
+def crash_while_printing_stacks(trial):
+    os.write(2, b"Timeout (0:01:00)!\n")
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
 def end_the_worker_twice(trial):
     if _first_time("ended") or _first_time("ended again"):
         os.kill(os.getppid(), signal.SIGKILL)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from fuzz.campaign import checker
 from fuzz.findings.blame.verdicts import NeverOffered, Step
-from fuzz.findings.evidence import crash, violation
+from fuzz.findings.evidence import crash, violation, with_workload
 from fuzz.findings.finding import Conditions, Finding
 from fuzz.findings.folder import read_finding, write_finding
 from fuzz.relations import RELATIONS, Trial, Verdict
@@ -153,12 +154,12 @@ def test_an_unsound_rule_is_named_alone_with_its_node(text, monkeypatch, tmp_pat
 
 def test_an_unsound_candidate_that_the_validator_refuses_is_a_wrong_answer(monkeypatch):
     def sum_of_the_other(memo):
-        first, second = (query.expr for query in memo.workload.queries)
-        yield Computation(first, second.operator, second.inputs)
+        first, *others = (query.expr for query in memo.workload.queries)
+        yield from (Computation(first, other.operator, other.inputs) for other in others)
 
     with_rule(monkeypatch, "planted", sum_of_the_other)
     with pytest.raises(InvariantError) as raised:
-        RELATIONS["any-plan"].check(Trial(case("sum(x)", "sum(c)")))
+        RELATIONS["any-plan"].check(Trial(case("sum(x)", "max(x)")))
     blame = crash("any-plan", raised.value).blame
     assert (blame.verdict, blame.rules) == ("wrong_answer", ("planted",))
 
@@ -198,3 +199,39 @@ def test_a_crash_has_no_blame_and_its_report_begins_with_the_message(tmp_path):
 def test_a_bar_in_a_matcher_is_quoted_as_it_was_typed():
     step = Step(group='x{zone=~"a|b"}', operator="Scan(x)", inputs=())
     assert '`x{zone=~"a|b"}`' in str(NeverOffered(stage="pass2", candidate=step, rule=None))
+
+
+def test_a_crash_on_a_derived_workload_fails_as_a_corpus_case(monkeypatch, tmp_path):
+    def sum_of_the_other(memo):
+        first, *others = (query.expr for query in memo.workload.queries)
+        yield from (Computation(other, first.operator, first.inputs) for other in others)
+
+    with_rule(monkeypatch, "planted", sum_of_the_other)
+    tried = case("sum by (job) (x)")
+    found = with_workload(checker._check("coarser-grouping", Trial(tried)).failure, tried)
+    assert found.blame.rules == ("planted",)
+    (file := tmp_path / "case.yaml").write_text(found.attachments["corpus-case.yaml"])
+    corpus = Corpus(tmp_path, tmp_path / "snapshots")
+    with pytest.raises(InvariantError, match="planted"):
+        plan_case(corpus, file)
+    monkeypatch.undo()
+    assert not plan_case(corpus, file).problems
+
+
+ROUGH = {"max_error": 0.1, "metric": "relative"}
+TOP = case("topk(5, sum_over_time(x[10m]))", accuracy={"max_error": 0.05, "metric": "frequency"})
+DISTINCT = sql_case("SELECT job, count(DISTINCT v) FROM {t} WHERE {w} GROUP BY job", accuracy=ROUGH)
+
+
+@pytest.mark.parametrize(
+    ("family", "tried"),
+    [
+        ("kll", QUANTILE),
+        ("ddsketch", case("quantile_over_time(0.9, x[10m])", accuracy=ROUGH)),
+        *((family, DISTINCT) for family in ("hll", "kmv", "univmon")),
+        *((family, TOP) for family in ("count_min_heap", "count_sketch_heap")),
+    ],
+)
+def test_a_sketch_that_is_switched_off_never_offered_the_plan(family, tried):
+    blame = failure("sketches-offered", tried, family).blame
+    assert (blame.verdict, blame.rule, blame.switched_off) == ("never_offered", family, True)

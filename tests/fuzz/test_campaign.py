@@ -108,6 +108,12 @@ def test_a_lost_workers_case_is_run_again_and_is_a_finding_if_it_ends_another(de
     assert summary["relations"]["added-query"]["holds"] == 7
 
 
+def test_a_hang_is_a_hang_though_its_stack_dump_crashes(desk):
+    arguments = "run --cases 1 --workers 1 --shrink-time 0 --out out"
+    desk.run(arguments, 1, {"added-query": "crash_while_printing_stacks"})
+    assert [finding["kind"] for finding in desk.summary("out")["findings"]] == ["hung"]
+
+
 def test_a_hang_and_a_death_are_findings_and_the_other_cases_run(desk):
     arguments = "run --cases 4 --workers 1 --case-timeout 1s --shrink-time 0 --out out"
     desk.run(arguments, 1, {"added-query": "hang_then_die"})

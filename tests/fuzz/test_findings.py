@@ -86,6 +86,6 @@ def test_a_missed_reuse_is_a_corpus_case_that_is_expected_to_fail(missed, tmp_pa
 
 def test_a_report_has_both_costs_and_keeps_text_as_text(missed):
     report = (missed / "report.md").read_text()
-    assert "\nplanted: `` selected <b>\\|` ``. " in report
+    assert "\nplanted: `` selected <b>|` ``. " in report
     assert "````text\n```\n<img src=x> \\x1b[2J\n````\n" in report
     assert "| `selected` | 1 |\n| `witness` | 0.5 |" in report

@@ -6,7 +6,7 @@ from math import fsum, inf
 from fuzz.findings.blame.answers import wrong_node
 from fuzz.findings.blame.costs import lost_plan
 from fuzz.findings.blame.stages import Walk, origins
-from fuzz.findings.blame.verdicts import Blame, WrongResult
+from fuzz.findings.blame.verdicts import Blame, NeverOffered, WrongResult
 from fuzz.relations import Outcome, Trial
 from fuzz.witnesses import WITNESSES
 from planner.ir.options import Stage
@@ -27,7 +27,10 @@ def blame(
     if outcome.lacking:
         sizes = (node.computation.size for node in outcome.lacking.nodes)
         family = next((size.family for size in sizes if size), None)
-        return Walk(outcome.lacking, trial.original.planning).lost({}, family) or plain
+        lost = Walk(outcome.lacking, trial.original.planning).lost({}, family)
+        if isinstance(lost, NeverOffered) and lost.rule in trial.disabled_rules:
+            return lost.model_copy(update={"switched_off": True})
+        return lost or plain
     if (name := outcome.costlier) not in outcome.workloads:
         return plain
     runs = {own: trial.run(document) for own, document in outcome.workloads.items()}
