@@ -1,7 +1,11 @@
 # Shows what each pull request does to the modelled cost of the queries. From `planner init`.
 name: Query cost
 
-on: pull_request
+on:
+  pull_request:
+  # Only to keep the plans that pull requests start from. Name your default branch here.
+  push:
+    branches: [main, master]
 
 env:
   # The largest rises that pass: of all the queries together, and of any one. `off` for no limit.
@@ -44,20 +48,37 @@ jobs:
         run: |
           scripts/run true
           echo "$PWD/.venv/bin" >>"$GITHUB_PATH"
-      # It plans afresh, so the table is right even if the author did not update the snapshots.
+      # With the plans of an earlier run, only the parts that changed are planned again.
+      - uses: actions/cache@v4
+        with:
+          path: ${{ runner.temp }}/cache
+          key: query-cost-plans-${{ github.sha }}
+          restore-keys: query-cost-plans-
+      - name: Plan for the pull requests to come
+        if: github.event_name == 'push'
+        working-directory: "."
+        run: pytest corpus --quiet -o "cache_dir=$RUNNER_TEMP/cache" --snapshot-update
+      # It trusts no snapshot, so the table is right even if the author did not update them.
       - name: Compare the costs with the base's
+        if: github.event_name == 'pull_request'
         id: compare
         working-directory: "."
         run: |
           table=$RUNNER_TEMP/table.md
           status=2
           stale=false
-          pytest corpus --quiet || stale=true
-          if pytest corpus --quiet --snapshot-update; then
+          check=(pytest corpus --quiet -o "cache_dir=$RUNNER_TEMP/cache")
+          if "${check[@]}" --snapshot-update; then
             status=0
             planner diff HEAD^1 --snapshots snapshots --metric baseline --format markdown \
               --fail-above "$FAIL_ABOVE" --fail-query-above "$FAIL_QUERY_ABOVE" \
               --ignore-below "$IGNORE_BELOW" >"$table" || status=$?
+            # An update may also tidy snapshots that git merged, and those still hold.
+            if [ -n "$(git status --porcelain --ignored -- snapshots)" ]; then
+              rm -rf snapshots
+              git checkout --quiet HEAD -- snapshots || true
+              "${check[@]}" || stale=true
+            fi
           fi
           if [ "$status" -gt 1 ] || [ ! -s "$table" ]; then
             echo "**Failed. The costs could not be compared.** The job's log says why." >"$table"

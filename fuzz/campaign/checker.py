@@ -13,7 +13,7 @@ from fuzz.campaign.checks import Check, Request, Status
 from fuzz.case import UNDRAWN, Case
 from fuzz.findings.evidence import crash, violation
 from fuzz.relations import RELATIONS, Outcome, Trial
-from planner.cli.running import collect_less_often
+from planner.garbage import collect_less_often
 
 
 def serve() -> None:

@@ -1,6 +1,5 @@
 """What every command shares: exit statuses, output and progress."""
 
-import gc
 import io
 import os
 import sys
@@ -13,6 +12,7 @@ import typer
 
 from planner.cli.signals import unwinding_on_stop
 from planner.errors import InfeasibleError, InputError, InvariantError
+from planner.garbage import collect_less_often
 from planner.report.plain import printable
 
 
@@ -20,11 +20,6 @@ class Exit(IntEnum):
     CHECK_FAILED = 1
     BAD_INPUT = 2
     BROKEN_INVARIANT = 3
-
-
-def collect_less_often() -> None:
-    """Planning makes millions of small objects and few cycles, so there is little to collect."""
-    gc.set_threshold(200_000, 20, 20)
 
 
 def run_app(app: typer.Typer) -> None:

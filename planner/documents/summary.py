@@ -25,13 +25,14 @@ from planner.ir.workload import Origin, Query, SkippedQuery, UnreadKind, Workloa
 from planner.optimizer.accuracy.check import Verdict
 from planner.optimizer.cost.plan_cost import NodeCost
 from planner.optimizer.memo.memo import AS_WRITTEN
-from planner.optimizer.physical.baseline import Baseline
 from planner.optimizer.pipeline import PlanResult
 from planner.optimizer.selection.select import Outcome, Selected
 from planner.sketches import FAMILIES, format_size
 
+Status = Literal["optimal", "feasible", "infeasible"]
 
-def status_of(outcome: Outcome) -> Literal["optimal", "feasible", "infeasible"]:
+
+def status_of(outcome: Outcome) -> Status:
     if outcome.selected is None:
         return "infeasible"
     return "optimal" if outcome.selected.found.optimal else "feasible"
@@ -66,18 +67,12 @@ def spell_target(query: Query) -> str:
     return str(query.target or "exact")
 
 
-def summarize(run: PlanResult) -> Summary:
-    """`run` must have reached Stage 3."""
-    workload, outcome, provenance = run.workload, run.outcome, run.workload.provenance
-    assert outcome is not None
-    queries = {query.id: _planned(query, run.baselines[query.id]) for query in workload.queries}
-    for name, why in outcome.infeasible.items():
-        queries[name].update(
-            {"status": "infeasible", "reason": why.reason, "reason_code": why.obstacle.value}
-        )
+def outline(workload: Workload, status: Status, *, accuracy_ignored: bool) -> Summary:
+    """A summary with what the files say, and none of the figures that planning gives."""
+    provenance = workload.provenance
     summary: Summary = {
         "format": SUMMARY_FORMAT,
-        "status": status_of(outcome),
+        "status": status,
         "cost_per_second": None,
         "baseline_cost_per_second": None,
         "lower_bound": None,
@@ -85,9 +80,9 @@ def summarize(run: PlanResult) -> Summary:
         "node_count": 0,
         "sketches": [],
         "rules_used": [],
-        "bounds_hit": write_bounds(run.bounds_hit),
-        "accuracy_ignored": run.planner.ignore_accuracy_guarantees,
-        "queries": [*queries.values(), *map(_skipped, provenance.skipped)],
+        "bounds_hit": [],
+        "accuracy_ignored": accuracy_ignored,
+        "queries": [*map(_planned, workload.queries), *map(_skipped, provenance.skipped)],
         "not_queries": dict(provenance.not_queries),
         "shared": [],
         "kept": [],
@@ -103,6 +98,23 @@ def summarize(run: PlanResult) -> Summary:
             entry["writes"] = {"metric": recording.metric, "labels": dict(recording.labels)}
     if unread := list(_unread_files(workload)):
         summary["unread_files"] = unread
+    return summary
+
+
+def summarize(run: PlanResult) -> Summary:
+    """`run` must have reached Stage 3."""
+    outcome, ignoring = run.outcome, run.planner.ignore_accuracy_guarantees
+    assert outcome is not None
+    summary = outline(run.workload, status_of(outcome), accuracy_ignored=ignoring)
+    summary["bounds_hit"] = write_bounds(run.bounds_hit)
+    queries = {entry["id"]: entry for entry in summary["queries"][: len(run.workload.queries)]}
+    for name, baseline in run.baselines.items():
+        queries[name]["baseline_cost_per_second"] = baseline.cost
+        queries[name]["baseline"] = baseline_figures(baseline.plan, baseline.node_costs)
+    for name, why in outcome.infeasible.items():
+        queries[name].update(
+            {"status": "infeasible", "reason": why.reason, "reason_code": why.obstacle.value}
+        )
     if (selected := outcome.selected) is None:
         return summary
 
@@ -149,13 +161,13 @@ def _place(origin: Origin | None) -> Place | None:
     return {"file": origin.file, "line": origin.line} if origin else None
 
 
-def _planned(query: Query, baseline: Baseline) -> QuerySummary:
+def _planned(query: Query) -> QuerySummary:
     return {
         "id": query.id,
         "status": "planned",
         "reason": None,
         "reason_code": None,
-        "baseline_cost_per_second": baseline.cost,
+        "baseline_cost_per_second": None,
         "cost_per_second": None,
         "accepted": None,
         "text": query.text,
@@ -165,7 +177,6 @@ def _planned(query: Query, baseline: Baseline) -> QuerySummary:
         "target": spell_target(query),
         "origin": _place(query.origin),
         "reads": sorted({selection.metric or "" for selection in selections_in(query.expr)}),
-        "baseline": baseline_figures(baseline.plan, baseline.node_costs),
     }
 
 

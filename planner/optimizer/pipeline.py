@@ -16,15 +16,22 @@ from planner.optimizer.budget import ALWAYS_BUILT, UNLIMITED, Budget
 from planner.optimizer.cost.plan_cost import fixed_cost
 from planner.optimizer.memo.floors import PrunedCandidate, set_floors
 from planner.optimizer.memo.memo import Memo, hash_cons
+from planner.optimizer.parts.jobs import as_written
 from planner.optimizer.parts.joining import joined
 from planner.optimizer.parts.rounds import Known, Rounds
 from planner.optimizer.parts.split import Part
-from planner.optimizer.parts.stage1 import apply_pass2_to_each, joined_bounds, parts_of
+from planner.optimizer.parts.stage1 import (
+    apply_pass2_to_each,
+    are_built_in,
+    joined_bounds,
+    parts_of,
+)
 from planner.optimizer.parts.template import PartPlan
 from planner.optimizer.physical.baseline import Baseline, costed_baseline
 from planner.optimizer.physical.expand import expand
 from planner.optimizer.physical.space import Space
-from planner.optimizer.prometheus.capabilities import apart
+from planner.optimizer.prometheus.capabilities import Prometheus, apart
+from planner.optimizer.prometheus.holds import in_promql
 from planner.optimizer.rules import apply_rules, choose_rules
 from planner.optimizer.rules.rule import Rule, RuleBound
 from planner.optimizer.selection.select import Outcome, Selected, select
@@ -109,10 +116,15 @@ class Planner:
         `known` carries the plans of parts from one call on this planner to the next.
         """
         budget, result = self.budget(), self._begin(workload)
-        if workload.deployment.engine is not Engine.BUNDLED or self.search is not Search.MILP:
+        engine, started = workload.deployment.engine, monotonic()
+        quick = self.search is Search.MILP
+        if quick and engine is Engine.BUNDLED:
+            plans = self._plan_parts(result, budget, progress, {} if known is None else known)
+        elif quick and engine is Engine.PROMETHEUS and are_built_in(self.rules):
+            result.workload = apart(result.workload)
+            plans = self._plan_rewritable(result, progress)
+        else:
             return self.run_stages(workload, Stage.STAGE3, progress)
-        started = monotonic()
-        plans = self._plan_parts(result, budget, progress, {} if known is None else known)
         pieces = [piece for part in plans for piece in part]
         result.bounds_hit = joined_bounds(hit for piece in pieces for hit in piece.bounds_hit)
         stuck = {name: why for piece in pieces for name, why in piece.infeasible.items()}
@@ -121,6 +133,30 @@ class Planner:
         selected = None if stuck else joined(result.workload, plans, ignore_accuracy=ignoring)
         result.outcome = Outcome(selected, infeasible, {}, self.search, monotonic() - started)
         return result
+
+    def _plan_rewritable(
+        self, result: "PlanResult", progress: Progress
+    ) -> list[Sequence[PartPlan]]:
+        """A query that Prometheus must run as it is written has its baseline, with no search."""
+        engine, plans, rest = Prometheus.of(result.workload), [], []
+        for query in result.workload.queries:
+            baseline = result.baselines[query.id]
+            if query.id in engine.holds and in_promql(query) and baseline.cost < inf:
+                plan = as_written(baseline)
+                plans.append(replace(plan, lower_bound=plan.cost, optimal=True))
+            else:
+                rest.append(query)
+        if rest:
+            run = self.run_stages(engine.narrowed(rest), Stage.STAGE3, progress)
+            assert run.outcome
+            plan = PartPlan(bounds_hit=run.bounds_hit, infeasible=run.outcome.infeasible)
+            if selected := run.outcome.selected:
+                found, fixed = selected.found, fixed_cost(run.workload)
+                figures = selected.cost - fixed, found.lower_bound - fixed, found.optimal
+                nodes, roots = selected.plan.nodes, selected.plan.roots
+                plan = PartPlan(nodes, roots, *figures, selected.origins, run.bounds_hit)
+            plans.append(plan)
+        return [[plan] for plan in plans]
 
     def _plan_parts(
         self, result: "PlanResult", budget: Budget, progress: Progress, known: Known

@@ -11,6 +11,7 @@ import pytest
 from syrupy.assertion import SnapshotAssertion
 
 from planner.errors import InputError, InvariantError
+from planner.garbage import collecting_less_often
 from planner.ir.options import Stage
 from planner.regression.corpus import IGNORE_GUARANTEES, Corpus
 from planner.regression.difference import account
@@ -32,6 +33,7 @@ class WorkloadWarning(UserWarning):
     """What `planner plan` would warn of, such as a file that was skipped."""
 
 
+@collecting_less_often()
 def run_case(
     corpus: Corpus, name: str, file: Path, assertion: SnapshotAssertion, cache: Path | None
 ) -> None:

@@ -1,9 +1,11 @@
 """Whether two stages differ, and a short account of how."""
 
 import json
+from collections.abc import Iterator
+from difflib import SequenceMatcher
 from math import isclose
 from os.path import commonprefix
-from typing import Any
+from typing import TypeAlias
 
 from planner.regression.snapshot import Content
 from planner.report.plain import one_line
@@ -11,6 +13,10 @@ from planner.report.plain import one_line
 TOLERANCE = 2e-4
 """Relative. Rounding to five digits can move the last one, which is up to 1e-4 of the value."""
 _WIDTH = 70
+
+_Path: TypeAlias = tuple[str | int, ...]
+_Difference: TypeAlias = tuple[_Path, str, float | None]
+"""Where, what, and for a figure by how much."""
 
 
 def same(before: object, after: object) -> bool:
@@ -38,52 +44,36 @@ def account(before: Content, after: Content) -> list[str]:
     >>> account({"cost": 1.0, "nodes": {"a": 1}}, {"cost": 2.0, "nodes": {"b": 1}})
     ['nodes › a: removed', 'nodes › b: added', 'cost: 1.0 → 2.0']
     """
-    from deepdiff.diff import DeepDiff
-
-    found = DeepDiff(
-        *_differing(before, after),
-        view="tree",
-        threshold_to_diff_deeper=0,
-        ignore_private_variables=False,
-    )
-    sections = list(after | before)
-    lines = []
-    for kind, levels in found.items():
-        for level in levels:
-            path = level.path(output_format="list")
-            keys = [one_line(key, _WIDTH) for key in path if isinstance(key, str)]
-            figures = isinstance(level.t1, float) and isinstance(level.t2, float)
-            size = abs(level.t2 - level.t1) if figures else 0.0
-            rank = figures, sections.index(path[0]), len(path), -size
-            lines.append((rank, f"{' › '.join(keys)}: {_change(kind, level.t1, level.t2)}"))
+    sections, lines = list(after | before), []
+    for path, change, size in _differences((), before, after):
+        keys = [one_line(key, _WIDTH) for key in path if isinstance(key, str)]
+        rank = size is not None, sections.index(str(path[0])), len(path), -(size or 0.0)
+        lines.append((rank, f"{' › '.join(keys)}: {change}"))
     return [line for _, line in sorted(lines)]
 
 
-def _differing(before: Content, after: Content) -> tuple[Content, Content]:
-    """Both, less what they agree on. DeepDiff is slow, and has no relative tolerance."""
-    old, new = dict(before), dict(after)
-    for key in before.keys() & after.keys():
-        if same(old[key], new[key]):
-            del old[key], new[key]
-        elif isinstance(old[key], dict) and isinstance(new[key], dict):
-            old[key], new[key] = _differing(old[key], new[key])
-    return old, new
-
-
-def _change(kind: str, old: Any, new: Any) -> str:
-    match kind:
-        case "dictionary_item_added":
-            return "added"
-        case "dictionary_item_removed":
-            return "removed"
-        case "iterable_item_added":
-            return f"gained {one_line(_text(new), _WIDTH)}"
-        case "iterable_item_removed":
-            return f"lost {one_line(_text(old), _WIDTH)}"
-        case _:
-            texts = [_text(old), _text(new)]
-            start = max(0, len(commonprefix(texts)) - _WIDTH // 3)  # noqa: RUF071 (not paths)
-            return " → ".join(_excerpt(text, start, max(map(len, texts))) for text in texts)
+def _differences(path: _Path, old: object, new: object) -> Iterator[_Difference]:
+    if same(old, new):
+        return
+    if isinstance(old, dict) and isinstance(new, dict):
+        yield from (((*path, key), "removed", None) for key in old.keys() - new.keys())
+        yield from (((*path, key), "added", None) for key in new.keys() - old.keys())
+        for key in old.keys() & new.keys():
+            yield from _differences((*path, key), old[key], new[key])
+    elif isinstance(old, list) and isinstance(new, list):
+        matcher = SequenceMatcher(None, list(map(_text, old)), list(map(_text, new)))
+        for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+            olds, news, within = old[old_start:old_end], new[new_start:new_end], (*path, old_start)
+            for pair in zip(olds, news, strict=False):
+                yield from _differences(within, *pair)
+            for verb, items in (("lost", olds[len(news) :]), ("gained", news[len(olds) :])):
+                yield from ((within, f"{verb} {one_line(_text(i), _WIDTH)}", None) for i in items)
+    else:
+        texts = [_text(old), _text(new)]
+        start = max(0, len(commonprefix(texts)) - _WIDTH // 3)  # noqa: RUF071 (not paths)
+        change = " → ".join(_excerpt(text, start, max(map(len, texts))) for text in texts)
+        size = abs(new - old) if isinstance(old, float) and isinstance(new, float) else None
+        yield path, change, size
 
 
 def _text(value: object) -> str:

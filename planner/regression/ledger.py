@@ -17,6 +17,7 @@ from functools import cached_property
 from math import fsum
 from typing import Any, TypeAlias
 
+from planner.analysis.sets import linked
 from planner.regression.difference import same
 from planner.regression.names import digest
 from planner.regression.snapshot import FILES, MERGED, Content, canonical
@@ -27,6 +28,7 @@ SEAL, NEIGHBOURS, REMOVED, FILE = "planned_with", "neighbours", "removed", "file
 _BASELINE = ("baseline_cost_per_second", "baseline")
 _FIGURES = (*_BASELINE, "cost_per_second", "plan", "accepted")
 """What other queries can move. The rest of an entry is the query's own."""
+_NOT_OWN = frozenset((*_FIGURES, SEAL, NEIGHBOURS))
 _JOINT = (
     *("cost_per_second", "baseline_cost_per_second", "lower_bound", "gap", "node_count"),
     *(
@@ -94,13 +96,16 @@ def neighbourhoods(queries: Queries) -> list[list[str]]:
     >>> neighbourhoods({"a": {"reads": ["x"]}, "b": {"reads": ["y"]}, "c": {"reads": ["x"]}})
     [['a', 'c'], ['b']]
     """
-    from networkx.utils import UnionFind
+    names = list(queries)
+    metrics = [
+        [*query.get("reads", ()), *([query["writes"]["metric"]] if "writes" in query else ())]
+        for query in queries.values()
+    ]
+    return sorted(sorted(names[n] for n in part) for part in linked(metrics))
 
-    parts: UnionFind[tuple[str, str]] = UnionFind()
-    for name, query in queries.items():
-        metrics = [*query.get("reads", ()), *_written([query])]
-        parts.union(("query", name), *(("metric", metric) for metric in metrics))
-    return sorted(sorted(n for kind, n in part if kind == "query") for part in parts.to_sets())
+
+def head_of(summary: Content) -> Content:
+    return {key: value for key, value in summary.items() if key not in _JOINT}
 
 
 def ledger_of(summary: Content, order: Iterable[str] = ()) -> Ledger:
@@ -110,7 +115,7 @@ def ledger_of(summary: Content, order: Iterable[str] = ()) -> Ledger:
         name: queries[name] | ({FILE: files[name]} if name in files else {})
         for name in dict.fromkeys([*order, *queries])
     }
-    head = {key: value for key, value in summary.items() if key not in _JOINT}
+    head = head_of(summary)
     unsealed = Ledger(head, entries)
     for part in neighbourhoods(entries):
         seal = unsealed.seal(part)
@@ -127,6 +132,7 @@ def summary_of(ledger: Ledger) -> Content:
 
 
 def totalled(head: Content, queries: Queries) -> Content:
+    """The entries must be `canonical` already."""
     plans = [query["plan"] for query in queries.values() if query.get("plan")]
 
     def total(key: str) -> float | None:
@@ -141,7 +147,7 @@ def totalled(head: Content, queries: Queries) -> Content:
         "sketches": _by_size({sketch for plan in plans for sketch in plan["sketches"]}),
         "rules_used": sorted({rule for plan in plans for rule in plan["rules"]}),
     }
-    return canonical(totals | head | totals | {"queries": dict(queries)})
+    return canonical(totals | head | totals) | {"queries": dict(sorted(queries.items()))}
 
 
 def caught_up(old: Content, new: Content) -> Content:
@@ -154,7 +160,7 @@ def caught_up(old: Content, new: Content) -> Content:
         if tuple(part) in today and all(_own(queries[n]) == _own(new["queries"][n]) for n in part):
             queries |= {name: new["queries"][name] for name in unsure.intersection(part)}
             unsure.difference_update(part)
-    return totalled(old | {MERGED: sorted(unsure)}, queries)
+    return totalled(old | {"queries": {}, MERGED: sorted(unsure)}, queries)
 
 
 def agrees(stored: Ledger, new: Ledger) -> bool:
@@ -277,7 +283,7 @@ def _in_place(stored: Iterable[str], new: Iterable[str]) -> list[str]:
 
 
 def _own(entry: Content) -> Content:
-    return {k: v for k, v in entry.items() if k not in (*_FIGURES, SEAL, NEIGHBOURS)}
+    return {key: value for key, value in entry.items() if key not in _NOT_OWN}
 
 
 def _figures(entry: Content) -> Content:

@@ -9,13 +9,14 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from typing import Any, NotRequired
 
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
+from planner.errors import InputError
 from planner.regression.ledger import FILE, NEIGHBOURS, REMOVED, Ledger
 from planner.regression.names import digest
 from planner.regression.snapshot import (
@@ -32,6 +33,7 @@ from planner.regression.snapshot import (
 
 _DEFAULTS: Content = {"title": None, "settings": "", "reason": None, "reason_code": None}
 """Left out, since nearly every entry has them."""
+_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 _LAST = "status"
 """It seldom changes, so it keeps an edit of one entry apart from the removal of the next."""
 
@@ -64,7 +66,22 @@ def is_part(stage: str) -> bool:
 
 
 def read_ledger(files: Mapping[str, bytes], folder: str) -> tuple[Ledger, dict[str, str]]:
-    """The ledger, and the file that each entry is in. `folder` is for messages."""
+    """The ledger, and the file that each entry is in. `folder` is for messages.
+
+    An update reads the same files at several steps, so the result is kept, and must not be changed.
+    """
+    try:
+        return _kept(tuple(sorted(files.items())))
+    except InputError:
+        return _read(files, folder)
+
+
+@lru_cache(maxsize=2)
+def _kept(files: tuple[tuple[str, bytes], ...]) -> tuple[Ledger, dict[str, str]]:
+    return _read(dict(files), "")
+
+
+def _read(files: Mapping[str, bytes], folder: str) -> tuple[Ledger, dict[str, str]]:
     head: Content = {}
     entries, homes = {}, {}
     for stage in sorted(filter(is_part, files)):
@@ -124,10 +141,6 @@ def _lines(entry: Content) -> Iterator[str]:
             yield f'   "{key}": {rest}, "queries": {{{",".join(rows)}}}}}'
         elif key not in _DEFAULTS or entry[key] != _DEFAULTS[key]:
             yield f"   {_json(key)}: {_json(entry[key])}"
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
 def _source(name: str, entry: Content) -> str:

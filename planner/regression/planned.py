@@ -1,5 +1,6 @@
 """Planning one corpus case, and holding it to its `expect`."""
 
+import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,14 +12,15 @@ from planner.documents.schema import Summary
 from planner.documents.stages import stage_document
 from planner.documents.summary import summarize
 from planner.errors import InputError
-from planner.importers import load_case
+from planner.importers import Expectation, load_case
 from planner.ir.deployment import Engine
 from planner.optimizer.pipeline import Planner
 from planner.regression.answers.holding import wrong_answers
 from planner.regression.corpus import Corpus
 from planner.regression.expectations import unmet
+from planner.regression.ledger import head_of, totalled
 from planner.regression.names import digest
-from planner.regression.plan_cache import run_with_cache
+from planner.regression.plan_cache import can_cache, run_with_cache, summary_with_cache
 from planner.regression.snapshot import (
     FILES,
     REVISION,
@@ -56,9 +58,21 @@ def plan_case(corpus: Corpus, file: Path, cache: Path | None = None) -> Planned:
         )
     ignoring = corpus.ignores_guarantees(file)
     planner = Planner(time_limit=inf, work_limit=SNAPSHOT_WORK, ignore_accuracy_guarantees=ignoring)
+    cache, warnings = cache if can_cache(planner) else None, case.workload.provenance.warnings
+    on_prometheus = case.workload.deployment.engine is Engine.PROMETHEUS
+    by_figures = on_prometheus and case.snapshot == SUMMARY and case.expect == Expectation()
+    if (
+        cache
+        and by_figures
+        and (summary := summary_with_cache(planner, case.workload, cache, str(file)))
+    ):
+        content = snapshot_of(summary).stages[SUMMARY]
+        snapshot = Snapshot({SUMMARY: totalled(head_of(content), content["queries"])})
+        return Planned(_placed(corpus, summary, snapshot), (), None, warnings)
+
     if case.snapshot != SUMMARY or case.expect.rules_not_offered or case.expect.answers:
         run = planner.run_stages(case.workload)
-    elif cache:
+    elif cache and not on_prometheus:
         run = run_with_cache(planner, case.workload, cache, str(file))
     else:
         run = planner.run(case.workload)
@@ -72,8 +86,7 @@ def plan_case(corpus: Corpus, file: Path, cache: Path | None = None) -> Planned:
             compile_plan(run.plan) if bundled and run.outcome and run.outcome.selected else None
         )
         summary, snapshot = document["summary"], snapshot_of(document, compiled)
-    stored = canonical(_with_paths(corpus, summary, snapshot.stages[SUMMARY]))
-    snapshot = replace(snapshot, stages={**snapshot.stages, SUMMARY: stored}, order=_order(summary))
+    snapshot = _placed(corpus, summary, snapshot)
     offers = {
         candidate.origin: candidate.computation.result.text
         for memo in run.memos[-1:]
@@ -84,7 +97,14 @@ def plan_case(corpus: Corpus, file: Path, cache: Path | None = None) -> Planned:
     except InputError as error:
         raise InputError(f"`expect`: {error.cause}", shown) from error
     problems += wrong_answers(case.expect, run)
-    return Planned(snapshot, problems, case.expect.fails, case.workload.provenance.warnings)
+    return Planned(snapshot, problems, case.expect.fails, warnings)
+
+
+def _placed(corpus: Corpus, summary: Summary, snapshot: Snapshot) -> Snapshot:
+    content = snapshot.stages[SUMMARY]
+    paths = canonical(_paths(corpus, summary, content))
+    stages = {**snapshot.stages, SUMMARY: content | paths}
+    return replace(snapshot, stages=stages, order=_order(summary))
 
 
 def _order(summary: Summary) -> list[str]:
@@ -94,9 +114,10 @@ def _order(summary: Summary) -> list[str]:
     return sorted(lines, key=lines.__getitem__)
 
 
-def _with_paths(corpus: Corpus, summary: Summary, content: Content) -> Content:
+def _paths(corpus: Corpus, summary: Summary, content: Content) -> Content:
     """Only files from outside the corpus are named, from its parent, wherever pytest runs."""
 
+    @functools.cache
     def outside(file: str) -> str | None:
         path = Path(os.path.normpath(Path.cwd() / file))
         if path.is_relative_to(corpus.folder):
@@ -107,9 +128,10 @@ def _with_paths(corpus: Corpus, summary: Summary, content: Content) -> Content:
         tag = digest(Path(os.path.relpath(file, corpus.folder)).parts)[:8]
         return f"a file in the corpus that planner plan names (#{tag})"
 
+    paths: Content = {}
     if unread := content.get(UNREAD_FILES):
-        content = content | {UNREAD_FILES: {outside(f) or tagged(f): unread[f] for f in unread}}
+        paths[UNREAD_FILES] = {outside(file) or tagged(file): unread[file] for file in unread}
     # A dashboard's ids do not name its file.
     origins = ((query["id"], query["origin"]) for query in summary["queries"])
     files = {name: file for name, origin in origins if origin and (file := outside(origin["file"]))}
-    return content | {FILES: files, REVISION_KEY: REVISION} if files else content
+    return paths | {FILES: files, REVISION_KEY: REVISION} if files else paths

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from planner.errors import InputError
+from planner.garbage import collecting_less_often
 from planner.regression import git
 from planner.regression.corpus import Corpus
 from planner.regression.folder import Files, parse, read_folder, remove
@@ -65,8 +66,9 @@ class CorpusSession:
             terminalreporter.write_line("Remove: pytest --snapshot-update")
         if self._updating and (self._outcomes or self._removed):
             terminalreporter.write_sep("-", "cost changes")
-            for line in self._table():
-                terminalreporter.write_line(line)
+            with collecting_less_often():
+                for line in self._table():
+                    terminalreporter.write_line(line)
 
     def _table(self) -> Iterator[str]:
         (before, damaged), (after, still) = _parsed(self._before), _parsed(self._read())

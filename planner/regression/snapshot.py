@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from math import isfinite
 from typing import Any, Literal, NotRequired, TypeAlias, cast
 
@@ -183,16 +183,23 @@ def canonical(content: Content) -> Content:
 
 def _canonical(value: object) -> object:
     match value:
+        case str():
+            return value
+        case float():
+            return _rounded(value)
         case dict():
             return {key: _canonical(value[key]) for key in sorted(value)}
         case list() | tuple():
-            return [_canonical(each) for each in value]
-        case float() if not isfinite(value):
-            raise ValueError(f"{value} is not a finite number")
-        case float():
-            return float(f"{value:.{DIGITS}g}") + 0.0  # The sum turns -0.0 into 0.0.
+            return list(map(_canonical, value))
         case _:
             return value
+
+
+@lru_cache(maxsize=4096)
+def _rounded(value: float) -> float:
+    if not isfinite(value):
+        raise ValueError(f"{value} is not a finite number")
+    return float(f"{value:.{DIGITS}g}") + 0.0  # The sum turns -0.0 into 0.0.
 
 
 def encode(stage: str, content: Content) -> bytes:

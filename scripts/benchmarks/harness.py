@@ -13,7 +13,7 @@ from fuzz.campaign.parts import draws, sources
 from fuzz.campaign.settings import Settings
 from fuzz.findings.finding import Conditions
 from fuzz.relations import RELATIONS, Trial
-from planner.cli.running import collect_less_often
+from planner.garbage import collect_less_often
 from scripts.benchmarks.measuring import measure
 
 SEED = 1

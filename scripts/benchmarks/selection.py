@@ -10,7 +10,7 @@ from pathlib import Path
 from time import monotonic
 
 from planner import load_workload
-from planner.cli.running import collect_less_often
+from planner.garbage import collect_less_often
 from planner.ir.options import Search, Stage
 from planner.optimizer.physical.space import Space
 from planner.optimizer.pipeline import Planner

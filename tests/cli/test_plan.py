@@ -141,7 +141,7 @@ def test_help_imports_no_heavy_library():
     done = command("--help", PYTHONPROFILEIMPORTTIME="1")
     imported = {line.split()[-1] for line in done.stderr.splitlines()}
     assert (done.returncode, "planner.cli" in imported) == (0, True)
-    assert not imported & {"cvxpy", "deepdiff", "highspy", "numpy", "typer"}
+    assert not imported & {"cvxpy", "highspy", "numpy", "typer"}
 
 
 def test_every_public_name_loads():

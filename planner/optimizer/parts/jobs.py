@@ -9,7 +9,7 @@ from planner.ir.expr import walk
 from planner.ir.workload import Query
 from planner.optimizer.cost.plan_cost import fixed_cost
 from planner.optimizer.memo.memo import AS_WRITTEN
-from planner.optimizer.parts.renaming import Shaped
+from planner.optimizer.parts.renaming import Shaped, deployment_fingerprint
 from planner.optimizer.parts.template import PartPlan, Template
 from planner.optimizer.physical.baseline import Baseline
 
@@ -42,9 +42,7 @@ class Job:
     @property
     def key(self) -> tuple[bytes, str]:
         """The same in any process."""
-        deployment = self.copies[0].workload.deployment
-        families = None if deployment.families is None else sorted(deployment.families)
-        return self.copies[0].key, repr((replace(deployment, families=None), families))
+        return self.copies[0].key, deployment_fingerprint(self.copies[0].workload.deployment)
 
     @property
     def wants_time(self) -> bool:
@@ -89,6 +87,9 @@ class Jobs:
             yield planned
             return
         for query in copy.shaped.queries:
-            baseline = self.baselines[query.id]
-            plan, cost = baseline.plan, baseline.cost - fixed_cost(baseline.plan.workload)
-            yield PartPlan(plan.nodes, plan.roots, cost, origins=[AS_WRITTEN] * len(plan.nodes))
+            yield as_written(self.baselines[query.id])
+
+
+def as_written(baseline: Baseline) -> PartPlan:
+    plan, cost = baseline.plan, baseline.cost - fixed_cost(baseline.plan.workload)
+    return PartPlan(plan.nodes, plan.roots, cost, origins=[AS_WRITTEN] * len(plan.nodes))

@@ -21,6 +21,7 @@ from typing import Any, TypeVar
 from planner import operators as op
 from planner.cardinality import Estimator
 from planner.functions.definition import BinaryKind
+from planner.ir.deployment import Deployment
 from planner.ir.expr import Expr, walk
 from planner.ir.facts import Facts, Source
 from planner.ir.implication import values_of
@@ -184,6 +185,17 @@ def shaped(part: Part, *, rename: bool) -> Shaped:
     asks = [question for question, _ in order], sorted(source.key for source in shape.crowded)
     key = blake2b(ascii((asks, _fingerprint(facts))).encode(), digest_size=16).digest()
     return Shaped(key, shape, workload, queries, renaming.inverse())
+
+
+def deployment_fingerprint(deployment: Deployment) -> str:
+    """The same in any process."""
+    families = None if deployment.families is None else sorted(deployment.families)
+    return repr((replace(deployment, families=None), families))
+
+
+def facts_fingerprint(selections: Sequence[Selection], facts: Facts) -> str:
+    """Equal wherever the facts that could bear on these selections are."""
+    return _fingerprint(_facts_read(selections, facts))
 
 
 def _facts_read(selections: Sequence[Selection], facts: Facts) -> Facts:

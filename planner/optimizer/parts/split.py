@@ -14,6 +14,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from planner import operators as op
+from planner.analysis.sets import Sets
 from planner.ir.expr import Expr, postorder
 from planner.ir.implication import narrowing
 from planner.ir.selection import Matcher, Selection
@@ -41,27 +42,6 @@ class _Read:
     grid: Grid
 
 
-class _Sets:
-    """Union-find. The least member of a set stands for it."""
-
-    def __init__(self, count: int) -> None:
-        self._above = list(range(count))
-
-    def find(self, member: int) -> int:
-        above = self._above
-        while (parent := above[member]) != member:
-            above[member] = member = above[parent]
-        return member
-
-    def join(self, members: Iterable[int]) -> bool:
-        """Whether they were apart."""
-        found = set(map(self.find, members))
-        least = min(found, default=0)
-        for member in found:
-            self._above[member] = least
-        return len(found) > 1
-
-
 def whole(workload: Workload) -> Part:
     by_source = _reads(workload.queries)
     return Part(workload, frozenset(s for s, reads in by_source.items() if _is_crowded(reads)))
@@ -70,7 +50,7 @@ def whole(workload: Workload) -> Part:
 def split(workload: Workload) -> list[Part]:
     """Each part has its queries in the workload's order, and comes in the order of its first."""
     queries = workload.queries
-    sets, crowded = _Sets(len(queries)), defaultdict(set)
+    sets, crowded = Sets(len(queries)), defaultdict(set)
     for source, reads in _reads(queries).items():
         if is_crowded := _is_crowded(reads):
             for read in reads:
@@ -126,7 +106,7 @@ def _has_ragged_panes(reads: Sequence[_Read], workload: Workload) -> bool:
 
 def _meeting(reads: Sequence[_Read], queries: Sequence[Query]) -> Iterable[list[int]]:
     """The queries on one source, in the sets that could meet there."""
-    sets, together = _Sets(len(reads)), defaultdict[Hashable, list[int]](list)
+    sets, together = Sets(len(reads)), defaultdict[Hashable, list[int]](list)
     for number, read in enumerate(reads):
         together[queries[read.query].schedule].append(number)
         together[read.scan].append(number)

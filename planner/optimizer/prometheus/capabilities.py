@@ -1,12 +1,13 @@
 """What a stock Prometheus can run: queries, each by itself, and recording rules."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from planner import operators as op
 from planner.analysis.panel_windows import is_count, is_mean_of_steps
-from planner.ir.expr import walk
+from planner.ir.expr import Expr, walk
 from planner.ir.plan import Computation, Placement, Timing
 from planner.ir.reasons import PruneReason
 from planner.ir.schedule import Context, Maintenance
@@ -39,6 +40,10 @@ def apart(workload: Workload) -> Workload:
     return replace(workload, queries=queries, deployment=deployment)
 
 
+class _Narrowed:
+    """Marks the facts of a workload that is some of another's queries."""
+
+
 class Prometheus:
     """The limits that it puts on the plans of one workload, which has been through `apart`."""
 
@@ -46,7 +51,7 @@ class Prometheus:
     def of(workload: Workload) -> "Prometheus":
         """The rules, the stages and an export all ask, so the last one is kept with the facts."""
         last: Prometheus | None = workload.facts.derived.get(Prometheus)
-        if last is None or last._workload is not workload:
+        if last is None or not (last._workload is workload or _Narrowed in workload.facts.derived):
             last = workload.facts.derived[Prometheus] = Prometheus(workload)
         return last
 
@@ -64,6 +69,21 @@ class Prometheus:
         self._queries: dict[Context, Query] = {
             query.schedule: query for query in workload.queries if sharing[query.schedule] == 1
         }
+
+    def narrowed(self, queries: Iterable[Query]) -> Workload:
+        """Some of the queries, under the limits of them all and with all their rules to read."""
+        facts = replace(self._facts)
+        facts.derived.update({**self._facts.derived, Prometheus: self, _Narrowed: True})
+        return replace(self._workload, queries=tuple(queries), facts=facts)
+
+    @cached_property
+    def inner_joins(self) -> set[Expr]:
+        """The joins that only one other join reads."""
+        roots = {query.expr for query in self._workload.queries}
+        exprs = list(walk(*roots))
+        parents = Counter(operand for expr in exprs for operand in set(expr.inputs))
+        inner = {operand for expr in exprs if is_join(expr) for operand in expr.inputs}
+        return {expr for expr in inner - roots if is_join(expr) and parents[expr] == 1}
 
     def problem(self, computation: Computation, placement: Placement) -> PruneReason | None:
         operator, context = computation.operator, placement.context
@@ -133,6 +153,10 @@ class Prometheus:
         if rule and rule.schedule.group not in self.ticks and needs_tick(read):
             return PruneReason.NOT_ON_ENGINE
         return None
+
+
+def is_join(expr: Expr) -> bool:
+    return isinstance(expr.operator, op.Binary) and expr.operator.matching is not None
 
 
 def _may_read(reader: Query, rule: Query) -> bool:

@@ -10,7 +10,7 @@ give its result back. `quantile(0.9, x{job=~"$job"})` cannot be put together fro
 each job, and a recorded `x > 0` has lost the name `x`.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
 from planner.ir.selection import HISTOGRAM_KEY, Grouping
 from planner.optimizer.memo.memo import Memo
-from planner.optimizer.prometheus.capabilities import Prometheus
+from planner.optimizer.prometheus.capabilities import Prometheus, is_join
 from planner.optimizer.prometheus.clocks import reads_clock
 from planner.optimizer.prometheus.recordings import recordable
 from planner.optimizer.rules.joins import variable_filter, without_variables
@@ -73,15 +73,11 @@ def _wanted(memo: Memo) -> dict[Expr, set[int]]:
 def _where_it_can_pay(memo: Memo) -> set[Expr]:
     """Where values are folded or meet the time, and the top of each run of joins. A threshold or
     a change of units is left in the query, where it is seen and can be edited."""
-    parents = Counter(operand for expr in memo.groups for operand in set(expr.inputs))
-    inner = {operand for expr in memo.groups if _joins(expr) for operand in expr.inputs}
-    inner -= {query.expr for query in memo.workload.queries}
+    inner = Prometheus.of(memo.workload).inner_joins
     return {
         expr
         for expr in memo.groups
-        if _folds(expr)
-        or _meets_the_time(expr)
-        or (_joins(expr) and (expr not in inner or parents[expr] > 1))
+        if _folds(expr) or _meets_the_time(expr) or (is_join(expr) and expr not in inner)
     }
 
 
@@ -99,10 +95,6 @@ def _folds(expr: Expr) -> bool:
 def _meets_the_time(expr: Expr) -> bool:
     """What is beneath `time() - max(x)` can only be recorded with it."""
     return expr.folds and any(not e.reads_data and reads_clock(e) for e in expr.inputs)
-
-
-def _joins(expr: Expr) -> bool:
-    return isinstance(expr.operator, op.Binary) and expr.operator.matching is not None
 
 
 def _covering(results: Sequence[Expr]) -> Expr:
