@@ -272,7 +272,7 @@ def _over_rows(
     lower = partial(lower_source, query.text, query.sql, workload.facts.tables, aggregates=False)
     try:
         expr = lower(between_seconds=between_seconds)
-        if between_seconds and expr == lower():
+        if expr == query.expr or (between_seconds and expr == lower()):
             return None
     except QueryError:
         return None
