@@ -5,7 +5,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.regression.project import Project
 
-PAGES = ("docs/your-repository.md",)
+PAGES = ("README.md", "docs/your-repository.md")
 RULES = """\
 groups:
 - name: api
