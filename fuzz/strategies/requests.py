@@ -106,7 +106,7 @@ def served_cases(draw: st.DrawFn, server: str) -> Case:
     interval, jitter = pick((30_000, 15_000, 60_000)), pick((0, 0, 3, 2_000))
     # These facts make panes pay, whatever the data and its lateness are.
     workload = {
-        "deployment": {"lateness": "10s"},
+        "deployment": {"lateness": "10s", "unit_costs": {"read_sample": 1e-4}},  # For any server.
         "source_defaults": {"sample_interval": pick(("1s", "5s")), "series": 1_000},
         "queries": [
             {"id": name, "promql": text, "every": "30s"}

@@ -5,16 +5,29 @@ from dataclasses import replace
 
 from planner import operators as op
 from planner.backends.serve.routes import ZOOMED, Route, lower_text, window_of
-from planner.ir.deployment import Engine
+from planner.ir.deployment import Engine, UnitCosts
 from planner.ir.expr import Expr, ValueType, postorder, walk
 from planner.ir.plan import Computation, Plan
 from planner.ir.workload import Query, Tie, Workload
 from planner.optimizer.pipeline import Planner
 
 _STEPPED = (ValueType.VECTOR, ValueType.SCALAR)
+_VICTORIA_READ_SAMPLE = 10e-6
+"""In CPU milliseconds, from timing version 1.79. The default price is Prometheus's."""
 
 
 def plan_routes(workload: Workload, planner: Planner) -> list[Route]:
+    """For both kinds of server, since the upstream is only known once a client has asked it."""
+    routes, costs = _routes(workload, planner), workload.deployment.unit_costs
+    if costs.read_sample != UnitCosts().read_sample:
+        return routes
+    costs = replace(costs, read_sample=_VICTORIA_READ_SAMPLE)
+    faster = replace(workload, deployment=replace(workload.deployment, unit_costs=costs))
+    pairs = zip(routes, _routes(faster, planner), strict=True)
+    return [replace(route, on_victoria=other) for route, other in pairs]
+
+
+def _routes(workload: Workload, planner: Planner) -> list[Route]:
     """Each PromQL or MetricsQL query is planned at an instant, and over a range."""
     lowered = [(query, None if query.sql else lower_text(query.text)) for query in workload.queries]
     served = [(query, expr) for query, expr in lowered if expr and expr.type in _STEPPED]

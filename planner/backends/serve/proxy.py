@@ -90,6 +90,8 @@ class Proxy:
         self.upstream, self.settings, self.counters = upstream, settings, Counters()
         self.cache = Cache(settings.state_bytes, settings.clock)
         self._router = Router(routes)
+        self._victoria = False
+        """Whether the upstream was VictoriaMetrics when it was last asked."""
         self._flights: Flights[Answer] = Flights()
         self._clients = _Clients()
         self._mismatched: set[Expr] = set()
@@ -103,6 +105,7 @@ class Proxy:
     def lost_upstream(self) -> None:
         """It may come back with other data, or as another version."""
         self.counters.failures += 1
+        self._victoria = False
         self.forget()
 
     async def close(self) -> None:
@@ -115,7 +118,7 @@ class Proxy:
         """Raises `DeclinedError` for a request to pass on as it came, or one of `NO_REPLY`."""
         self.cache.drop_idle(self.settings.expiry)
         settled = self._is_settled(request)
-        if (match := self._router.match(request.own["query"], settled)) is None:
+        if (match := self._router.match(request.own["query"], settled, self._victoria)) is None:
             raise DeclinedError(Reason.NOT_IN_WORKLOAD)
         key = request.scope, request.method, request.path, frozenset(request.own.items())
         work = partial(self._answer, request, match)
@@ -134,7 +137,7 @@ class Proxy:
         setback: _Setback | None = self._setbacks.get(key)
         if match.route.template in self._mismatched:
             reason = Reason.MISMATCH
-        elif not (match.route.keeps_steps if request.ranged else match.widths):
+        elif not match.saves(request.ranged):
             reason = Reason.NO_SAVING
         elif key in self.warming or not self._clients.is_worth_state(request.scope):
             reason = Reason.COLD
@@ -203,6 +206,10 @@ class Proxy:
     async def _checked(self, request: Request, match: Match) -> Answer:
         """Each instant query's first answer is checked, since our own kernels take part in it."""
         visit = await self._visit(request)
+        self._victoria, settled = visit.dialect.victoria, self._is_settled(request)
+        match = self._router.match(request.own["query"], settled, self._victoria) or match
+        if not match.saves(request.ranged):
+            raise DeclinedError(Reason.NO_SAVING)
         asked, times = request.own, (0, 0)
         if not request.ranged:
             instants.parts_of(match, visit.dialect)

@@ -37,6 +37,8 @@ class Route:
     """For an instant query: the functions of a range that are merged from panes, of this width."""
     settled_widths: Mapping[Expr, int]
     """The same for a time that is settled. With nothing fresh to fetch, shorter windows pay."""
+    on_victoria: "Route | None" = None
+    """The same query, as it is planned at VictoriaMetrics's prices."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -45,6 +47,9 @@ class Match:
     expr: Expr
     widths: Mapping[Expr, int]
     """As the route's, for the request's own expression."""
+
+    def saves(self, ranged: bool) -> bool:
+        return self.route.keeps_steps if ranged else bool(self.widths)
 
 
 def lower_text(text: str) -> Expr | None:
@@ -66,24 +71,24 @@ class Router:
             self._by_outline[_outline(route.template)].append(route)
         self._remembered = lru_cache(maxsize=1024)(self._match)
 
-    def match(self, text: str, settled: bool = False) -> Match | None:
-        return (self._remembered if len(text) <= _LONGEST_REMEMBERED else self._match)(
-            text, settled
-        )
+    def match(self, text: str, settled: bool = False, victoria: bool = False) -> Match | None:
+        find = self._remembered if len(text) <= _LONGEST_REMEMBERED else self._match
+        return find(text, settled, victoria)
 
-    def _match(self, text: str, settled: bool) -> Match | None:
+    def _match(self, text: str, settled: bool, victoria: bool) -> Match | None:
         if (expr := lower_text(text)) is None:
             return None
         for route in self._by_outline.get(_outline(expr), ()):
             pairs = list(postorder([(route.template, expr)], _operands))
             if all(_fits(ours.operator, asked.operator, route) for ours, asked in pairs):
-                planned = route.settled_widths if settled else route.widths
+                priced = (route.on_victoria if victoria else None) or route
+                planned = priced.settled_widths if settled else priced.widths
                 widths = {
                     asked: width
                     for ours, asked in pairs
                     if (width := _width(planned.get(ours), ours, asked))
                 }
-                return Match(route, expr, widths)
+                return Match(priced, expr, widths)
         return None
 
 

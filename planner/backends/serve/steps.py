@@ -51,9 +51,8 @@ class _Run:
 
     @property
     def size(self) -> int:
-        entries = len(self.series) + len(self.doubts.unsure) + len(self.doubts.silences)
         texts = sum(map(len, self.series)) + sum(map(len, self.series.values()))
-        return texts + entries * _SERIES_BYTES
+        return texts + len(self.series) * _SERIES_BYTES + self.doubts.size
 
 
 async def answer_range(visit: Visit, expr: Expr) -> bytes:
@@ -136,7 +135,8 @@ class _RangeQuery:
         if doubts is None:
             self.visit.cache.drop(self.key)
             await self.fetch_whole()
-        first = max([first, *(time + step for time in doubts.unsure if start <= time <= end)])
+        unsure = doubts.unsure | doubts.deviations(start, end, step)
+        first = max([first, *(time + step for time in unsure if start <= time <= end)])
         returns = [(s.time, s.back) for s in doubts.silences if s.back and start <= s.time <= end]
         if first > last or any(back > end for _, back in returns):
             await self.fetch_whole()
@@ -145,6 +145,7 @@ class _RangeQuery:
         if start < first:
             # VictoriaMetrics must see enough to judge each series as it would in the whole range.
             ahead = max([first + LEAD + step, *(back for time, back in returns if time <= first)])
+            ahead = max(ahead, doubts.judged_by(start, end, step))
             until = min(end, ahead + (start - ahead) % step) if self.guard.is_needed else first
             head = await self._fetch(start, until)
         if end > last:

@@ -67,8 +67,9 @@ class _Recent:
 
 
 class Stream:
-    def __init__(self, visit: Visit, selection: Selection) -> None:
-        self.visit, self.selection = visit, selection
+    def __init__(self, visit: Visit, selection: Selection, *, markers: bool = False) -> None:
+        """With `markers`, `fetch` leaves in the staleness markers that the upstream shows."""
+        self.visit, self.selection, self._markers = visit, selection, markers
         known = visit.cache.get(self.key("series"))
         if known is None or known.since <= visit.expired:
             known = _Known(visit.now, promql(Expr(op.Scan(selection))))
@@ -226,7 +227,7 @@ class Stream:
     async def _fetch(self, after: int, until: int) -> tuple[Samples, int]:
         wider = self.range_text(until - after + 2)
         samples = self.read(await self.visit.instant(wider, until))
-        if self.visit.dialect.victoria:  # It stores no NaN but staleness markers, and shows those.
+        if self.visit.dialect.victoria and not self._markers:  # Any NaN of its is a marker.
             samples = replace(samples, stale=np.isnan(samples.values)).without_markers()
         return samples.between(after, until), until
 

@@ -169,7 +169,12 @@ def workload() -> dict[str, Any]:
         {"promql": text, "every": "5s", "range": {"span": "30m", "step": "15s"}} for text in PANELS
     ]
     rules = [{"promql": text, "every": "10s"} for text in RULES]
-    return {"source_defaults": {"series": 12, "sample_interval": "2s"}, "queries": panels + rules}
+    return {
+        "source_defaults": {"series": 12, "sample_interval": "2s"},
+        # At VictoriaMetrics's own price, the shorter windows would be forwarded, and not tried.
+        "deployment": {"unit_costs": {"read_sample": 1e-4}},
+        "queries": panels + rules,
+    }
 
 
 def _held_back(parameters: dict[str, Any], server: str) -> int | None:

@@ -51,11 +51,13 @@ def ranged(query, start=-3600, end=0, step=60, **more):
 
 
 @cache
-def routes(*queries):
+def routes(*queries, read_sample=1e-4):
+    """A price that is given holds for either server."""
     entries = [
         {"metricsql" if "_share" in text else "promql": text, "every": "30s"} for text in queries
     ]
-    facts = {"source_defaults": {"sample_interval": "1s"}, "deployment": {"lateness": "10s"}}
+    deployment = {"lateness": "10s", "unit_costs": {"read_sample": read_sample}}
+    facts = {"source_defaults": {"sample_interval": "1s"}, "deployment": deployment}
     workload = load_document({**facts, "queries": entries})
     return plan_routes(workload, Planner())
 
@@ -131,7 +133,7 @@ class Stand:
 
 
 @asynccontextmanager
-async def serving(server, *queries, largest=10**7, **settings):
+async def serving(server, *queries, largest=10**7, read_sample=1e-4, **settings):
     async with aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as client:
         stand = Stand(server, client)
         stand.gateway = runner = web.ServerRunner(web.Server(stand.relay))
@@ -141,7 +143,8 @@ async def serving(server, *queries, largest=10**7, **settings):
         usual = Settings(check_share=0, patience=600, clock=lambda: round(stand.now * 1000))
         try:
             async with connect(access, largest) as upstream:
-                stand.proxy = Proxy(routes(*queries), upstream, replace(usual, **settings))
+                planned = routes(*queries, read_sample=read_sample)
+                stand.proxy = Proxy(planned, upstream, replace(usual, **settings))
                 async with listening(stand.proxy, "127.0.0.1", 0) as port:
                     stand.url = f"http://127.0.0.1:{port}"
                     yield stand

@@ -2,6 +2,7 @@
 
 import json
 import time
+from random import Random
 
 import pytest
 from aiohttp import web
@@ -12,6 +13,7 @@ from planner.backends.serve.planning import plan_routes
 from planner.backends.serve.routes import Router
 from planner.backends.serve.upstream import Reply
 from planner.importers import load_workload
+from planner.ir.deployment import UnitCosts
 from planner.optimizer.pipeline import Planner
 from tests.backends.serve.stand import NOW, asynchronous, instant, ranged, series, serving
 
@@ -234,6 +236,55 @@ async def test_victoria_metrics_looks_back_by_an_interval_that_varies(victoria):
         assert [vanishing in points for points in seen] == [False, True]
 
 
+@pytest.mark.parametrize(
+    "query", ["{}", "rate({}[1m])", "increase({}[2m])", "deriv({}[2m])", "irate({}[5m] offset 1m)"]
+)
+@asynchronous
+async def test_victoria_metrics_series_whose_intervals_change_at_any_time(victoria, query):
+    """They are steady for the last half hour, so that tells nothing of their past."""
+    random, name = Random(query), f"changing_{len(query)}"
+    victoria.push(series(name, range(-7200, 600, 15), job="steady"))
+    for job in "ab":
+        times, interval = [-7200], 15
+        while times[-1] < 600:
+            if random.random() < 0.04:
+                interval = random.choice([10, 15, 30, 200])
+            pause = random.choice([2, 10, 40]) if random.random() < 0.02 else 1
+            times.append(times[-1] + (interval * pause if times[-1] < -2400 else 15))
+        victoria.push(series(name, times, [n * n % 7 + 9 * n for n in range(len(times))], job=job))
+    async with serving(victoria, query := query.format(name)) as stand:
+        sources = await stand.sources(ranged(query, -6600, 0, 20))
+        for stand.now in range(NOW, NOW + 600, 40):
+            start = random.randrange(-6600, -600, 20)
+            sources += await stand.sources(ranged(query, start, stand.now - NOW, 20))
+        assert PLAN in sources
+
+
+@asynchronous
+async def test_victoria_metrics_judges_a_lone_sample_by_the_step(victoria):
+    """A step of an hour allows 67.5 minutes, and one of 10 s allows 15 s."""
+    victoria.push(series("lone", range(-9000, -3899, 60), job="ends"))
+    victoria.push(series("lone", range(-1200, 1, 60), job="begins"))
+    victoria.push(series("lone", range(-9000, 4000, 60), job="stays"))
+    async with serving(victoria, "lone") as stand:
+        stand.now = NOW + 7200
+        await stand.sources(ranged("lone", -7200, 3600, 3600), ranged("lone", -1800, 0, 10))
+        assert len((await stand.agreed(ranged("lone", 0, 3600, 3600))).result) == 3
+        assert len((await stand.agreed(ranged("lone", -1800, -1150, 10))).points) == 66 + 2
+
+
+@asynchronous
+async def test_victoria_metrics_series_that_is_back_with_another_interval(victoria):
+    """No one fetch sees both its lives. The first decides how long it shows after the second."""
+    times = [*range(-7200, -3000, 60), *range(-1200, -600, 10)]
+    victoria.push(series("reborn", times, job="a"))
+    victoria.push(series("reborn", range(-7200, 0, 15), job="b"))
+    async with serving(victoria, "reborn", lateness=0) as stand:
+        for end in range(-3600, 1, 300):
+            await stand.agreed(ranged("reborn", -6000, end, 10))
+        await stand.agreed(ranged("reborn", -2000, 0, 10))
+
+
 @asynchronous
 async def test_histograms_of_both_kinds_on_victoria_metrics(victoria):
     times = range(-7200, 0, 15)
@@ -270,6 +321,15 @@ def test_a_panel_is_known_by_any_values_of_its_variables(tmp_path):
     assert router.match("max(max_over_time(y[24h]))").widths
     others = 'sum(rate(x{job=~"a",code="200"}[1m]))', "max(max_over_time(y[2d]))", "y", "sum("
     assert [router.match(text) for text in others] == [None] * 4
+
+
+@asynchronous
+async def test_a_server_that_reads_faster_needs_a_longer_window_for_panes(server):
+    """Each run fetches 30 samples, which cost as much as 560 that Prometheus reads, or 4,500."""
+    queries = "rate(x[1h])", "rate(x[1d])"
+    async with serving(server, *queries, read_sample=UnitCosts().read_sample) as stand:
+        sources = await stand.sources(*map(instant, queries * 2))
+        assert sources == [UPSTREAM if server.buffers else PLAN, PLAN] * 2
 
 
 def test_the_price_of_fetching_decides_what_is_kept(tmp_path):

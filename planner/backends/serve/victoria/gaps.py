@@ -1,5 +1,7 @@
 """How old a sample may be and still count. Each series has its own limit, from its interval."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from planner.arrays import Ints
@@ -21,6 +23,24 @@ def allowed_gap(intervals: Ints) -> Ints:
     """
     slack: Ints = (intervals * _SLACK[_LIMITS.searchsorted(intervals)]).astype(np.int64)
     return intervals + slack
+
+
+def gap_for(interval: int) -> int:
+    return int(allowed_gap(np.array([interval]))[0])
+
+
+def gap_of(times: Ints, step: int) -> int:
+    """For a series of which a query reads these samples. With one, the step is its interval.
+
+    >>> gap_of(np.array([0, 15, 30, 45, 900]) * 1000, 60_000), gap_of(np.array([0]), 60_000)
+    (22500, 67500)
+    """
+    interval = 0
+    if intervals := sorted(b - a for a, b in pairwise(times[: INTERVALS + 1].tolist())):
+        below, weight = divmod(QUANTILE * (len(intervals) - 1), 1)
+        lower, upper = intervals[int(below)], intervals[min(int(below) + 1, len(intervals) - 1)]
+        interval = int(lower * (1 - weight) + upper * weight)
+    return gap_for(interval or step)
 
 
 def allowed_gaps(shortest: int, longest: int) -> tuple[int, int]:

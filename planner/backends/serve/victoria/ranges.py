@@ -5,36 +5,29 @@ each series' interval, and so how old a sample may be, and whether a counter is 
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple, TypeAlias
-
-import numpy as np
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from planner import operators as op
 from planner.backends.serve.errors import DeclinedError, Reason
-from planner.backends.serve.streams import Stream
-from planner.backends.serve.victoria.gaps import LEAD, allowed_gaps
+from planner.backends.serve.victoria.gaps import LEAD, allowed_gaps, gap_for
+from planner.backends.serve.victoria.intervals import SPAN_GAPS, Intervals, Read, surveyed
 from planner.backends.serve.victoria.operators import has_no_labels, pairs_alike
 from planner.backends.serve.visit import Visit
 from planner.frontend.promql.printing import promql
 from planner.ir.expr import Expr, walk
 from planner.ir.selection import Selection
-from planner.ir.time import MINUTE, SECOND, Window
+from planner.ir.time import SECOND, Window
 from planner.runtime.labels import Labels, label_set
 
 ALIGNS_FROM = 50
 """The fewest steps of a range query that its cache moves onto multiples of the step."""
-_SPAN_GAPS = ("increase", "delta")
-"""They start from the last sample that the query has read, however old."""
 _ONLY_THE_WINDOW = frozenset(
     f"{name}_over_time"
     for name in ("absent", "avg", "count", "last", "max", "min", "present", "quantile", "sum")
 )
-_STUDIED = 10 * MINUTE
-"""The stretch of a selection from which it is judged how much its intervals vary."""
-_Read: TypeAlias = tuple[Expr, Selection, Window]
+_ENTRY_BYTES = 200
 
 
 def splits(root: Expr) -> bool:
@@ -70,6 +63,28 @@ class Doubts:
     unsure: frozenset[int] = frozenset()
     """Steps that must be computed in a range with the client's own start."""
     silences: frozenset[Silence] = frozenset()
+    lonely: frozenset[int] = frozenset()
+    """A range that starts here reads only a series' last sample, and judges it by the step."""
+    intervals: Mapping[Read, Intervals] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        entries = len(self.unsure) + len(self.silences) + len(self.lonely)
+        return entries * _ENTRY_BYTES + sum(known.size for known in self.intervals.values())
+
+    def deviations(self, start: int, end: int, step: int) -> set[int]:
+        """The steps at which a query of just this range does not give what kept steps stand for."""
+        found = {start} & self.lonely
+        for read, known in self.intervals.items():
+            found |= known.deviations(read, start, end, step)
+        return found
+
+    def judged_by(self, start: int, end: int, step: int) -> int:
+        """How far a query from `start` must go to judge each series as this range does."""
+        reads = self.intervals.items()
+        return max(
+            (known.judged_by(read, start, end, step) for read, known in reads), default=start
+        )
 
 
 class Guard:
@@ -81,6 +96,8 @@ class Guard:
         self._in_subqueries = set(
             walk(*(e for e in walk(root) if isinstance(e.operator, op.Steps)))
         )
+        windows = (e.operator.window for e in walk(root) if isinstance(e.operator, op.Range))
+        self._further = sum(window.length + window.offset + LEAD + step for window in windows)
 
     @property
     def is_needed(self) -> bool:
@@ -93,15 +110,27 @@ class Guard:
         whether any of these steps will be kept. None if a step that is kept has changed."""
         unsure, silences = set(known.unsure), set(known.silences)
         waiting = {silence.series for silence in silences if silence.back is None}
+        lonely, intervals = set(known.lonely), dict(known.intervals)
         for read in self._reads:
             expr, selection, window = read
-            unsure |= await self._depend_on_start(read, start, end, oldest)
+            intervals[read] = await surveyed(
+                self._visit,
+                read,
+                intervals.get(read, Intervals()),
+                range(start, end + 1, self._step),
+                oldest,
+                self._further if expr in self._in_subqueries else 0,
+            )
+            unsure |= await self._depend_on_start(read, intervals[read], start, end, oldest)
+            lonely |= (
+                await self._lonely(read, intervals[read].longest, start, end) if keeps else set()
+            )
             if not window.length:
                 continue
             inside, lately = _counts(selection, window)
             settled = max(start, min(end, self._visit.settled))
             quiet = await self._found(f"{lately} unless {inside}", start, settled) if keeps else []
-            if keeps and _name(expr) in _SPAN_GAPS:
+            if keeps and read.name in SPAN_GAPS:
                 # Whether a lone first sample counts depends on the next.
                 alone = await self._found(f"count({inside} == 1 unless {lately})", start, settled)
                 unsure |= {time for _, time in alone}
@@ -122,21 +151,38 @@ class Guard:
             for labels, time in quiet:
                 back = next((later for later in returns[labels] if later > time), None)
                 silences.add(Silence((expr, labels), time, back))
-        return Doubts(frozenset(unsure), frozenset(silences))
+        doubts = Doubts(frozenset(unsure), frozenset(silences), frozenset(lonely), intervals)
+        return replace(doubts, unsure=doubts.unsure | doubts.deviations(start, end, self._step))
 
-    async def _depend_on_start(self, read: _Read, start: int, end: int, oldest: int) -> set[int]:
-        (expr, selection, window), visit, found = read, self._visit, []
+    async def _lonely(self, read: Read, longest: int, start: int, end: int) -> set[int]:
+        reach, offset = read.reach(self._step) - read.window.offset, read.window.offset
+        if reach - longest >= (gap := gap_for(self._step)) or read.expr in self._in_subqueries:
+            return set()
+        lone, near = (
+            _call("count_over_time", read.selection, Window(length, offset))
+            for length in (reach + 1, gap)
+        )
+        settled = max(start, min(end, self._visit.settled))
+        found = await self._found(f"count({lone} == 1 and {near})", start, settled)
+        return {time for _, time in found}
+
+    async def _depend_on_start(
+        self, read: Read, intervals: Intervals, start: int, end: int, oldest: int
+    ) -> set[int]:
+        (expr, selection, window), found = read, []
         before = window.offset + window.length
-        if _name(expr) in _SPAN_GAPS:
+        if read.name in SPAN_GAPS:
             # A series that is back from a long gap is new only if the range starts in that gap.
             new = "{} unless {}".format(*_counts(selection, window))
             if await self._found(f"count({new})", start, end):
                 earlier = Window(end - oldest + LEAD + self._step, before)
                 ever = _call("count_over_time", selection, earlier)
                 found += await self._found(f"count(({new}) and {ever})", start, end)
-        if gaps := await _uncertain_gaps(visit, selection, min(end, visit.settled) - window.offset):
-            least, most = gaps
-            if expr in self._in_subqueries or 0 < window.length < most:
+        if expr in self._in_subqueries and (intervals.classes or intervals.watched):
+            raise DeclinedError(Reason.UNMATCHED)
+        for shortest, longest in intervals.classes.values():
+            least, most = allowed_gaps(shortest - 1, longest)  # Its quantile may round down.
+            if 0 < window.length < most:
                 raise DeclinedError(Reason.UNMATCHED)
             # A selector looks back at least a step.
             if (least := least if window.length else max(least, self._step)) <= most:
@@ -161,46 +207,21 @@ def _counts(selection: Selection, window: Window) -> tuple[str, str]:
     return _call("count_over_time", selection, window), _call("count_over_time", selection, before)
 
 
-def _reaching_back(root: Expr) -> Iterator[_Read]:
-    """What may use a sample before its window. A selector's window has no length."""
+def _reaching_back(root: Expr) -> Iterator[Read]:
     for expr in walk(root):
         for operand in expr.inputs:
             match expr.operator, operand:
                 case op.Latest(window), Expr(op.Scan(selection)):
-                    yield expr, selection, Window(0, window.offset)
+                    yield Read(expr, selection, Window(0, window.offset))
                 case op.Function(name), Expr(op.Range(window), (Expr(op.Scan(selection)),)):
                     if name not in _ONLY_THE_WINDOW:
-                        yield expr, selection, window
+                        yield Read(expr, selection, window)
                 case _:
                     pass
 
 
-async def _uncertain_gaps(visit: Visit, selection: Selection, until: int) -> tuple[int, int] | None:
-    """The least and the greatest gap that may be allowed to those series whose intervals vary."""
-    stream = Stream(visit, selection)
-    async with visit.cache.lock(key := stream.key("gaps")):
-        known: tuple[tuple[int, int] | None, int] | None = visit.cache.get(key)
-        if known and known[1] > visit.expired:
-            return known[0]
-        samples = await stream.fetch(max(0, until - _STUDIED), until)
-        found: list[int] = []
-        for lo, hi in pairwise(samples.offsets.tolist()):
-            if len(intervals := np.sort(np.diff(samples.times[lo:hi]))):
-                usual = intervals[intervals <= 1.9 * intervals[len(intervals) // 5]]
-                shortest, longest = usual[len(usual) // 10], usual[-1 - len(usual) // 10]
-                found += allowed_gaps(shortest, longest) if shortest < longest else ()
-        gaps = (min(found), max(found)) if found else None
-        if len(samples.times) > len(samples.labels):
-            visit.cache.put(key, (gaps, visit.now))
-        return gaps
-
-
 def _is_subquery(expr: Expr) -> bool:
     return any(isinstance(stream.operator, op.Steps) for stream in expr.inputs)
-
-
-def _name(expr: Expr) -> str:
-    return expr.operator.name if isinstance(expr.operator, op.Function) else ""
 
 
 def _call(name: str, selection: Selection, window: Window) -> str:
