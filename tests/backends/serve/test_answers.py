@@ -326,7 +326,7 @@ def test_a_panel_is_known_by_any_values_of_its_variables(tmp_path):
 @asynchronous
 async def test_a_server_that_reads_faster_needs_a_longer_window_for_panes(server):
     """Each run fetches 30 samples, which cost as much as 560 that Prometheus reads, or 4,500."""
-    queries = "rate(x[1h])", "rate(x[1d])"
+    queries = "rate(x[30m])", "rate(x[1d])"
     async with serving(server, *queries, read_sample=UnitCosts().read_sample) as stand:
         sources = await stand.sources(*map(instant, queries * 2))
         assert sources == [UPSTREAM if server.buffers else PLAN, PLAN] * 2
