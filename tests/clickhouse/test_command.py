@@ -253,3 +253,26 @@ def test_public_files_export_and_each_query_is_accounted_for(real_files, write):
     reasons = re.findall(r"(?m)^Left alone, because .+ \((\d+)\):$", done.stdout)
     assert (done.returncode, rewritten > 0) == (0, True)
     assert rewritten + sum(map(int, reasons)) == queries
+
+
+def test_a_key_that_the_server_refuses_costs_stats_only_that_key(session, write):
+    session.run(f"{TABLE}; {ROWS}")
+    newer = TABLE.replace("v UInt32", "v UInt32, added String")
+    write("q.sql", f"{newer}; {QUERY}; {QUERY.replace('city', 'added')}")
+    with serving(session.database) as url:
+        done = call("stats", "q.sql", "--clickhouse", url, "--at", NOW)
+    facts = yaml.safe_load(done.stdout)["sources"]["t"]
+    assert (facts["rows"], facts["columns"]) == (90000, {"city": {"distinct": 4}})
+    assert "cannot measure added in `t`" in done.stderr
+
+
+def test_without_an_atomic_populate_the_backfill_changes_nothing_and_names_the_way(session, write):
+    session.run(f"{TABLE}; {ROWS}; SET materialized_views_populate_atomically = 0")
+    assert "older than 26.8" in export(write("q.sql", f"{TABLE}; {QUERY}")).stdout
+    session.run(views := Path("out/views.sql").read_text())
+    tables = session.ask("SHOW TABLES").rows
+    with pytest.raises(RuntimeError, match=r"26\.8 or later.*--backfill marker"):
+        session.send(Path("out/backfill.sql").read_text())
+    assert session.ask("SHOW TABLES").rows == tables
+    assert export("q.sql", "--backfill", "marker").returncode == 0
+    assert Path("out/views.sql").read_text() == views

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from planner.backends.clickhouse.choosing import Choice
 from planner.backends.clickhouse.files import Export, in_a_copy
+from planner.backends.clickhouse.options import Backfill
 from planner.backends.listing import described, modelled_saving, skipped_section
+from planner.frontend.clickhouse.declining import Cause
 from planner.ir.rollups import Reading
 from planner.ir.time import SECOND, format_duration
 from planner.optimizer.rules.materialized_views import LEAST_REDUCTION, widest_rollup
@@ -14,10 +16,21 @@ from planner.report.plain import columns, counted, figure, printable
 
 _MANY_GROUPS = "its keys make too many groups for a rollup to be much smaller than the table"
 _NO_GAIN = "a view for it would cost more than it saves"
-_MORE_USE = (
-    "A view works on every insert. If these run more often than the files say, give "
-    "`defaults: {every: 10s}` to their `include`, or `dashboards: {viewers: 10}`."
-)
+_ADVICE = {
+    _NO_GAIN: (
+        "A view works on every insert. If these run more often than the files say, give "
+        "`defaults: {every: 10s}` to their `include`, or `dashboards: {viewers: 10}`."
+    ),
+    Cause.SAMPLED: (
+        "If another estimate of the same kind will do, give "
+        "`defaults: {accuracy: {max_error: 0.01}}` to their `include`. Or write quantileBFloat16, "
+        "or quantileTiming for whole numbers up to 30,000, which give one answer in any order."
+    ),
+    Cause.UNSTORABLE: (
+        "A view sees every row, and its error would be the insert's. toUInt32OrZero, intDivOrZero "
+        "and arithmetic on toFloat64 cannot fail. Or make the value a MATERIALIZED column."
+    ),
+}
 
 
 def report(
@@ -71,6 +84,8 @@ def _next_steps(choice: Choice, verified: bool) -> Iterator[str]:
         return
     yield "Before you switch to the copies:"
     yield "  - Run views.sql and then backfill.sql, on every server that a datasource can name."
+    if choice.scripts.options.method is Backfill.SNAPSHOT:
+        yield "  - For a server older than 26.8, export with --backfill marker."
     yield "  - Let the queries' users SELECT from the views. Row policies do not carry over."
     if choice.scripts.options.cluster and any(
         not block.rows.table.cluster
@@ -149,6 +164,5 @@ def _left_alone(choice: Choice) -> Iterator[list[str]]:
             cause, detail = left_alone(choice, query.id)[0]
             lines[cause].append(described(query, detail))
     for cause, listed in lines.items():
-        yield [f"Left alone, because {cause} ({len(listed):,}):", *listed] + [_MORE_USE] * (
-            cause == _NO_GAIN
-        )
+        advice = [_ADVICE[cause]] if cause in _ADVICE else []
+        yield [f"Left alone, because {cause} ({len(listed):,}):", *listed, *advice]

@@ -228,7 +228,10 @@ def _table_check(views: Sequence[View]) -> str:
 
 
 def _snapshot_check(table: StoredTable) -> str:
-    cause = "POPULATE could miss inserts here. Export again with --backfill marker"
+    cause = (
+        "This script needs ClickHouse 26.8 or later and an Atomic database, "
+        "or POPULATE could miss inserts. Export again with --backfill marker"
+    )
     return (
         f"SELECT throwIf(count() = 0, {string(cause)})\n"
         "FROM system.settings\n"

@@ -136,13 +136,13 @@ class _Measuring:
         keys = sorted({key for d in dimensions for key in (d.whole, *d.parts) if not key.is_date})
         (rows,) = await self._numbers(["count()"])
         length, within = max(1, window // SECOND), self._within
-        count, *distinct = await self._counts(keys, within(end, length)) if rows else [0]
+        count, distinct = await self._counts(keys, within(end, length)) if rows else (0, {})
         if rows and not count and (seconds := self._seconds()):
             (end,) = await self._numbers([f"max({seconds})"])
             self.warnings.append(
                 f"`{self._table.key}` has no row in the window, so its newest are used"
             )
-            count, *distinct = await self._counts(keys, within(end, length))
+            count, distinct = await self._counts(keys, within(end, length))
         if not count:
             self.warnings.append(f"`{self._table.key}` has no rows to measure")
             return {"type": Fact("table")}
@@ -154,7 +154,7 @@ class _Measuring:
             rate = float(f"{count / length:.4g}")
             facts["rows_per_second"] = measured_fact(rate, given.get("rows_per_second"))
         columns, expressions = dict[str, Tree](), dict[str, Fact]()
-        for key, seen in zip(keys, distinct, strict=True):
+        for key, seen in distinct.items():
             values = population(seen, count, rows)
             if key.is_column:
                 name = parse_expression(key.sql).name.lower()
@@ -165,11 +165,20 @@ class _Measuring:
                 expressions[key.sql] = measured_fact(values, known)
         return facts | {k: v for k, v in (("columns", columns), ("expressions", expressions)) if v}
 
-    async def _counts(self, keys: Sequence[Key], condition: str) -> list[int]:
-        """In a tuple, NULL counts as a value."""
-        return await self._numbers(
-            ["count()", *(f"uniq(tuple({key.sql}))" for key in keys)], condition
-        )
+    async def _counts(self, keys: Sequence[Key], condition: str) -> tuple[int, dict[Key, int]]:
+        """Of the rows, and of the values of each key that the server will count."""
+        values = {key: f"uniq(tuple({key.sql}))" for key in keys}  # In a tuple, NULL is a value.
+        try:
+            count, *distinct = await self._numbers(["count()", *values.values()], condition)
+            return count, dict(zip(keys, distinct, strict=True))
+        except RefusedQuery:
+            (count,), found = await self._numbers(["count()"], condition), dict[Key, int]()
+        for key in keys if count else ():
+            try:
+                (found[key],) = await self._numbers([values[key]], condition)
+            except RefusedQuery as error:
+                self.warnings.append(f"cannot measure {key.sql} in `{self._table.key}`: {error}")
+        return count, found
 
     async def _numbers(self, aggregates: Sequence[str], condition: str = "1") -> list[int]:
         table = identifier(*self._table.written)

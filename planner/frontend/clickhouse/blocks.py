@@ -11,10 +11,8 @@ from planner.frontend.clickhouse.functions import (
     Aggregate,
     is_aggregate,
     is_predicate,
-    may_be_float,
     mergeable,
     require_known,
-    unstorable,
 )
 from planner.frontend.clickhouse.moments import NOW, TICKS, moment
 from planner.frontend.clickhouse.parsing import code_tokens
@@ -28,6 +26,12 @@ from planner.frontend.clickhouse.scans import (
     window,
 )
 from planner.frontend.clickhouse.scopes import Rows, Scope, refuse_aliases_within
+from planner.frontend.clickhouse.storable import (
+    is_condition,
+    stored_arguments,
+    stored_type,
+    unstorable,
+)
 from planner.frontend.clickhouse.storage import StoredTable
 from planner.frontend.clickhouse.syntax import Kind, Node, Select, call, column, conjuncts
 from planner.frontend.clickhouse.times import TimeUse, comparison
@@ -155,23 +159,20 @@ def _outside_aggregates(node: Node) -> Iterator[Node]:
 def _merge(node: Node, table: StoredTable, approximate: bool) -> Merge:
     found = mergeable(node)
     if found.sampled and not approximate:
-        fix = "use quantileTiming or quantileBFloat16, or give the query an `accuracy`"
-        raise Declined(Cause.AGGREGATE, f"{node.name} depends on the order of the rows; {fix}")
-    if "DD" in found.function and any(may_be_float(value, table) for value in found.args):
-        raise Declined(Cause.UNSTORABLE, f"an infinity in {node.name} could fail an insert")
+        raise Declined(Cause.SAMPLED, node.name)
     stored = _stored_parameters(found)
     for value in (*stored, *found.args):
         if any(map(is_aggregate, value.walk())):
             raise Declined(Cause.SYNTAX, "an alias puts one aggregate inside another")
-        if cause := unstorable(value, table):
-            raise Declined(Cause.UNSTORABLE, cause)
-    function, args, condition = found.function, found.args, found.condition
+    for value in stored:
+        stored_type(value, table)
+    function, args, condition = found.function, stored_arguments(found, table), found.condition
     if function.lower() in ("count", "sum", "avg", "min", "max"):
         function = function.lower()
     if function == "count" and args and args[0].kind is Kind.NUMBER:
         args = ()
     name = re.sub("^(quantiles|median)", "quantile", function)
-    if condition and not unstorable(condition, table):
+    if condition and is_condition(condition, table):
         function, name, args, condition = f"{function}If", f"{name}If", (*args, condition), None
     items = found.items
     if found.counts_values:
@@ -274,7 +275,8 @@ def _key(node: Node, table: StoredTable) -> Key:
     distinct = 1.0 if dated else float(distinct_values(node, table))
     known = table.facts.columns[node.name.lower()].distinct if is_column else is_predicate(node)
     guessed = not (dated or known or sql(node) in table.facts.expressions)
-    return Key(sql(node), distinct, is_column, dated, may_be_float(node, table), guessed)
+    has_floats = stored_type(node, table).has_floats
+    return Key(sql(node), distinct, is_column, dated, has_floats, guessed)
 
 
 def _check_variables(node: Node, parent: Node | None, values: Mapping[str, str]) -> None:

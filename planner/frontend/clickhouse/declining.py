@@ -21,6 +21,7 @@ class Cause(StrEnum):
     AD_HOC = "its dashboard has an ad hoc variable, whose filters would not reach a rollup"
     VARIABLE = "a variable could change what a rollup must hold"
     AGGREGATE = "an aggregate has no small state that merges to the same value"
+    SAMPLED = "its estimate depends on the order of the rows, and it has no `accuracy`"
     UNSTORABLE = "a view cannot compute what it aggregates"
     FUNCTION = "a function may depend on more than its arguments"
     TIME = "it tells single times apart, which a pane does not"

@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 
 from planner.frontend.clickhouse.declining import Cause, Declined
-from planner.frontend.clickhouse.printing import sql
-from planner.frontend.clickhouse.storage import StoredTable
 from planner.frontend.clickhouse.syntax import Kind, Node
 
 _UNBOUNDED = float("inf")
@@ -35,7 +33,7 @@ _AGGREGATE = re.compile(
     r"|any[A-Z]|avgW|corr[MS]|sum[CKMW]|(min|max)(Mapped|Inter)|sequence|windowFunnel|deltaSum"
     r"|sparkb|sparkB|singleValue|regr[A-Z])\w*"
 )
-_TOTAL = re.compile(
+_PLAIN = re.compile(
     r"(?i:if|ifNull|nullIf|coalesce|concat|lower|upper|length|abs|round|floor|ceil|least|greatest"
     r"|substring|substr|position|isNull|isNotNull|sqrt|log|log2|log10|exp|pow|sign|replace)"
     r"|multiIf|caseWithExpression|plus|minus|multiply|divide|negate|modulo|intDiv|tuple|array"
@@ -47,13 +45,11 @@ _TOTAL = re.compile(
     r"|extract|splitByChar|replace(All|One|RegexpAll|RegexpOne)|mapKeys|mapValues"
     r"|toUnixTimestamp64(Milli|Micro)|toUnixTimestamp|toDate|(?i:date_?diff)"
 )
-"""These give a value for any row, but for the cases in `_may_fail`."""
 _PREDICATE = re.compile(
     r"and|or|not|equals|notEquals|(less|greater)(OrEquals)?|(not)?(?i:i?like|in)|match|hasToken"
     r"|(?i:isNull|isNotNull)|(starts|ends)With|empty|notEmpty|has|hasAny|hasAll|mapContains"
     r"|is(NaN|Finite|Infinite)|JSONHas"
 )
-_NUMERIC = re.compile(r"(?i:length|position|date_?diff)\w*|to\w+Or(Zero|Null)|\w+Extract(U?Int)")
 CLOCKS = re.compile(
     r"(?i)now|now64|today|yesterday|current_?(date|timestamp)|curdate|UTC_?timestamp"
 )
@@ -66,7 +62,7 @@ _PER_ROW = re.compile(
     r"|month|day|hour|minute|trunc|ln|power|mod|ceiling|[lr]?trim|reverse|concat_ws|from_unixtime)"
     r"|concatWithSeparator|positiveModulo|width_bucket|widthBucket|timezone|timeZone|exp2|exp10"
 )
-"""With `_TOTAL` and `_PREDICATE`: those that give equal values for equal arguments in one query."""
+"""With `_PLAIN` and `_PREDICATE`: those that give equal values for equal arguments in one query."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,70 +116,6 @@ def mergeable(node: Node) -> Aggregate:
 def require_known(node: Node) -> None:
     """Any other could be `rand`, an aggregate, or a user's function that hides one."""
     for part in node.walk():
-        known = (_TOTAL, _PREDICATE, _PER_ROW, CLOCKS, _AGGREGATE)
+        known = (_PLAIN, _PREDICATE, _PER_ROW, CLOCKS, _AGGREGATE)
         if part.kind is Kind.CALL and not any(names.fullmatch(part.name) for names in known):
             raise Declined(Cause.FUNCTION, f"{part.name} is not known to be safe")
-
-
-def unstorable(node: Node, table: StoredTable) -> str:
-    """Why a view cannot compute it, if it cannot. A view sees the rows that the query's WHERE
-    would not, and where it fails, so does the user's insert."""
-    for part in node.walk():
-        if part.kind in (Kind.VARIABLE, Kind.MACRO):
-            return f"{part.name} is not known at insert"
-        if part.kind in (Kind.SUBQUERY, Kind.NAME):
-            return f"{sql(part):.60} is not known at insert"
-        if part.kind is not Kind.CALL:
-            continue
-        if CLOCKS.fullmatch(part.name) or part.name.startswith("dict"):
-            return f"{part.name}() changes after the insert"
-        is_listed = _TOTAL.fullmatch(part.name) or _PREDICATE.fullmatch(part.name)
-        if part.columns and (not is_listed or _may_fail(part, table)):
-            return f"{sql(part):.80} could fail an insert"
-    return ""
-
-
-def types_within(node: Node, table: StoredTable) -> str:
-    """The names of the types that can reach its result, in one text."""
-    if node.kind is Kind.COLUMN:
-        return table.type_of(node.name)
-    if node.kind is Kind.NUMBER:
-        return "Float" if node.whole_number is None else ""
-    if node.kind is Kind.STRING or node.calls("toString", "concat"):
-        return "String"
-    if is_predicate(node) or _NUMERIC.fullmatch(node.name):
-        return "Float" * ("Float" in node.name)
-    is_float = re.match(r"(?i)divide|toFloat|sqrt|log|exp|pow|\w+ExtractFloat|nan|inf$", node.name)
-    inner = (
-        types_within(argument, table) for argument in node.args[: 1 if node.calls("CAST") else None]
-    )
-    target = node.args[-1].name if node.calls("CAST") else ""
-    return " ".join(["Float" * bool(is_float), target, *inner])
-
-
-def may_be_float(node: Node, table: StoredTable) -> bool:
-    return bool(re.search("(?i)float|double|real", types_within(node, table)))
-
-
-def _may_fail(node: Node, table: StoredTable) -> bool:
-    name, args = node.name, node.args
-    first = types_within(args[0], table)
-    both = " ".join(types_within(argument, table) for argument in args)
-    is_text = re.search("(?i)string|text|char|json|dynamic|variant|uuid", first)
-    if name in ("intDiv", "modulo"):
-        is_float = name == "intDiv" and may_be_float(args[0], table)
-        return is_float or (args[-1].whole_number or 0) <= 0
-    if name in ("divide", "multiply", "plus", "minus") and re.search("(?i)decimal|numeric", both):
-        is_narrow = re.search(r"(?i)decimal32|(decimal|numeric)\(\s*\d\s*[,)]", both)
-        return bool(is_narrow) or (name == "divide" and not args[-1].whole_number)
-    if name == "CAST":
-        is_wide = re.fullmatch("Float(32|64)|U?Int64", args[-1].text or "")
-        name = f"to{args[-1].text}" if is_wide and "Nullable" not in first else "toOther"
-    if re.fullmatch(r"to(Float\d+|U?Int\d+|Other|UnixTimestamp|Date)", name):
-        is_time = name in ("toUnixTimestamp", "toDate")
-        is_whole = "Float" not in name and bool(re.search("(?i)float|double|real|decimal", first))
-        return bool(is_text) or is_whole or name == "toOther" or (is_time and "64" in first)
-    if re.fullmatch(r"(?i)match|extract|(not)?i?like|replace\w*|hasToken|split\w+|round\w*", name):
-        patterns = args[:1] if name.startswith("split") else args[1:]
-        return any(argument.columns for argument in patterns)
-    return False

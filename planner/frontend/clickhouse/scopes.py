@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from planner.frontend.clickhouse.declining import Cause, Declined
-from planner.frontend.clickhouse.functions import CLOCKS, is_aggregate, require_known, unstorable
+from planner.frontend.clickhouse.functions import CLOCKS, is_aggregate, require_known
 from planner.frontend.clickhouse.parsing import parse_expression
 from planner.frontend.clickhouse.printing import sql
+from planner.frontend.clickhouse.storable import unstorable
 from planner.frontend.clickhouse.storage import StoredTable, stored_table
 from planner.frontend.clickhouse.syntax import Kind, Node, Select, call, column, conjuncts
 from planner.ir.facts import Table
