@@ -24,7 +24,7 @@ from planner.optimizer.rules.shared_scan import SHARED_SCAN
 from planner.optimizer.rules.union import UNION
 from planner.optimizer.rules.widths import stream_source
 from planner.optimizer.selection.infeasible import Infeasibility, Obstacle, explain
-from planner.optimizer.selection.select import select
+from planner.optimizer.selection.select import Unchecked, choose
 
 _SELDOM_PAYING = (COARSER_PANES, SHARED_SCAN, UNION)
 
@@ -124,20 +124,15 @@ def plan_shape(
     space = expand(memo, ignore_accuracy=ignore_accuracy, whole=False, budget=building)
     built = monotonic() - started
     seconds = min(budget.seconds - built / 4, max(2 * built, patience))
-    outcome = select(
-        space,
-        method=Search.MILP,
-        time_limit=seconds,
-        work_limit=budget.work,
-        ignore_accuracy=ignore_accuracy,
-    )
-    if (selected := outcome.selected) is None:
+    searching = Budget(started + built + seconds, budget.work)
+    chosen, _ = choose(space, Search.MILP, searching, ignore_accuracy=ignore_accuracy)
+    if not isinstance(chosen, Unchecked):
         nothing = Plan(shape.workload, (), {})
-        return _flat(nothing, memo, bounds, PartPlan(optimal=True, infeasible=outcome.infeasible))
-    found, plan = selected.found, selected.plan
+        return _flat(nothing, memo, bounds, PartPlan(optimal=True, infeasible=chosen))
+    found, plan = chosen.found, chosen.plan  # It is checked once it has its names back.
     proof = (0.0, False) if draft else (found.lower_bound, found.optimal)
-    figures = selected.cost, *proof, selected.origins
-    wants_time = not found.optimal and outcome.seconds > seconds / 3
+    figures = found.objective, *proof, chosen.origins
+    wants_time = not found.optimal and monotonic() - started - built > seconds / 3
     return _flat(plan, memo, bounds, PartPlan((), plan.roots, *figures, wants_time=wants_time))
 
 

@@ -14,16 +14,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from planner import operators as op
-from planner.ir.expr import Expr, ValueType
+from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.plan import Computation
 from planner.ir.time import ANY_TIME, Grid
 from planner.optimizer.memo.memo import Memo
-from planner.optimizer.rules.rule import Rule
-from planner.optimizer.rules.survey import evaluation_grids
+from planner.optimizer.rules.rule import BoundHit, Rule
+from planner.optimizer.rules.survey import busy_sources, evaluation_grids
+from planner.optimizer.rules.widths import MAX_WINDOWS, stream_source
 
 
-def _offers(memo: Memo) -> Iterator[Computation]:
-    places = _where_it_can_pay(memo)
+def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
+    places, idle = _where_it_can_pay(memo), _idle_grids(memo)
     asked = evaluation_grids(memo)
     # A scan that many contexts read has many grids, and only a finer one can serve another.
     on_anchor: dict[str, dict[Grid, set[Expr]]] = defaultdict(lambda: defaultdict(set))
@@ -35,6 +36,10 @@ def _offers(memo: Memo) -> Iterator[Computation]:
         keepable = expr.type in (ValueType.VECTOR, ValueType.SCALAR) and expr.settled
         known = [grid for grid in grids if grid != ANY_TIME]
         if keepable and known and expr.reads_data and expr in places:
+            if idle.issuperset(known) and (busy := _busy_source(expr, memo)):
+                bound = f"steps that are read once, for a metric with at most {MAX_WINDOWS} windows"
+                yield BoundHit(bound, busy.text)
+                continue
             store = Expr(op.KeptSteps(), (expr,))
             # On a faster query's grid it does more steps, but may share what runs there anyway.
             layouts = {
@@ -47,6 +52,24 @@ def _offers(memo: Memo) -> Iterator[Computation]:
             for grid in known if memo.drafting else sorted(layouts):
                 yield Computation.direct(store, layout=grid)
             yield Computation(expr, op.ReadKept(), (store,))
+
+
+def _idle_grids(memo: Memo) -> set[Grid]:
+    """Those whose one context reads each step at most once, as a rule group does.
+
+    All that keeping such a step can save is a scan that it shares with the filling of panes, yet
+    it doubles the search. Without raw data, it may be the only way.
+    """
+    deployment = memo.workload.deployment
+    if not (deployment.raw_retained and busy_sources(memo)):
+        return set()
+    schedules = {query.schedule for query in memo.workload.queries}
+    return {s.demand.grid for s in schedules if s.demand.grid.anchor and s.activity <= 1}
+
+
+def _busy_source(root: Expr, memo: Memo) -> Expr | None:
+    scans = (expr for expr in walk(root) if isinstance(expr.operator, op.Scan))
+    return next(filter(busy_sources(memo).__contains__, map(stream_source, scans)), None)
 
 
 def _where_it_can_pay(memo: Memo) -> set[Expr]:

@@ -22,8 +22,8 @@ from planner.ir.time import Grid
 from planner.optimizer.memo.memo import Memo
 from planner.optimizer.rules.identities import panes_of, ragged
 from planner.optimizer.rules.rule import BoundHit, Rule
-from planner.optimizer.rules.survey import evaluation_grids, sizes
-from planner.optimizer.rules.widths import MAX_SELECTIONS, ragged_widths, source_of
+from planner.optimizer.rules.survey import busy_sources, evaluation_grids, sizes
+from planner.optimizer.rules.widths import MAX_SELECTIONS, MAX_WINDOWS, ragged_widths, source_of
 
 
 def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
@@ -41,7 +41,13 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
             bound = f"rollups across contexts for a metric with at most {MAX_SELECTIONS} selections"
             yield BoundHit(bound, source.text)
         for state, anchors in states.items():
-            layouts = product(sorted(anchors | shared), sorted(widths[source]))
+            offered = sorted(widths[source])
+            if source in busy_sources(memo):
+                offered = ragged_widths(state, memo.workload) or []
+                if len(offered) < len(widths[source]):
+                    bound = f"all widths for a metric with at most {MAX_WINDOWS} windows"
+                    yield BoundHit(bound, source.text)
+            layouts = product(sorted(anchors | shared), offered)
             if memo.drafting:
                 widest = (ragged_widths(state, memo.workload) or [])[-1:]
                 layouts = product(sorted(shared or anchors), widest)

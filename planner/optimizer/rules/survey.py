@@ -8,12 +8,12 @@ from typing import TypeVar
 
 from planner import operators as op
 from planner.functions.accumulators import COUNT, MAX, MIN, SUM
-from planner.ir.expr import Expr, ValueType
+from planner.ir.expr import Expr, ValueType, walk
 from planner.ir.plan import Computation, Size
 from planner.ir.schedule import Schedule
 from planner.ir.time import Grid
 from planner.optimizer.memo.memo import Memo
-from planner.optimizer.rules.widths import ragged_widths, source_of
+from planner.optimizer.rules.widths import MAX_WINDOWS, ragged_widths, source_of
 
 _Visit = tuple[Expr, int, int]
 """A group, the number of the grid that it is asked on (0 if pinned), and the offsets above it."""
@@ -108,6 +108,14 @@ def _circles(memo: Memo) -> list[list[Expr]]:
         elif any(grid.is_on_epoch for grid in grids):
             on_the_epoch.append(expr)
     return [*(list(memo.reachable(*exprs)) for exprs in roots.values()), on_the_epoch]
+
+
+@_once
+def busy_sources(memo: Memo) -> set[Expr]:
+    """Those that queries read through so many windows that some offers are left out."""
+    exprs = walk(*(query.expr for query in memo.workload.queries))
+    windows = Counter(source_of(e) for e in exprs if isinstance(e.operator, op.Range))
+    return {source for source, count in windows.items() if count > MAX_WINDOWS}
 
 
 def sizes(memo: Memo, state: Expr) -> list[Size | None]:

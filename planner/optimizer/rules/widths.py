@@ -18,6 +18,8 @@ FEWEST_SAMPLES = 64
 MAX_SELECTIONS = 6
 """Of one metric. With more, what unrelated contexts could have in common is a scan of nearly all of
 it, which seldom pays and triples the search."""
+MAX_WINDOWS = 12
+"""On one metric, each with its matchers. With more, offers that seldom pay are left out."""
 
 
 def ragged_widths(state: Expr, workload: Workload) -> list[int] | None:

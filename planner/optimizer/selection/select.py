@@ -43,6 +43,13 @@ class Outcome:
     seconds: float
 
 
+@dataclass(frozen=True, slots=True)
+class Unchecked:
+    plan: Plan
+    found: Found
+    origins: Sequence[str]
+
+
 def select(
     space: Space,
     *,
@@ -52,7 +59,25 @@ def select(
     ignore_accuracy: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Outcome:
-    started, workload = monotonic(), space.memo.workload
+    started = monotonic()
+    budget = Budget(started + time_limit, work_limit)
+    chosen, pruned = choose(space, method, budget, progress, ignore_accuracy=ignore_accuracy)
+    if not isinstance(chosen, Unchecked):
+        return Outcome(None, chosen, pruned, method, monotonic() - started)
+    selected = checked(chosen.plan, chosen.found, chosen.origins, ignore_accuracy=ignore_accuracy)
+    return Outcome(selected, {}, pruned, method, monotonic() - started)
+
+
+def choose(
+    space: Space,
+    method: Search,
+    budget: Budget,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    *,
+    ignore_accuracy: bool,
+) -> tuple[Unchecked | Mapping[str, Infeasibility], Mapping[int, Pruned]]:
+    """A plan that is yet to be `checked`, or why queries have none. With it, what was pruned."""
+    workload = space.memo.workload
     prices = price(space)
     left = prune(space, prices)
     # Where every root is exact, so is every plan, and the search needs none to fall back on.
@@ -67,10 +92,10 @@ def select(
         if query.id not in safe.roots
     }
     if infeasible:
-        return Outcome(None, infeasible, left.pruned, method, monotonic() - started)
+        return infeasible, left.pruned
 
     if method is Search.MILP:
-        found = search(left, prices, safe, Budget(started + time_limit, work_limit), progress)
+        found = search(left, prices, safe, budget, progress)
         fixed = fixed_cost(workload)
         found = replace(
             found, objective=found.objective + fixed, lower_bound=found.lower_bound + fixed
@@ -83,8 +108,7 @@ def select(
 
     plan = space.plan(found.selection, workload)
     origins = [space.candidates[n].logical.origin for n in found.selection.reached()]
-    selected = checked(plan, found, origins, ignore_accuracy=ignore_accuracy)
-    return Outcome(selected, {}, left.pruned, method, monotonic() - started)
+    return Unchecked(plan, found, origins), left.pruned
 
 
 def checked(
