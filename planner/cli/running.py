@@ -1,5 +1,7 @@
 """What every command shares: exit statuses, output and progress."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -24,6 +26,7 @@ class Exit(IntEnum):
 
 def run_app(app: typer.Typer) -> None:
     collect_less_often()
+    atexit.register(gc.freeze)  # The last collection would take a tenth of a short run.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

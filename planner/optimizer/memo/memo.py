@@ -76,6 +76,8 @@ class Memo:
     """The sources that have many selections, in unrelated contexts, here or in other parts."""
     drafting: bool = False
     """Whether time is so short that rules are to offer only what most often pays."""
+    listed: bool = True
+    """Whether a document may list it. If not, rules leave out what is sure not to pay."""
     surveys: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
     """What rules have worked out about it, since several ask the same."""
 

@@ -120,7 +120,7 @@ def plan_shape(
     memo, _ = apply_rules(hash_cons(shape.workload), rules, "pass1", building)
     memo, _ = set_floors(memo, ignore_accuracy=ignore_accuracy)
     rules = [rule for rule in rules if not (draft and rule in _SELDOM_PAYING)]
-    memo, bounds = apply_pass2(replace(memo, drafting=draft), shape, rules, building)
+    memo, bounds = apply_pass2(replace(memo, drafting=draft, listed=False), shape, rules, building)
     space = expand(memo, ignore_accuracy=ignore_accuracy, whole=False, budget=building)
     built = monotonic() - started
     seconds = min(budget.seconds - built / 4, max(2 * built, patience))

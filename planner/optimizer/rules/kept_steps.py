@@ -24,8 +24,8 @@ from planner.optimizer.rules.widths import MAX_WINDOWS, stream_source
 
 
 def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
-    places, idle = _where_it_can_pay(memo), _idle_grids(memo)
-    asked = evaluation_grids(memo)
+    places, idle, asked = _where_it_can_pay(memo), _idle_grids(memo), evaluation_grids(memo)
+    useless = set() if memo.listed else idle - {c.computation.layout for c in memo.candidates()}
     # A scan that many contexts read has many grids, and only a finer one can serve another.
     on_anchor: dict[str, dict[Grid, set[Expr]]] = defaultdict(lambda: defaultdict(set))
     for expr, grids in asked.items():
@@ -35,7 +35,7 @@ def _offers(memo: Memo) -> Iterator[Computation | BoundHit]:
     for expr, grids in asked.items():
         keepable = expr.type in (ValueType.VECTOR, ValueType.SCALAR) and expr.settled
         known = [grid for grid in grids if grid != ANY_TIME]
-        if keepable and known and expr.reads_data and expr in places:
+        if keepable and not useless.issuperset(known) and expr.reads_data and expr in places:
             if idle.issuperset(known) and (busy := _busy_source(expr, memo)):
                 bound = f"steps that are read once, for a metric with at most {MAX_WINDOWS} windows"
                 yield BoundHit(bound, busy.text)
@@ -58,17 +58,18 @@ def _idle_grids(memo: Memo) -> set[Grid]:
     """Those whose one context reads each step at most once, as a rule group does.
 
     All that keeping such a step can save is a scan that it shares with the filling of panes, yet
-    it doubles the search. Without raw data, it may be the only way.
+    it doubles the search. Without raw data it may be the only way, and cheap ingestion helps it.
     """
     deployment = memo.workload.deployment
-    if not (deployment.raw_retained and busy_sources(memo)):
+    if not (deployment.raw_retained and deployment.unit_costs.ingestion_weight >= 1):
         return set()
     schedules = {query.schedule for query in memo.workload.queries}
     return {s.demand.grid for s in schedules if s.demand.grid.anchor and s.activity <= 1}
 
 
 def _busy_source(root: Expr, memo: Memo) -> Expr | None:
-    scans = (expr for expr in walk(root) if isinstance(expr.operator, op.Scan))
+    exprs = walk(root) if busy_sources(memo) else ()
+    scans = (expr for expr in exprs if isinstance(expr.operator, op.Scan))
     return next(filter(busy_sources(memo).__contains__, map(stream_source, scans)), None)
 
 
