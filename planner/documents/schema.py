@@ -136,6 +136,8 @@ class Summary(TypedDict):
     warnings: list[str]
     unread_files: NotRequired[list[UnreadFile]]
     unit_costs: NotRequired[dict[str, float]]
+    cut_short: NotRequired[dict[str, int]]
+    """How many queries the time limit left `drafted`, and how many `at_baseline`."""
 
 
 class LogicalNode(TypedDict):

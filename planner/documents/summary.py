@@ -107,6 +107,8 @@ def summarize(run: PlanResult) -> Summary:
     assert outcome is not None
     summary = outline(run.workload, status_of(outcome), accuracy_ignored=ignoring)
     summary["bounds_hit"] = write_bounds(run.bounds_hit)
+    if run.shortcuts:
+        summary["cut_short"] = {kind.value: count for kind, count in sorted(run.shortcuts.items())}
     queries = {entry["id"]: entry for entry in summary["queries"][: len(run.workload.queries)]}
     for name, baseline in run.baselines.items():
         queries[name]["baseline_cost_per_second"] = baseline.cost

@@ -82,9 +82,10 @@ def implies(matchers: Collection[Matcher], goal: Matcher) -> bool:
 
 
 def opposite(matcher: Matcher) -> Matcher:
-    return replace(matcher, op=_OPPOSITE[matcher.op])
+    return Matcher(matcher.label, _OPPOSITE[matcher.op], matcher.value, matcher.parameters)
 
 
+@lru_cache(maxsize=4096)
 def narrowing(narrow: Selection, wide: Selection) -> tuple[Matcher, ...] | None:
     """The matchers that turn `wide` into `narrow`, if `wide` is sure to have all of its series."""
     if not _comparable(narrow, wide) or not all(implies(narrow.matchers, m) for m in wide.matchers):
@@ -104,6 +105,7 @@ def values_on(selection: Selection, label: str) -> Values | None:
     return None if None in each else reduce(Values.__and__, filter(None, each), ~NO_VALUE)
 
 
+@lru_cache(maxsize=4096)
 def apart_from(selection: Selection, label: str) -> Selection:
     return replace(selection, matchers=tuple(m for m in selection.matchers if m.label != label))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import lru_cache
 from math import gcd
 
 from planner.ir.wire import stored_as
@@ -31,6 +32,7 @@ def until_now(length: int) -> int:
     return max(0, length - NO_END) if length > NO_END // 2 else length
 
 
+@lru_cache(maxsize=1024, typed=True)
 def format_duration(duration: int) -> str:
     """A duration as PromQL writes it.
 

@@ -1,6 +1,7 @@
 """The planner: the stages, in order. Each is a pure function of the one before."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -26,7 +27,7 @@ from planner.optimizer.parts.stage1 import (
     joined_bounds,
     parts_of,
 )
-from planner.optimizer.parts.template import PartPlan
+from planner.optimizer.parts.template import PartPlan, Shortcut
 from planner.optimizer.physical.baseline import Baseline, costed_baseline
 from planner.optimizer.physical.expand import expand
 from planner.optimizer.physical.space import Space
@@ -127,6 +128,7 @@ class Planner:
             return self.run_stages(workload, Stage.STAGE3, progress)
         pieces = [piece for part in plans for piece in part]
         result.bounds_hit = joined_bounds(hit for piece in pieces for hit in piece.bounds_hit)
+        result.shortcuts = Counter(p.shortcut for p in pieces if p.shortcut for _ in p.roots)
         stuck = {name: why for piece in pieces for name, why in piece.infeasible.items()}
         infeasible = {query.id: stuck[query.id] for query in workload.queries if query.id in stuck}
         ignoring = self.ignore_accuracy_guarantees
@@ -255,6 +257,8 @@ class PlanResult:
     bounds_hit: list[RuleBound] = field(default_factory=list)
     space: Space | None = None
     outcome: Outcome | None = None
+    shortcuts: Mapping[Shortcut, int] = field(default_factory=dict)
+    """How many queries the time limit left with each."""
 
     @property
     def plan(self) -> Plan:

@@ -60,7 +60,13 @@ def outcome(summary: Summary) -> str:
         proof = "There is no plan"
     elif summary["bounds_hit"]:
         proof = "The plan is the cheapest of those that the rules offered"
-    if summary["status"] == "feasible":
+    if cut := summary.get("cut_short"):
+        drafted, unplanned = cut.get("drafted", 0), cut.get("at_baseline", 0)
+        proof = (
+            f"Time ran out with {drafted:,} only drafted and {unplanned:,} still at the baseline, "
+            "so a longer --time-limit may save more"
+        )
+    elif summary["status"] == "feasible":
         proof = f"Time ran out: up to {summary['gap'] or 0:.1%} of this plan's cost could be saved"
     also = f" and skipped {skipped:,}" if skipped else ""
     return f"Planned {counted(planned, 'query', 'queries')}{also}. {proof}."

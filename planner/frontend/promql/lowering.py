@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import lru_cache
 from types import MappingProxyType
 
 import promql_parser as ast
@@ -48,16 +49,23 @@ def lower(
     <vector sum(rate(x{a="1",b="2"}[5m] offset 1m)) > 0.25>
     """
     with quoting(text), classified(text, metricsql=metricsql):
-        scan = prescan(text, steps)
+        scan, tree = _parsed(text, steps, metricsql)
         lowering = _Lowering(
             scan, lookback, evaluation_interval, offset, datasource, parameters, metricsql
         )
-        root = _Visit(parse(scan, metricsql=metricsql), offset)
+        root = _Visit(tree, offset)
         values: dict[_Visit, Value] = {}
         for visit in postorder([root], _Visit.expand):
             values[visit] = lowering.value(visit, [values[child] for child in visit.children])
     value = values[root]
     return value if isinstance(value, Expr) else Expr(op.Constant(value))
+
+
+@lru_cache(maxsize=2048)
+def _parsed(text: str, steps: RangeEvaluation | None, metricsql: bool) -> tuple[Prescan, ast.Expr]:
+    """Copies of a dashboard have the same texts, each with its own variables."""
+    scan = prescan(text, steps)
+    return scan, parse(scan, metricsql=metricsql)
 
 
 @dataclass(eq=False, slots=True)

@@ -10,7 +10,7 @@ from planner.ir.workload import Query
 from planner.optimizer.cost.plan_cost import fixed_cost
 from planner.optimizer.memo.memo import AS_WRITTEN
 from planner.optimizer.parts.renaming import Shaped, deployment_fingerprint
-from planner.optimizer.parts.template import PartPlan, Template
+from planner.optimizer.parts.template import PartPlan, Shortcut, Template
 from planner.optimizer.physical.baseline import Baseline
 
 DRAFT_SHARE = 0.35
@@ -87,7 +87,7 @@ class Jobs:
             yield planned
             return
         for query in copy.shaped.queries:
-            yield as_written(self.baselines[query.id])
+            yield replace(as_written(self.baselines[query.id]), shortcut=Shortcut.BASELINE)
 
 
 def as_written(baseline: Baseline) -> PartPlan:

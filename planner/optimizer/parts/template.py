@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from time import monotonic
 from typing import NamedTuple
 
@@ -29,6 +30,11 @@ from planner.optimizer.selection.select import Unchecked, choose
 _SELDOM_PAYING = (COARSER_PANES, SHARED_SCAN, UNION)
 
 
+class Shortcut(StrEnum):
+    DRAFT = "drafted"
+    BASELINE = "at_baseline"
+
+
 @dataclass(frozen=True, slots=True)
 class PartPlan:
     """Costs leave out what recording rules write."""
@@ -43,6 +49,8 @@ class PartPlan:
     infeasible: Mapping[str, Infeasibility] = field(default_factory=dict)
     wants_time: bool = False
     """Whether more time could give a cheaper plan, or a proof."""
+    shortcut: Shortcut | None = None
+    """What time allowed in place of a search among all the offers."""
 
 
 class _FlatNode(NamedTuple):
@@ -97,7 +105,7 @@ class Template:
             for query in [part.queries[int(name)]]
         }
         figures = rest.cost, rest.lower_bound, rest.optimal, rest.origins
-        return PartPlan(nodes, roots, *figures, bounds, infeasible)
+        return PartPlan(nodes, roots, *figures, bounds, infeasible, shortcut=rest.shortcut)
 
 
 def plan_shape(
@@ -133,7 +141,8 @@ def plan_shape(
     proof = (0.0, False) if draft else (found.lower_bound, found.optimal)
     figures = found.objective, *proof, chosen.origins
     wants_time = not found.optimal and monotonic() - started - built > seconds / 3
-    return _flat(plan, memo, bounds, PartPlan((), plan.roots, *figures, wants_time=wants_time))
+    rest = PartPlan((), plan.roots, *figures, wants_time=wants_time)
+    return _flat(plan, memo, bounds, replace(rest, shortcut=Shortcut.DRAFT) if draft else rest)
 
 
 def _flat(plan: Plan, memo: Memo, bounds: Sequence[RuleBound], rest: PartPlan) -> Template:
