@@ -18,6 +18,33 @@ _LARGE = 1 / 3
 """A job that should take more than this share of the time would lose too much by not fitting."""
 _SMALL = 0.01
 _LEAST_CHUNK = 100
+_COPIES = 3
+"""A part is first drafted by dashboard if that takes this many times less."""
+
+
+def by_dashboard(
+    parts: Sequence[Part], wholes: Sequence[Copy], jobs: Jobs, *, room: float
+) -> dict[int, list[Copy]]:
+    """By the number of each part that has copies of a dashboard: a draft for each dashboard.
+
+    Copies have one shape, so these are quick, though they share less than one draft of them all.
+    There are none if drafts of whole parts are sure to fit in the `room` of all the processes.
+    """
+    if DRAFT_SHARE * sum(job.size for job in {job for job, _ in wholes}) <= _FULL * room:
+        return {}
+    found = {}
+    for number, (part, whole) in enumerate(zip(parts, wholes, strict=True)):
+        owned = defaultdict(list)
+        for query in part.workload.queries if len(whole.job.copies) == 1 else ():
+            matchers = (m for selection in selections_in(query.expr) for m in selection.matchers)
+            owned[frozenset(v.dashboard for m in matchers for v in m.parameters)].append(query)
+        # Copies have the same texts, which is quicker to find out than their shapes.
+        unlike = {frozenset(q.text for q in queries): queries for queries in owned.values()}
+        size = sum(jobs.sizes[query.id] for queries in unlike.values() for query in queries)
+        if owned and size * _COPIES <= whole.job.size:
+            pieces = (shaped(part.of(queries), rename=True) for queries in owned.values())
+            found[number] = [jobs.add(piece, draft=True) for piece in pieces]
+    return found
 
 
 def drafts(
@@ -39,7 +66,7 @@ def drafts(
     most = _LARGE * room / DRAFT_SHARE
 
     def worth(query: Query, job: Job) -> float:
-        return jobs.baselines[query.id].cost * len(job.copies) / jobs.sizes[query.id]
+        return jobs.costs[query.id] * len(job.copies) / jobs.sizes[query.id]
 
     least, left = 0.0, _FULL * room * processes / DRAFT_SHARE
     ranked = ((worth(q, job), jobs.sizes[q.id]) for job in shapes for q in job.copies[0].queries)

@@ -1,6 +1,6 @@
 """Jobs: each is one shape to plan, for all the parts, or pieces of parts, that have it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import fsum
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Job:
     """How long it should take, in expressions to plan in full."""
     copies: list[Shaped] = field(default_factory=list)
     cost: float = 0.0
-    """Of the baselines of all its copies."""
+    """Of all its copies, when it was added."""
     template: Template | None = None
     _plans: dict[int, PartPlan] = field(default_factory=dict)
 
@@ -61,6 +61,8 @@ class Copy(NamedTuple):
 class Jobs:
     def __init__(self, queries: Sequence[Query], baselines: Mapping[str, Baseline]) -> None:
         self.baselines = baselines
+        self.costs = {name: baseline.cost for name, baseline in baselines.items()}
+        """What each query costs so far, which is the most that planning it could save."""
         self.sizes = {query.id: sum(1 for _ in walk(query.expr)) for query in queries}
         self._by_shape: dict[tuple[bytes, bool], Job] = {}
 
@@ -69,18 +71,30 @@ class Jobs:
             size = sum(self.sizes[query.id] for query in part.queries)
             job = self._by_shape[part.key, draft] = Job(draft, size * (DRAFT_SHARE if draft else 1))
         job.copies.append(part)
-        job.cost += fsum(self.baselines[query.id].cost for query in part.queries)
+        job.cost += fsum(self.costs[query.id] for query in part.queries)
         return Copy(job, len(job.copies) - 1)
 
-    def best(self, whole: Copy, pieces: Sequence[Copy]) -> Sequence[PartPlan]:
-        """The plans that together answer a part's queries."""
-        own = whole.job.plan(whole.number)
-        if own and (own.optimal or not pieces):
-            return [own]
-        ways = [[plan for piece in pieces or [whole] for plan in self._or_baselines(piece)]]
-        ways += [[own]] if own else []
-        first, *rest = min(ways, key=lambda plans: fsum(plan.cost for plan in plans))
+    def note_costs(self, pieces: Iterable[Copy]) -> None:
+        """Spread each planned piece's cost over its queries, as their baselines are."""
+        for piece in pieces:
+            names = [query.id for query in piece.shaped.queries]
+            if before := fsum(self.costs[name] for name in names):
+                share = min(1.0, self._cost(piece) / before)
+                self.costs.update({name: self.costs[name] * share for name in names})
+
+    def best(self, whole: Copy, *drafts: Sequence[Copy]) -> Sequence[PartPlan]:
+        """The plans that together answer a part's queries. Each of `drafts` is of all of them."""
+        own = whole.job.template.rest if whole.job.template else None
+        ways = [] if own and own.optimal else list(filter(None, drafts))
+        ways += [[whole]] if own or not ways else []
+        cheapest = min(ways, key=lambda pieces: fsum(map(self._cost, pieces)))
+        first, *rest = (plan for piece in cheapest for plan in self._or_baselines(piece))
         return [replace(first, lower_bound=own.lower_bound if own else 0.0), *rest]
+
+    def _cost(self, copy: Copy) -> float:
+        if template := copy.job.template:
+            return template.rest.cost
+        return fsum(as_written(self.baselines[query.id]).cost for query in copy.shaped.queries)
 
     def _or_baselines(self, copy: Copy) -> Iterator[PartPlan]:
         if planned := copy.job.plan(copy.number):

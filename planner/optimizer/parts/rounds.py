@@ -1,6 +1,7 @@
 """Plans parts so that each has a good plan before any has a proof, and the costliest first.
 
-1. Where time is short, or a part could take much of it, parts are drafted.
+1. Where time is short, or a part could take much of it, parts are drafted. Where it is very
+   short, copies of a dashboard first get one draft for all.
 2. Each shape is planned in full. The solver gets the shape's share of the time.
 3. What is not yet proven optimal is planned again, with the time that is left.
 
@@ -15,7 +16,7 @@ from time import monotonic
 
 from planner.ir.workload import Workload
 from planner.optimizer.budget import ALWAYS_BUILT, UNLIMITED, Budget, OutOfTimeError
-from planner.optimizer.parts.drafts import drafts
+from planner.optimizer.parts.drafts import by_dashboard, drafts
 from planner.optimizer.parts.jobs import Copy, Job, Jobs
 from planner.optimizer.parts.renaming import shaped
 from planner.optimizer.parts.stage1 import are_built_in, parts_of
@@ -77,11 +78,16 @@ class Rounds:
             """The size that one process could still plan."""
             return budget.seconds / pace if pace else inf
 
-        drafted = {}
-        if may_give_up:
+        rounds, quick, drafted = replace(self, processes=processes, budget=budget), {}, {}
+        if may_give_up and built_in:
+            quick = by_dashboard(parts, wholes, jobs, room=room() * processes)
+            pieces = [piece for own in quick.values() for piece in own]
+            rounds._run(_jobs_of(pieces), room(), may_give_up=True)
+            jobs.note_costs(pieces)
+        if may_give_up and (budget.seconds or not quick):
             drafted = drafts(parts, wholes, jobs, self.rules, room=room(), processes=processes)
         processes = processes if drafted or len(shapes) > 1 else 1
-        rounds = replace(self, processes=processes, budget=budget)
+        rounds = replace(rounds, processes=processes)
         first = (drafted.get(number, [whole]) for number, whole in enumerate(wholes))
         todo = _jobs_of(copy for copies in first for copy in copies if not copy.job.template)
         rounds._run(todo, room(), may_give_up=may_give_up)
@@ -94,7 +100,10 @@ class Rounds:
         if budget.deadline == inf:
             known.clear()
             known.update({job.key: job.template for job in shapes if job.template})
-        return [jobs.best(whole, drafted.get(number, ())) for number, whole in enumerate(wholes)]
+        return [
+            jobs.best(whole, drafted.get(number, ()), quick.get(number, ()))
+            for number, whole in enumerate(wholes)
+        ]
 
     def _run(self, jobs: list[Job], room: float, *, may_give_up: bool, last: bool = False) -> None:
         seconds, work = self.budget.seconds, sum(job.size for job in jobs)
