@@ -17,7 +17,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from itertools import pairwise, product
+from itertools import pairwise
 from pathlib import Path
 
 from scripts.benchmarks import workloads
@@ -75,28 +75,24 @@ def scale(given: argparse.Namespace) -> None:
 
 def change(given: argparse.Namespace) -> None:
     """`pytest corpus --snapshot-update` on 5,000 rules, or the count given, after one is edited."""
-    for engine, checkout in product(
-        ("prometheus", "bundled"), dict.fromkeys([None, given.earlier])
-    ):
+    for checkout in dict.fromkeys([None, given.earlier]):
         with _written(lambda folder: (folder / "rules").mkdir()) as root:
             workloads.rules(root / "rules", int(given.names[0]) if given.names else 5_000)
             subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
             python = _python(checkout)
             measure([python, "-m", "planner", "init", "rules"], root)
-            case = root / "corpus/queries.yaml"
-            case.write_text(case.read_text().replace("engine: prometheus", f"engine: {engine}"))
             update = [python, "-m", "pytest", "corpus", "--quiet", "--snapshot-update"]
-            first = measure(update, root) if engine == "bundled" else None
-            file = root / "rules/rules-0.yml"
-            file.write_text(file.read_text().replace("[5m]", "[7m]", 1))
-            edited = measure(update, root)
+            runs = {}
+            for cache in ("an empty cache", "the cache of the run before"):
+                file = root / "rules/rules-0.yml"
+                file.write_text(file.read_text().replace("[5m]", "[7m]", 1))
+                runs[cache] = measure(update if runs else [*update, "--cache-clear"], root)
             reading = measure(
                 [python, "-c", "import planner; planner.load_workload('rules')"], root
             )
-        print(f"{checkout or 'This commit'}, engine {engine}: {edited}")
-        print(f"  That is {_times(edited, reading)} as long as reading the files")
-        if first:
-            print(f"  The update before the edit: {first}")
+        for cache, run in runs.items():
+            print(f"{checkout or 'This commit'}, with {cache}: {run}")
+            print(f"  That is {_times(run, reading)} as long as reading the files")
 
 
 def view(given: argparse.Namespace) -> None:
@@ -128,7 +124,7 @@ def start(given: argparse.Namespace) -> None:
 
 
 def _compare(name: str, given: argparse.Namespace, *flags: str) -> None:
-    with _written(_WORKLOADS[name]) as folder:
+    with _written(_WORKLOADS.get(name) or Path(name).absolute()) as folder:
         checkouts = dict.fromkeys([None, given.earlier, given.costs])
         runs = {checkout: _plan(checkout, folder, *flags) for checkout in checkouts}
     ours = json.loads(runs[None].output)
@@ -176,7 +172,7 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
     for benchmark in (public, limit, scale, change, view, profile, start):
         command = commands.add_parser(benchmark.__name__, help=benchmark.__doc__)
-        command.add_argument("names", nargs="*", help="Other workloads, or other counts.")
+        command.add_argument("names", nargs="*", help="Other workloads, folders or counts.")
         command.add_argument("--earlier", type=Path)
         command.add_argument("--costs", type=Path)
         command.set_defaults(benchmark=benchmark)

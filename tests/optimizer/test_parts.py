@@ -24,6 +24,7 @@ from planner.optimizer.parts.split import split
 from planner.optimizer.physical.space import logical_rejection, placement_rejection
 from planner.optimizer.rules.rule import Rule
 from planner.optimizer.selection.program import Program
+from planner.report.overview import outcome
 from scripts.benchmarks import workloads
 from tests.building import CORPUS, NO_RAW, case_name, command, workload
 
@@ -315,6 +316,41 @@ def test_a_part_too_large_for_the_time_is_planned_in_pieces(planned_shapes, monk
     assert not run.outcome.selected.found.optimal
     assert best.cost * (1 - 1e-9) <= run.cost == plan_cost(run.plan) < run.baseline_cost / 10
     assert compile_plan(run.plan)
+
+
+def test_copies_of_a_dashboard_get_one_draft_where_time_allows_no_more(
+    tmp_path, planned_shapes, monkeypatch
+):
+    texts = [f'sum(rate(x{{pod="$pod"}}[{minutes}m])) > 1' for minutes in range(5, 15)]
+    for copy in range(6):
+        dashboard = {
+            "uid": f"d{copy}",
+            "schemaVersion": 39,
+            "refresh": "10s",
+            "time": {"from": "now-24h", "to": "now"},
+            "templating": {"list": [{"name": "pod", "type": "query", "current": {"value": "a"}}]},
+            "panels": [
+                {"id": n, "type": "timeseries", "targets": [{"refId": "A", "expr": text}]}
+                for n, text in enumerate(texts, 1)
+            ],
+        }
+        (tmp_path / f"d{copy}.json").write_text(json.dumps(dashboard))
+    loaded = load_workload(tmp_path)
+    on_a_clock_of_jobs(monkeypatch, 1, pace=1)
+    run = Planner().plan(loaded)
+    assert (len(split(loaded)), planned_shapes) == (1, [True])
+    assert summarize(run)["cut_short"] == {"drafted": 60}
+    assert "60 only drafted and 0 still at the baseline" in outcome(summarize(run))
+    assert run.cost == plan_cost(run.plan) < run.baseline_cost / 2
+
+
+def test_a_metric_with_many_windows_gets_fewer_offers_and_says_so():
+    def bounded(count):
+        texts = (f"sum(rate(x[{hours**2}h]))" for hours in range(1, count + 1))
+        run = QUICK.plan(workload(*texts, source=SLOW, phase=None))
+        return {hit.rule for hit in run.bounds_hit}
+
+    assert (bounded(12), bounded(13)) == (set(), {"kept_steps", "ragged_edges"})
 
 
 def test_counted_work_ends_a_search_alike_every_time():
