@@ -110,15 +110,18 @@ class _RangeQuery:
         runs = (run for run in self._runs() if overlap(run) >= 0 and run.first <= earliest)
         return max(runs, key=overlap, default=None)
 
-    async def fetch_whole(self) -> NoReturn:
-        """The upstream's reply is then the answer."""
+    async def fetch_whole(self, old: _Run | None = None) -> NoReturn:
+        """The upstream's reply is then the answer. The data beneath `old` has not changed."""
         visit, start, end = self.visit, self.start, self.end
-        doubts = await self.guard.extended(Doubts(), start, end, True, start)
+        known, fetched = Doubts(), visit.now
+        if old and any(intervals.watched for intervals in old.doubts.intervals.values()):
+            known, fetched = old.doubts.restarted(), old.fetched
+        doubts = await self.guard.extended(known, start, end, True, start)
         assert doubts is not None
         before = visit.last
         try:
             series = self._series(await visit.fetch(RANGE, visit.request.own), start, end)
-            self._keep(_Run(start, end, series, visit.now, doubts))
+            self._keep(_Run(start, end, series, fetched, doubts))
             visit.accepted()
         except DeclinedError as error:
             raise (error if visit.last is before else WholeReplyError(error.reason)) from None
@@ -134,12 +137,12 @@ class _RangeQuery:
             doubts = await self.guard.extended(run.doubts, last, end, grows, run.first)
         if doubts is None:
             self.visit.cache.drop(self.key)
-            await self.fetch_whole()
+            await self.fetch_whole(run)
         unsure = doubts.unsure | doubts.deviations(start, end, step)
         first = max([first, *(time + step for time in unsure if start <= time <= end)])
         returns = [(s.time, s.back) for s in doubts.silences if s.back and start <= s.time <= end]
         if first > last or any(back > end for _, back in returns):
-            await self.fetch_whole()
+            await self.fetch_whole(run)
 
         head = tail = None
         if start < first:

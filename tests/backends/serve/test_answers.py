@@ -217,9 +217,12 @@ async def test_victoria_metrics_steps_that_depend_on_the_range(victoria):
     async with serving(victoria, "increase(away[2m])", "rate(away[2m])") as stand:
         ranges = (-3600, 0), (-1800, 0), (-3600, -1800), (-3600, 0), (-3500, -100)
         await stand.sources(*(ranged("increase(away[2m])", *ends, 20) for ends in ranges))
-        ranges = (-3600, -1800), (-3600, -1500), (-3600, 0), (-3600, 0), (-3600, -1800)
+        ranges = (-3600, -1800), (-3600, -1500), (-3600, 0), (-3600, 0)
         sources = await stand.sources(*(ranged("rate(away[2m])", *ends, 20) for ends in ranges))
-        assert sources == [UPSTREAM, PLAN, UPSTREAM, PLAN, UPSTREAM]
+        assert sources == [UPSTREAM, PLAN, UPSTREAM, PLAN]
+        stand.seen = []
+        assert await stand.sources(ranged("rate(away[2m])", -3600, -1800, 20)) == [UPSTREAM]
+        assert not any(asked["query"].startswith("away") for _, asked in stand.seen)
 
 
 @asynchronous

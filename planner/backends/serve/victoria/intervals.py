@@ -74,8 +74,13 @@ class Intervals:
     """Of any steady series."""
     births: tuple[int, ...] = ()
     """When each steady series began, of those that began within the run's first fetch."""
-    settled: int | None = None
-    """Up to here, the times of the watched series are final. None before the first survey."""
+    settled: int = 0
+    """Up to here, the times of the watched series are final."""
+    has_steps: bool = False
+
+    def restarted(self) -> "Intervals":
+        """For a new run that starts no earlier. The samples need not be fetched again."""
+        return Intervals(watched=self.watched, settled=self.settled)
 
     @property
     def size(self) -> int:
@@ -123,26 +128,27 @@ async def surveyed(
             least, most = classes.get(_class_of(shortest), (shortest, longest))
             classes[_class_of(shortest)] = min(least, shortest), max(most, longest)
     longest, births = max([known.longest, *(longest for _, longest in spans)]), known.births
-    if known.settled is not None:  # One that seems new may be back from a gap.
+    if known.has_steps:  # One that seems new may be back from a gap.
         unsteady |= born.keys()
     elif gap_for(steps.step) <= longest or 0 < read.window.length < gap_for(steps.step):
         births = tuple({time for labels, time in born.items() if labels not in unsteady})
 
     watched, last_kept = dict(known.watched), steps[0] - read.window.offset
     old = {without(labels, _ADDED) for labels in watched}
-    final = min(known.settled or 0, until)
+    final = min(max(known.settled, oldest - reach), until)
     fetched = await _times(visit, read, unsteady - old, max(0, oldest - reach), until)
     recent = await _times(visit, read, old, final, until)
     for labels in {*watched, *recent}:
         times = watched[labels].times if labels in watched else np.empty(0, dtype=np.int64)
-        fetched[labels] = np.concatenate([times[times <= final], recent.get(labels, times[:0])])
+        times = times[(times > oldest - reach) & (times <= final)]
+        fetched[labels] = np.concatenate([times, recent.get(labels, times[:0])])
     for labels, times in fetched.items():
-        kept = int(times.searchsorted(last_kept, "right")) if known.settled is not None else 0
+        kept = int(times.searchsorted(last_kept, "right")) if known.has_steps else 0
         gap = gap_of(times[: max(2, kept)] if kept else times, steps.step)
         watched[labels] = _Watched(
             times, watched[labels].gap if kept and labels in watched else gap
         )
-    return Intervals(classes, watched, longest, births, min(until, visit.settled))
+    return Intervals(classes, watched, longest, births, min(until, visit.settled), True)
 
 
 async def _survey(

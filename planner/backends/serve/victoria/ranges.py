@@ -72,6 +72,9 @@ class Doubts:
         entries = len(self.unsure) + len(self.silences) + len(self.lonely)
         return entries * _ENTRY_BYTES + sum(known.size for known in self.intervals.values())
 
+    def restarted(self) -> "Doubts":
+        return Doubts(intervals={read: own.restarted() for read, own in self.intervals.items()})
+
     def deviations(self, start: int, end: int, step: int) -> set[int]:
         """The steps at which a query of just this range does not give what kept steps stand for."""
         found = {start} & self.lonely
