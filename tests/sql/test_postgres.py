@@ -29,6 +29,8 @@ def answer(sql):
 
 
 REJECTED = {
+    "SELECT cardinality(NULL) FROM events": "takes",
+    "SELECT array_to_string(NULL, ',') FROM events": "takes",
     "SELECT round(latency, 2) FROM events": "`round`.*double precision, integer",
     "SELECT sum(ok) FROM events": "`sum`.*boolean",
     "SELECT city = 1 FROM events": "`=`.*text, integer",

@@ -42,6 +42,8 @@ class Parameter:
     """The type that a column of an undeclared table is taken to have here."""
     samples: tuple[str, ...] = ()
     """Arguments as they are written, for the generator. Without any it draws one that fits."""
+    polymorphic: bool = False
+    """Whether a bare NULL fits only beside another argument that gives it a type."""
 
 
 def of_kind(*kinds: Kind) -> Callable[[Value], Value | None]:
@@ -240,6 +242,8 @@ class Constructs:
                 argument = replace(argument, type=parameter.assumed)
             value = parameter.take(argument)
             if value is None and not (strict and argument.kind is Kind.NULL):
+                return None
+            if value is None and parameter.polymorphic and not any(map(parameter.take, arguments)):
                 return None
             found.append(value or argument)
         return tuple(found)

@@ -105,7 +105,7 @@ _PARAMETERS = {
     "typed_jsonb": _as(JSONB, quoted=False),
     "document": Parameter(of_kind(Kind.JSON), JSONB),
     "inet": _as(INET, "ip::inet"),
-    "array": Parameter(of_kind(Kind.ARRAY), array(UNKNOWN)),
+    "array": Parameter(of_kind(Kind.ARRAY), array(UNKNOWN), polymorphic=True),
     "path": _as(
         array(TEXT), "'{b,x}'", "'{a,1}'", "'{os}'", "ARRAY['n', 't']", "'{0}'", "'{a,-1}'"
     ),
