@@ -134,13 +134,13 @@ def test_no_row_fails_a_state_that_a_view_may_keep(session, table):
 
 def test_queries_that_clickhouse_refuses_spoil_no_view_and_no_insert(session, write):
     ddl = (
-        "CREATE TABLE t (ts DateTime, city String, n UInt32, price Decimal(18, 2)) "
-        "ENGINE = MergeTree ORDER BY ts"
+        "CREATE TABLE t (ts DateTime, city String, n UInt32, price Decimal(18, 2), "
+        "code UInt32 ALIAS city) ENGINE = MergeTree ORDER BY ts"
     )
     wrong = "sum(city) sum(n,n) sumIf(n,city) countIf(n='x') countIf(match(city,'(')) max(price*n)"
     texts = [
         f"SELECT {value} AS v FROM t WHERE ts > now() - INTERVAL 1 DAY AND city != 'huge'"
-        for value in ("sum(price * n)", *wrong.split())
+        for value in ("sum(price * n)", "sum(code)", "uniqUpTo(999)(city)", *wrong.split())
     ]
     choice = chosen(write("q.sql", ";\n".join([ddl, *texts])))
     session.run(f"{ddl}; {choice.scripts.files()['views.sql']}")

@@ -8,7 +8,6 @@ from math import inf
 from planner.frontend.clickhouse.declining import Cause, Declined
 from planner.frontend.clickhouse.expiry import Expiry, expiry_of
 from planner.frontend.clickhouse.functions import (
-    Aggregate,
     is_aggregate,
     is_predicate,
     mergeable,
@@ -29,6 +28,7 @@ from planner.frontend.clickhouse.scopes import Rows, Scope, refuse_aliases_withi
 from planner.frontend.clickhouse.storable import (
     is_condition,
     stored_arguments,
+    stored_parameters,
     stored_type,
     unstorable,
 )
@@ -160,12 +160,10 @@ def _merge(node: Node, table: StoredTable, approximate: bool) -> Merge:
     found = mergeable(node)
     if found.sampled and not approximate:
         raise Declined(Cause.SAMPLED, node.name)
-    stored = _stored_parameters(found)
-    for value in (*stored, *found.args):
+    stored = stored_parameters(found)
+    for value in found.args:
         if any(map(is_aggregate, value.walk())):
             raise Declined(Cause.SYNTAX, "an alias puts one aggregate inside another")
-    for value in stored:
-        stored_type(value, table)
     function, args, condition = found.function, stored_arguments(found, table), found.condition
     if function.lower() in ("count", "sum", "avg", "min", "max"):
         function = function.lower()
@@ -183,15 +181,6 @@ def _merge(node: Node, table: StoredTable, approximate: bool) -> Merge:
         found.counts_values,
     )
     return Merge(state, function, found.parameters, condition, found.sampled)
-
-
-def _stored_parameters(aggregate: Aggregate) -> tuple[Node, ...]:
-    """One state serves every level of a quantile."""
-    if not re.match("quantile|median", aggregate.function):
-        return aggregate.parameters
-    return (
-        (*aggregate.parameters[:1], Node(Kind.NUMBER, "0.5")) if "DD" in aggregate.function else ()
-    )
 
 
 def _time_column(

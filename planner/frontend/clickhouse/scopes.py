@@ -10,7 +10,7 @@ from planner.frontend.clickhouse.declining import Cause, Declined
 from planner.frontend.clickhouse.functions import CLOCKS, is_aggregate, require_known
 from planner.frontend.clickhouse.parsing import parse_expression
 from planner.frontend.clickhouse.printing import sql
-from planner.frontend.clickhouse.storable import unstorable
+from planner.frontend.clickhouse.storable import require_alias
 from planner.frontend.clickhouse.storage import StoredTable, stored_table
 from planner.frontend.clickhouse.syntax import Kind, Node, Select, call, column, conjuncts
 from planner.ir.facts import Table
@@ -223,8 +223,7 @@ class Rows:
                 is_column = node.kind is Kind.NAME and self.table.column(node.name)
                 return self._column(node.name, (*seen, name)) if is_column else None
 
-            if cause := unstorable(definition.defaults[name].replaced(stored), self.table):
-                raise Declined(Cause.UNSTORABLE, f"in the ALIAS column {name}, {cause}")
+            require_alias(name, definition.defaults[name].replaced(stored), self.table)
         return column(name)
 
     def _with_meaning(self, macro: Node, within: tuple[str, ...]) -> Node:

@@ -31,6 +31,7 @@ from planner.frontend.clickhouse.types import (
     TEXT,
     Family,
     Type,
+    always_casts,
     common_type,
     decimal,
     declared_type,
@@ -71,6 +72,11 @@ _JSON = re.compile(r"(JSON|simpleJSON|visitParam)(Has|Extract(?:String|U?Int|Flo
 _JSON_TYPES = {"Has": FLAG, "Bool": FLAG, "Int": integer(), "UInt": _SIZE, "Float": FLOAT}
 _COMPARISON = re.compile(r"equals|notEquals|(less|greater)(OrEquals)?")
 _UNIT = re.compile(r"(?i)'?(second|minute|hour|day|week|month|quarter|year)s?'?")
+_PARAMETERS = {
+    "uniqUpTo": r"\d?\d?|100",
+    "uniqCombined": r"|1[2-9]|20",
+    "DD": r"0?\.0{0,5}[1-9]\d*",
+}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'"}
 
 
@@ -103,6 +109,16 @@ def stored_type(node: Node, table: StoredTable) -> Type:
             raise Declined(Cause.UNSTORABLE, f"{sql(node):.60} is not known at insert")
 
 
+def require_alias(name: str, value: Node, table: StoredTable) -> None:
+    """An ALIAS column is computed by the view, and then cast to its declared type."""
+    if not (cause := unstorable(value, table)):
+        wanted = table.type_of(name)
+        if always_casts(stored_type(value, table), declared_type(wanted)):
+            return
+        cause = f"the cast to {wanted} could fail an insert"
+    raise Declined(Cause.UNSTORABLE, f"in the ALIAS column {name}, {cause}")
+
+
 def is_condition(node: Node, table: StoredTable) -> bool:
     """Whether a view can give it to an aggregate's `If`."""
     return not unstorable(node, table) and stored_type(node, table).is_flag
@@ -123,6 +139,19 @@ def stored_arguments(aggregate: Aggregate, table: StoredTable) -> tuple[Node, ..
         written = sql(call(function, *aggregate.args))
         raise Declined(Cause.UNSTORABLE, f"with these types, {written:.80} could fail an insert")
     return args
+
+
+def stored_parameters(aggregate: Aggregate) -> tuple[Node, ...]:
+    """One state serves every level of a quantile."""
+    function, parameters = aggregate.function, aggregate.parameters
+    is_quantile = re.match("quantile|median", function)
+    if is_quantile and "DD" not in function:
+        return ()
+    own = parameters[:1] if is_quantile else parameters
+    allowed = next((values for name, values in _PARAMETERS.items() if name in function), "")
+    if not re.fullmatch(allowed, written := ", ".join(map(sql, own))):
+        raise Declined(Cause.UNSTORABLE, f"a view cannot give {function} the parameter {written}")
+    return (*own, Node(Kind.NUMBER, "0.5")) if is_quantile else own
 
 
 def _widened(node: Node, table: StoredTable) -> Node:
@@ -171,8 +200,13 @@ def _call_type(node: Node, table: StoredTable) -> Type:
     found = next(filter(None, (rule(node, types) for rule in rules)), None) if types else None
     if found is None:
         raise Declined(Cause.UNSTORABLE, f"{sql(node):.80} could fail an insert")
-    may_give_null = node.name.endswith("OrNull") or node.name.lower() == "nullif"
-    return replace(found, nullable=may_give_null or any(t.nullable for t in (found, *types)))
+    name = node.name.lower()
+    if name in ("ifnull", "coalesce"):
+        return replace(found, nullable=all(argument.nullable for argument in types))
+    if name in ("isnull", "isnotnull", "assumenotnull"):
+        return replace(found, nullable=False)
+    gives_null = name.endswith("ornull") or name in ("nullif", "tonullable")
+    return replace(found, nullable=gives_null or any(t.nullable for t in (found, *types)))
 
 
 def _are(types: Sequence[Type], *families: Family) -> bool:
@@ -408,7 +442,7 @@ def _of_collection(node: Node, types: Sequence[Type]) -> Type | None:
         element = common_type(types)
         return Type(Family.ARRAY, parts=(element,)) if element else None
     if name in ("mapKeys", "mapValues") and _are(types, Family.MAP):
-        return Type(Family.ARRAY, parts=(first.parts[name == "mapValues"],))
+        return Type(Family.ARRAY, parts=(first.parts[-(name == "mapValues")],))
     if len(others) != 1 or not first.parts:
         return None
     key, place = others[0], node.args[1].whole_number
@@ -423,5 +457,5 @@ def _of_collection(node: Node, types: Sequence[Type]) -> Type | None:
     if not is_key or not common_type((first.parts[0], key)):
         return None
     if first.family is Family.MAP and name in ("arrayElement", "mapContains"):
-        return first.parts[1] if name == "arrayElement" else FLAG
+        return first.parts[-1] if name == "arrayElement" else FLAG
     return FLAG if name == "has" and first.family in _COLLECTION else None

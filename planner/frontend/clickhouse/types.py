@@ -145,6 +145,25 @@ def decimal(operands: Sequence[Type], digits: int, scale: int) -> Type | None:
     return Type(Family.DECIMAL, bits=bits, digits=digits, scale=scale) if fits else None
 
 
+def always_casts(value: Type, wanted: Type) -> bool:
+    if value.nullable and not wanted.nullable:
+        return False
+    match wanted.family:
+        case Family.STRING:
+            return True
+        case Family.FLOAT:
+            return value.family in NUMBER
+        case Family.INTEGER:
+            return value.family is Family.INTEGER
+        case Family.DECIMAL:
+            is_exact = value.family in Family.INTEGER | Family.DECIMAL
+            return is_exact and value.digits <= wanted.digits and value.scale <= wanted.scale
+        case Family.ARRAY:
+            return value.family is Family.ARRAY and always_casts(value.parts[0], wanted.parts[0])
+        case _:
+            return (value.family, value.name) == (wanted.family, wanted.name)
+
+
 def common_type(types: Sequence[Type]) -> Type | None:
     """That of a choice between them, if there is one and it holds each of their values."""
     known = [found for found in types if found.family is not Family.NULL]
