@@ -1,10 +1,11 @@
 """What to draft first where parts may take too long to plan in full."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from math import ceil
+from math import ceil, inf
 
 from planner.analysis.selections import selections_in
+from planner.ir.selection import Matcher
 from planner.ir.workload import Query
 from planner.optimizer.parts.jobs import DRAFT_SHARE, Copy, Job, Jobs
 from planner.optimizer.parts.renaming import shaped
@@ -18,6 +19,8 @@ _LARGE = 1 / 3
 """A job that should take more than this share of the time would lose too much by not fitting."""
 _SMALL = 0.01
 _LEAST_CHUNK = 100
+_MOST_CHUNK = 2500
+"""Where time is short. A piece that does not end in time is lost, or holds up the result."""
 _COPIES = 3
 """A part is first drafted by dashboard if that takes this many times less."""
 
@@ -63,17 +66,21 @@ def drafts(
     """
     shapes = list(dict.fromkeys(job for job, _ in wholes))
     tight = sum(job.size for job in shapes) > _FULL * room * processes
-    most = _LARGE * room / DRAFT_SHARE
+    most = min(_LARGE * room / DRAFT_SHARE, _MOST_CHUNK if tight else inf)
 
     def worth(query: Query, job: Job) -> float:
         return jobs.costs[query.id] * len(job.copies) / jobs.sizes[query.id]
 
-    least, left = 0.0, _FULL * room * processes / DRAFT_SHARE
-    ranked = ((worth(q, job), jobs.sizes[q.id]) for job in shapes for q in job.copies[0].queries)
-    for value, size in sorted(ranked, reverse=True) if tight else ():
-        if (left := left - size) < 0:
-            least = value
-            break
+    ranked = [(worth(q, job), jobs.sizes[q.id]) for job in shapes for q in job.copies[0].queries]
+    ranked.sort(reverse=True)
+
+    def least_within(left: float) -> float:
+        for value, size in ranked if tight else ():
+            if (left := left - size) < 0:
+                return value
+        return 0.0
+
+    least, first = (least_within(_FULL * room * processes / DRAFT_SHARE / n) for n in (1, 2))
 
     found = {}
     for number, (part, whole) in enumerate(zip(parts, wholes, strict=True)):
@@ -81,7 +88,9 @@ def drafts(
         if not (tight or job.size > _LARGE * room):
             continue
         for query in part.workload.queries:
-            tiers[worth(query, job) >= least].append(query)
+            value = worth(query, job)
+            # Very large parts are slower than their size says, so they get a third tier.
+            tiers[value >= least, value >= first and job.size > most].append(query)
         if job.size <= most and (len(tiers) == 1 or job.size < _SMALL * room):
             found[number] = [jobs.add(whole.shaped, draft=True)]
             continue
@@ -97,14 +106,18 @@ def drafts(
 def _chunks(
     queries: Sequence[Query], sizes: Mapping[str, int], most: float
 ) -> Iterable[Sequence[Query]]:
-    """Of even size. Queries that do the same work on the same metrics are kept together."""
+    """Of even size. Queries on the same series are kept together."""
 
-    def place(query: Query) -> tuple[list[str], str]:
-        return sorted({s.metric or "" for s in selections_in(query.expr)}), query.expr.text
+    def place(query: Query) -> tuple[list[str], list[tuple[int, Matcher]], str]:
+        selections = selections_in(query.expr)
+        matchers = {matcher for selection in selections for matcher in selection.matchers}
+        rarest_first = sorted((uses[matcher], matcher) for matcher in matchers)
+        return sorted({s.metric or "" for s in selections}), rarest_first, query.expr.text
 
     total = sum(sizes[query.id] for query in queries)
     if total <= most:
         return [queries]
+    uses = Counter(m for q in queries for s in selections_in(q.expr) for m in s.matchers)
     count, done, chunks = ceil(total / most), 0, defaultdict(list)
     for query in sorted(queries, key=place):
         chunks[done * count // total].append(query)
