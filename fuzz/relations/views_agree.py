@@ -36,7 +36,6 @@ _OPTIONS = {
     "marker": Options(backfill=Backfill.MARKER),
     "cluster": Options("main"),
 }
-_SCRIPT_FAILS = "a script fails"
 _EITHER_ANSWER = re.compile(
     r"(?i)\b(arg_?m(in|ax)|m(in|ax)_by|any|first_value|last_value)\w*\(|OVER"
 )
@@ -71,21 +70,8 @@ def _check(trial: Trial) -> Outcome | None:
             if left := session.ask("SHOW TABLES NOT LIKE '%s'").rows:
                 raise _Wrong("drop.sql leaves something behind", str(left))
         except _Wrong as wrong:
-            is_script = wrong.outcome.reason == _SCRIPT_FAILS
-            return (
-                None if is_script and _has_invalid_query(session, scene, choice) else wrong.outcome
-            )
+            return wrong.outcome
     return Outcome(Verdict.HOLDS, compared=len(found), nonempty=sum(found)) if found else None
-
-
-def _has_invalid_query(session: Session, scene: Scene, choice: Choice) -> bool:
-    """Export checks no types, so ClickHouse refuses a view of what it refuses as a query."""
-    try:
-        for query in (query for query in choice.workload.queries if query.id in choice.reads):
-            session.send(f"EXPLAIN {_sent(query, scene)[0]}")
-    except RuntimeError:
-        return True
-    return False
 
 
 def _load(paths: list[Path]) -> Workload:
@@ -97,7 +83,7 @@ def _run(session: Session, script: str, between: Iterator[str] | None = None) ->
     for statement in statements_of(script):
         own = on_one_shard(passing_through(statement, targets))
         if own and not own.startswith("SELECT sleep"):  # No insert is under way.
-            _send(session, own, _SCRIPT_FAILS)
+            _send(session, own, "a script fails")
             if between and re.match("CREATE MATERIALIZED|EXCHANGE|ALTER.*MODIFY COLUMN", own):
                 _insert(session, next(between, ""))
 

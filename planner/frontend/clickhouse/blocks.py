@@ -1,7 +1,7 @@
 """A SELECT that aggregates one table, and what a rollup must hold to answer it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -88,6 +88,8 @@ def block_of(select: Select, scope: Scope, *, approximate: bool) -> Block:
     aggregates = (part for node in (*shown, *defined) for part in node.walk() if is_aggregate(part))
     merges = {node: _merge(node, table, approximate) for node in aggregates}
     keys = tuple(_keys(select, shown))
+    if select.fills:
+        _check_fill(merges, keys)
     conditions = [merge.condition for merge in merges.values() if merge.condition]
     by_row = [*rows.filters, *keys, *conditions]
     if any(is_aggregate(part) or part.kind is Kind.WINDOW for n in by_row for part in n.walk()):
@@ -300,6 +302,14 @@ def _check_edits(select: Select, rows: Rows) -> None:
         )
         if not item.alias and (any(map(is_aggregate, item.walk())) or not only_time):
             column_name(item)
+
+
+def _check_fill(aggregates: Iterable[Node], keys: Sequence[Node]) -> None:
+    """ClickHouse reads `max(key)` as the key itself, so WITH FILL fills in both."""
+    for node in aggregates:
+        is_of_keys = all(set(argument.walk()) & set(keys) for argument in node.args)
+        if is_of_keys and re.fullmatch("(?i)min|max|groupBit(And|Or)", node.name):
+            raise Declined(Cause.AGGREGATE, f"WITH FILL may treat {sql(node):.60} as a key")
 
 
 def _check_edges(use: TimeUse, passed: Node) -> None:

@@ -244,6 +244,8 @@ class Parser:
                 return nodes
             if closed := _CLOSED_PHRASES.match(ahead):
                 self.expect(closed[1])
+                if select and closed[1] == "WITH FILL":
+                    select.fills = True
             elif self.take("WINDOW") or (self.word(2) + self.word(3) == "AS(" and self.take(",")):
                 self.name()
                 self.expect("AS")

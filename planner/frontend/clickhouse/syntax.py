@@ -130,6 +130,8 @@ class Select:
     """With no `keys`, this is GROUP BY ALL."""
     rest: list[Node] = field(default_factory=list)
     """The expressions of HAVING, ORDER BY, LIMIT and the other clauses that see groups."""
+    fills: bool = False
+    """Whether it has WITH FILL."""
     limit: tuple[int, int] | None = None
     """The span of its LIMIT and OFFSET clauses."""
     settings: list[str] = field(default_factory=list)

@@ -27,6 +27,8 @@ SELECT sum(intDiv(bytes, queue_ms)) FROM requests WHERE ts > now() - INTERVAL 1 
 SELECT avg(now() - ts) FROM requests WHERE ts > now() - INTERVAL 1 DAY;
 -- name: clock_in_an_alias.now
 SELECT avg(age) FROM requests WHERE ts > now() - INTERVAL 1 DAY;
+-- name: filled_key.WITH_FILL
+SELECT status, max(status) FROM requests WHERE ts > now() - INTERVAL 1 DAY GROUP BY 1 ORDER BY status WITH FILL;
 -- name: random.rand
 SELECT count() FROM requests WHERE ts > now() - INTERVAL 1 DAY AND rand() % 2 = 0;
 -- name: array_join.joins
