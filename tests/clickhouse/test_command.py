@@ -276,3 +276,10 @@ def test_without_an_atomic_populate_the_backfill_changes_nothing_and_names_the_w
     assert session.ask("SHOW TABLES").rows == tables
     assert export("q.sql", "--backfill", "marker").returncode == 0
     assert Path("out/views.sql").read_text() == views
+
+
+def test_a_macro_is_not_moved_to_where_an_alias_hides_its_column(write):
+    panel = "SELECT ts, sum(v) AS n FROM (SELECT $timeSeries AS ts, v FROM t) GROUP BY ts"
+    plugin = "vertamedia-clickhouse-datasource"
+    board = dashboard({"a": panel}, plugin=plugin, dateTimeColDataType="ts", table="t")
+    assert "an alias hides ts" in export(write("t.sql", TABLE), write("d.json", board)).stdout

@@ -308,7 +308,7 @@ def _check_fill(aggregates: Iterable[Node], keys: Sequence[Node]) -> None:
     """ClickHouse reads `max(key)` as the key itself, so WITH FILL fills in both."""
     for node in aggregates:
         is_of_keys = all(set(argument.walk()) & set(keys) for argument in node.args)
-        if is_of_keys and re.fullmatch("(?i)min|max|groupBit(And|Or)", node.name):
+        if is_of_keys and re.fullmatch("(?i)min|max|bool_(and|or)|groupBit(And|Or)", node.name):
             raise Declined(Cause.AGGREGATE, f"WITH FILL may treat {sql(node):.60} as a key")
 
 

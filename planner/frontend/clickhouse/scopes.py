@@ -204,6 +204,7 @@ class Rows:
             name = ".".join((*qualifier, name))
         if name in self._outputs:
             self._terms += sum(1 for _ in self._outputs[name].walk())
+            self._refuse_hidden_columns(self._outputs[name])
             return self._outputs[name]
         if self._has_every_column and self.table.column(name):
             return self._column(name)
@@ -212,6 +213,13 @@ class Rows:
         if CLOCKS.fullmatch(name):
             return call("today" if "date" in name.lower() else "now")
         raise Declined(Cause.SYNTAX, f"{name} is no declared column of {self.table_text}")
+
+    def _refuse_hidden_columns(self, output: Node) -> None:
+        """It moves out of its subquery, and the columns that a macro names cannot be qualified."""
+        for macro in (part for part in output.walk() if part.bare):
+            for name in sorted(macro.columns):
+                if name in self._aliases or self._outputs.get(name, column(name)) != column(name):
+                    raise Declined(Cause.SYNTAX, f"an alias hides {name}, which {macro.name} names")
 
     def _column(self, name: str, seen: tuple[str, ...] = ()) -> Node:
         definition = self.table.definition

@@ -371,7 +371,7 @@ def _arithmetic(node: Node, types: Sequence[Type]) -> Type | None:
     if name in ("plus", "minus", "multiply", "divide"):
         if Family.FLOAT in families or (name == "divide" and families is _INTEGER):
             return FLOAT
-        return _exact(name, *types, divisor=last)
+        return _exact(name, first, types[1], last)
     is_total = name in ("intDiv", "modulo") and last > 0
     if is_total or re.fullmatch("(intDiv|modulo)OrZero|bit(And|Or|Xor)", name):
         if families is _INTEGER:
