@@ -33,7 +33,6 @@ class Session:
     def __init__(self, database: str) -> None:
         self.database, self._connection = database, connect()
         self.run(f"CREATE DATABASE IF NOT EXISTS {database}; USE {database}")
-        # With parallel formatting, TOTALS over no rows gives broken JSON.
         self.run("SET max_threads = 1, output_format_parallel_formatting = 0")
         self.run("SET database_atomic_wait_for_drop_and_detach_synchronously = 1")
 
@@ -42,7 +41,11 @@ class Session:
             self.send(statement)
 
     def send(self, statement: str) -> bytes:
-        return bytes(self._connection.query(statement, "JSONCompact").bytes())
+        reply = bytes(self._connection.query(statement, "JSONCompact").bytes())
+        # With TOTALS over no rows, ClickHouse 26.11 writes the totals before all else.
+        totals, opening, rest = reply.partition(b'{\n\t"meta"')
+        data = b'"data":\n\t[\n'
+        return opening + rest.replace(data, data + totals, 1) if opening else reply
 
     def ask(self, query: str) -> Answer:
         found = json.loads(self.send(query), parse_float=Decimal)

@@ -46,3 +46,8 @@ def test_in_every_zone_panes_start_from_the_epoch_and_lie_within_hours_and_days(
         assert not session.ask(
             f"SELECT s FROM ({years}) WHERE {' OR '.join(tests)} LIMIT 1"
         ).rows, zone
+
+
+def test_totals_over_no_rows_are_read(session):
+    query = "SELECT number, count() FROM numbers(3) GROUP BY 1 WITH TOTALS HAVING count() > 1"
+    assert [list(map(int, row)) for row in session.ask(query).rows] == [[0, 0]]
