@@ -27,6 +27,7 @@ from planner.frontend.clickhouse.scans import (
 from planner.frontend.clickhouse.scopes import Rows, Scope, refuse_aliases_within
 from planner.frontend.clickhouse.storable import (
     is_condition,
+    may_be_null,
     stored_arguments,
     stored_parameters,
     stored_type,
@@ -171,9 +172,14 @@ def _merge(node: Node, table: StoredTable, approximate: bool) -> Merge:
         function = function.lower()
     if function == "count" and args and args[0].kind is Kind.NUMBER:
         args = ()
-    name = re.sub("^(quantiles|median)", "quantile", function)
     if condition and is_condition(condition, table):
-        function, name, args, condition = f"{function}If", f"{name}If", (*args, condition), None
+        function, args, condition = f"{function}If", (*args, condition), None
+    name = re.sub("^(quantiles|median)", "quantile", function)
+    if name.startswith("quantile") and any(may_be_null(value, table) for value in args):
+        # ClickHouse merges such a state only with the function and the levels that made it.
+        name, stored = function, found.parameters
+        if any(level.kind is not Kind.NUMBER for level in stored):
+            raise Declined(Cause.UNSTORABLE, f"{node.name} of NULLs needs a number for its level")
     items = found.items
     if found.counts_values:
         items = min(items, distinct_values(call("tuple", *found.args), table))

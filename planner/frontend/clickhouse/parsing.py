@@ -297,7 +297,8 @@ class Parser:
                 longer = replace(longer, args=(*node.args, *longer.args[1:]))
             else:
                 self._descend()
-            node, chain = replace(longer, span=self._span(first)), longer.name
+            is_between = longer.args[0] is not node and longer.name != chain
+            node, chain = replace(longer, span=self._span(first)), "" if is_between else longer.name
         self._depth = depth
         return node
 

@@ -119,6 +119,12 @@ def require_alias(name: str, value: Node, table: StoredTable) -> None:
     raise Declined(Cause.UNSTORABLE, f"in the ALIAS column {name}, {cause}")
 
 
+def may_be_null(node: Node, table: StoredTable) -> bool:
+    """It, or an element of it. Without DDL, any column may be."""
+    found = stored_type(node, table)
+    return not table.definition.engine or any(part.nullable for part in (found, *found.parts))
+
+
 def is_condition(node: Node, table: StoredTable) -> bool:
     """Whether a view can give it to an aggregate's `If`."""
     return not unstorable(node, table) and stored_type(node, table).is_flag

@@ -141,3 +141,12 @@ SELECT toStartOfHour(ended) AS h, sum(tries) FROM jobs WHERE ended > now() - INT
 SELECT queue, toYear(ended) AS y, count() FROM jobs WHERE ended < now() GROUP BY queue, y;
 -- name: within_the_ttl
 SELECT toStartOfFiveMinutes(ts) AS t, level, count() FROM logs WHERE ts > now64(9) - INTERVAL 1 DAY GROUP BY t, level;
+-- name: quantiles_of_nulls
+SELECT quantileTiming(0.9)(queue_ms), quantilesTiming(0.5, 0.99)(queue_ms), medianTiming(queue_ms),
+    quantilesTimingIf(0.5, 0.99)(bytes, queue_ms > 0), quantileBFloat16If(0.1)(queue_ms, status = 200),
+    quantileTimingIf(0.9)(queue_ms, toHour(ts) < 12)
+FROM requests WHERE ts > now() - INTERVAL 1 DAY;
+-- name: between_in_a_name
+SELECT countIf(status BETWEEN 200 AND 299 AND city = 'Oslo' AND status > 0),
+    countIf(status NOT BETWEEN 200 AND 299 OR city = 'Oslo')
+FROM requests WHERE ts > now() - INTERVAL 1 DAY;
