@@ -105,6 +105,8 @@ def draws(sources: dict[str, Source], number: int) -> Iterator[Draw]:
     largest = max((source.generator.share for source in used), default=1)
     for source in used:
         rate = Fraction(source.generator.share) / Fraction(largest)
+        if len(source.settings.relations) < len(RELATIONS):
+            rate = max(rate, Fraction(source.generator.least))
         for turn in range(floor((number - 1) * rate), ceil(number * rate)):
             # Every generator starts at once. Later turns are scattered: at even steps, all of one
             # generator's could fall to one shard.

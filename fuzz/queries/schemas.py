@@ -42,6 +42,8 @@ def sources(dialect: Dialect, choose: Choices) -> dict[str, Any]:
     """Their sizes, their time column, and some columns' types and nullability vary."""
     native = dialect is Dialect.CLICKHOUSE and not choose.one_in(5)
     events, users = (_columns(table, native=native) for table in (EVENTS, USERS))
+    for column in (*events.values(), *users.values()):
+        column["distinct"] = 10
     for name in ("city", "status", "path", "user_id", "level"):
         events[name]["distinct"] = choose((5, 2, 3, 50))
     events["ip"]["distinct"] = choose((100_000, 1_000, 10_000_000, 10))

@@ -38,6 +38,9 @@ class Generator:
     """None if it draws both, and then it heeds `Aim.language`."""
     share: float = 1.0
     """Of the draws. The generator with the largest makes one for each numbered case."""
+    least: int = 0
+    """How many it draws for every numbered case, whatever its share, in a campaign of only some
+    relations. Each of those then gets checks from the first few cases."""
     audience: Audience = Audience.NONE
     relations: tuple[str, ...] = ()
     """Further relations that take its cases."""

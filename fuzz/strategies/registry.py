@@ -31,6 +31,7 @@ _BUILT_IN = (
     Generator(
         "workloads",
         lambda aim: cases(aim.seed_queries, aim.language),
+        least=1,
         audience=Audience.ALL,
         paths=_PLANNING,
     ),
@@ -39,6 +40,7 @@ _BUILT_IN = (
         "witness-sites",
         lambda aim: cases(aim.seed_queries, aim.language),
         share=1.5,
+        least=4,
         relations=tuple(witness.name for witness in WITNESSES if not witness.prepare),
         paths=("planner/optimizer",),
     ),

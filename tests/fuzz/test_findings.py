@@ -23,7 +23,7 @@ from tests.regression.project import Project, priced
 def test_a_disabled_rule_is_found_shrunk_and_replayed(tmp_path):
     desk = Desk(tmp_path)
     arguments = "--disable-rule tumbling_panes --relations longer-window"
-    desk.run(f"run --seed 1 --cases 40 --workers 1 {arguments} --shrink-time 1m --out out", 1)
+    desk.run(f"run --seed 1 --cases 10 --workers 1 {arguments} --shrink-time 1m --out out", 1)
     (listed,) = desk.summary("out")["findings"]
     folder = shutil.move(tmp_path / "out" / listed["path"], tmp_path / "alone")
     shutil.rmtree(tmp_path / "out")

@@ -12,7 +12,7 @@ from tests.fuzz.trials import case, checked
 def test_twins_that_are_taken_for_one_despite_their_facts_are_caught(monkeypatch):
     tried = case("sum(sum_over_time(x[10m]))", choices=(4,))  # The twin has more series.
     assert checked("parts-agree", tried).verdict is Verdict.HOLDS
-    monkeypatch.setattr(renaming, "fingerprint", lambda facts: "")
+    monkeypatch.setattr(renaming, "_fingerprint", lambda facts: "")
     with pytest.raises(InvariantError, match="plan_cost"):
         checked("parts-agree", tried)
 

@@ -148,7 +148,7 @@ def test_failures_survive_an_update_and_leave_snapshots_alone(project):
 
 
 def test_a_broken_invariant_fails_an_update(project):
-    mispriced = "import planner.optimizer.selection.select as s\ns.plan_cost = lambda plan: 1e9\n"
+    mispriced = "import planner.optimizer.selection.select as s\ns.fixed_cost = lambda _: 1e9\n"
     project.write("conftest.py", (ROOT / "conftest.py").read_text() + mispriced)
     before = project.snapshots()
     result = project.pytest("--snapshot-update", "corpus/a.yaml")

@@ -144,7 +144,7 @@ def test_from_the_wheel_to_a_table_in_a_pull_request(wheel, tools, tmp_path, mon
     assert pull_request.run(workflow, checkout) == 1, pull_request.log
 
     table = pull_request.summary
-    assert "| Snapshot | Baseline | Change | With recording rules |" in table
+    assert "| Snapshot | Baseline | Change | CPU | Memory | With recording rules |" in table
     assert re.search(r"\(saves [\d.]+%\) .* the baseline's cost rose by more than 5%", table)
     assert "| ↳ `rules/api.yml#api/job:errors:sum` |" in table
     assert "| ↳ `dashboards/api.json#api/2/A` |" in table

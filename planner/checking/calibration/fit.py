@@ -15,6 +15,7 @@ TIMED = tuple(
     each.name
     for each in fields(UnitCosts)
     if each.name not in ("keep_byte_second", "ingestion_weight", "fetch_sample")
+    and not each.name.startswith("clickhouse_")
 )
 """The unit costs that are times of the bundled runtime. The others are choices, or a server's."""
 
