@@ -29,8 +29,9 @@ NEEDS = {
     "clickhouse-agrees": [],
     "postgres-agrees": [],
     **dict.fromkeys(("reference-agrees", "prometheus-agrees", "printed-alike"), (PAIR,)),
-    **dict.fromkeys(("refused-alike", "recordings-read", "data-reads-back"), (PAIR,)),
+    **dict.fromkeys(("refused-alike", "data-reads-back"), (PAIR,)),
     "wrong-answers-refused": [PAIR],
+    "recordings-read": [replace(PAIR, choices=(1,))],  # It takes every other case, by its choices.
     "shapes-observed": [PAIR],
     "sketches-offered": [ESTIMATE],
     "surer-costs-error": [ESTIMATE],
