@@ -25,10 +25,12 @@ def difference(original: Answer, new: Answer, tolerance: float = EXACT) -> str |
         for place, kind in enumerate(original.types)
     ]
 
-    def order(row: list[Any]) -> tuple[list[str], list[list[float]]]:
+    def order(row: list[Any]) -> tuple[list[str], list[float], list[float]]:
+        """Rounding keeps noise from deciding. Large keys, such as times, differ only beyond it."""
         cells = list(zip(row, inexact, strict=True))
-        rounded = [[float(f"{n:.6g}") for n in _numbers(cell)] for cell, loose in cells if loose]
-        return [repr(_shape(cell) if loose else cell) for cell, loose in cells], rounded
+        numbers = [number for cell, loose in cells if loose for number in _numbers(cell)]
+        shapes = [repr(_shape(cell) if loose else cell) for cell, loose in cells]
+        return shapes, [float(f"{number:.6g}") for number in numbers], numbers
 
     for old, row in zip(sorted(original.rows, key=order), sorted(new.rows, key=order), strict=True):
         for wanted, got, loose, margin in zip(old, row, inexact, margins, strict=True):
