@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from fuzz.case import Case
+from fuzz.case import Case, Recipe
 from fuzz.relations import RELATIONS, Trial, Verdict, trial
 from fuzz.relations.comparison import no_costlier
 from fuzz.relations.editing import with_deployment
@@ -120,3 +120,9 @@ def test_a_bound_excuses_only_what_the_memo_lacks():
         verdict(cannot_run_panes, [RuleBound("tumbling_panes", "a few", ("x",))])
         is Verdict.VIOLATED
     )
+
+
+def test_the_time_of_an_estimate_is_judged_as_exact():
+    text = "ts_of_last_over_time(quantile_over_time(0.5, x[5m])[45s:45s])"
+    tried = case(text, accuracy={"max_error": 0.5}, data=Recipe(start=1_728_000_000_000))
+    assert checked("any-plan", tried).verdict is Verdict.HOLDS

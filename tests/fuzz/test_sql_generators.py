@@ -223,6 +223,22 @@ def test_a_stored_nan_gives_no_wrong_answer(dialect, value, real_engine):
     assert judged.agreement is Agreement.BOTH_FAIL or judged.account == "past a stated limit"
 
 
+@pytest.mark.parametrize("odd", ["NaN", "+Inf", "-Inf"])
+@pytest.mark.parametrize("value", ["bar(latency, 0, 1000, 10)", "formatReadableTimeDelta(latency)"])
+def test_clickhouse_formats_what_is_not_finite(value, odd, real_engine):
+    real_engine(Dialect.CLICKHOUSE)
+    case = on_events("clickhouse", f"SELECT id, {value} FROM events", odd=[odd])
+    (judged,) = judgements(Trial(case), Dialect.CLICKHOUSE)
+    assert judged.agreement is Agreement.SAME
+
+
+def test_a_wider_default_widens_postgresqls_lead(real_engine):
+    real_engine(Dialect.POSTGRES)
+    text = "SELECT id, lead(status, 1, 5000000000) OVER (ORDER BY id) FROM events"
+    (judged,) = judgements(Trial(on_events("postgres", text)), Dialect.POSTGRES)
+    assert judged.agreement is Agreement.SAME
+
+
 def test_clickhouses_clock_has_whole_seconds(real_engine):
     """Between seconds, the window still starts on one, and so holds the rows on its edge."""
     real_engine(Dialect.CLICKHOUSE)

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from planner import operators as op
 from planner.analysis.statistics import quantile_of
 from planner.cardinality import Estimator
 from planner.checking.answers.bounded import Bounded, Cells
@@ -14,6 +15,7 @@ from planner.checking.answers.operators import bound, is_exact
 from planner.checking.answers.ranks import Population, populations
 from planner.checking.answers.weights import Weight, weights
 from planner.errors import InvariantError
+from planner.functions.definition import Clock
 from planner.ir.expr import Expr, postorder
 from planner.ir.plan import Computation
 from planner.ir.reads import Read, below
@@ -35,7 +37,11 @@ def trace(
 
     def carried(read: Read) -> list[bool]:
         terms = Computation.direct(read.result).contract(estimator)
-        return [ErrorKind.RANK in carry and read.result not in estimated for carry in terms.carries]
+        operator = read.result.operator
+        # `ts_of_last_over_time` takes estimates, and gives the exact time of one.
+        gives_times = isinstance(operator, op.Call) and operator.definition.clock is Clock.STEP
+        hands_on = read.result not in estimated and not gives_times
+        return [hands_on and ErrorKind.RANK in carry for carry in terms.carries]
 
     def inputs(read: Read) -> list[Read]:
         return [each for each, on in zip(below(read), carried(read), strict=True) if on]

@@ -233,7 +233,11 @@ def _readable_time(call: Call) -> Value:
     )
     sql = f"CASE WHEN {{0}} = 0 THEN '0 seconds' WHEN {{0}} <> 0 THEN {text} END"
     sign = call.fill("CASE WHEN {0} < 0 THEN '-' ELSE '' END")
-    return Value(f"{sign} || {once(sql, call.fill(whole))}", TEXT)
+    spelled = f"{sign} || {once(sql, call.fill(whole))}"
+    if call[0].kind is Kind.INT:
+        return Value(spelled, TEXT)
+    odd = call.fill("WHEN isnan({0}) THEN 'nan' WHEN isinf({0}) THEN CAST({0} AS TEXT)")
+    return Value(f"CASE {odd} ELSE {spelled} END", TEXT)
 
 
 @rule(
@@ -248,7 +252,7 @@ def _bar(call: Call) -> Value:
     if call.constant(3, 80) > 1000 or any(v.type.finite is Finite.NOT_ALWAYS for v in call):
         raise Refuse("it is listed for finite numbers, and a width up to 1,000")
     width = call.fill(
-        f"CASE WHEN {{0}} <= {{1}} THEN 0 WHEN {{0}} >= {{2}} "
+        f"CASE WHEN {{0}} <= {{1}} OR isnan({{0:DOUBLE}}) THEN 0 WHEN {{0}} >= {{2}} "
         f"THEN {(most := call.constant(3, 80))} ELSE ({{0}} - {{1}}) / ({{2}} - {{1}}) * "
         f"{most} END"
     )

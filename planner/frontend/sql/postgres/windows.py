@@ -5,7 +5,8 @@ from functools import partial
 
 from planner.frontend.sql.binding.calls import Call
 from planner.frontend.sql.binding.constructs import Role
-from planner.frontend.sql.binding.values import Value
+from planner.frontend.sql.binding.types import Kind, held
+from planner.frontend.sql.binding.values import Value, fill
 from planner.frontend.sql.postgres.coercion import unified
 from planner.frontend.sql.postgres.table import TABLE
 from planner.frontend.sql.postgres.types import plain
@@ -42,6 +43,8 @@ window("ntile", {"k": partial(_of_partition, "integer")}, "$(3)" + _OVER)
 )
 def _neighbor(call: Call) -> Value:
     value, *default = unified([call[0], *call.arguments[2:]])
+    if default and value.kind is Kind.INT:  # DuckDB would narrow the default to the value's type.
+        value = replace(value, sql=fill(f"{{0:{held(value.type)}}}", value))
     arguments = value, *call.arguments[1:2], *default
     return _unframed(call).on(*arguments).gives(value.type, f"@{call.name}({{*}})")
 
