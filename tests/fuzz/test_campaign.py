@@ -14,7 +14,7 @@ from fuzz.strategies.registry import GENERATORS
 from planner.optimizer.rules import RULES
 from tests.fuzz.campaigns import Desk, finish
 
-NAMING = {"added-query": "name_the_case", "no-raw-data": "raise_on_two_queries"}
+NAMING = {"tighter-accuracy": "name_the_case", "no-raw-data": "raise_on_two_queries"}
 SMALL = "run --seed 3 --cases 8 --shrink-time 0"
 
 
@@ -101,25 +101,27 @@ def test_merged_shards_give_the_unsharded_campaign(desk, local):
 
 
 def test_a_lost_workers_case_is_run_again_and_is_a_finding_if_it_ends_another(desk):
-    output = desk.run(f"{SMALL} --workers 1 --out out", 1, {"added-query": "end_the_worker_twice"})
+    output = desk.run(
+        f"{SMALL} --workers 1 --out out", 1, {"tighter-accuracy": "end_the_worker_twice"}
+    )
     assert output.count("lost worker") == 2
     summary = desk.summary("out")
     assert [(each["kind"], each["first_case"]) for each in summary["findings"]] == [("died", 1)]
-    assert summary["relations"]["added-query"]["holds"] == 7
+    assert summary["relations"]["tighter-accuracy"]["holds"] == 7
 
 
 def test_a_hang_is_a_hang_though_its_stack_dump_crashes(desk):
     arguments = "run --cases 1 --workers 1 --shrink-time 0 --out out"
-    desk.run(arguments, 1, {"added-query": "crash_while_printing_stacks"})
+    desk.run(arguments, 1, {"tighter-accuracy": "crash_while_printing_stacks"})
     assert [finding["kind"] for finding in desk.summary("out")["findings"]] == ["hung"]
 
 
 def test_a_hang_and_a_death_are_findings_and_the_other_cases_run(desk):
     arguments = "run --cases 4 --workers 1 --case-timeout 1s --shrink-time 0 --out out"
-    desk.run(arguments, 1, {"added-query": "hang_then_die"})
+    desk.run(arguments, 1, {"tighter-accuracy": "hang_then_die"})
     summary, files = desk.summary("out"), desk.files("out")
     counts = {"holds": 2, "violated": 0, "inconclusive": 0, "crashed": 2}
-    assert summary["relations"] == {"added-query": counts}
+    assert summary["relations"] == {"tighter-accuracy": counts}
     assert [(f["kind"], f["first_case"]) for f in summary["findings"]] == [("hung", 1), ("died", 2)]
     for finding in summary["findings"]:
         assert "in hang_then_die" in files[f"{finding['path']}/report.md"]
@@ -133,7 +135,9 @@ def test_a_hang_and_a_death_are_findings_and_the_other_cases_run(desk):
 def test_an_interrupted_campaign_leaves_a_summary_and_nothing_else(desk, send, number):
     (scratch := desk.root / "scratch").mkdir()
     arguments = "run --time-budget 1h --workers 1 --shrink-time 0 --out out"
-    with desk.start(arguments, {"added-query": "fail_then_wait"}, TMPDIR=str(scratch)) as process:
+    with desk.start(
+        arguments, {"tighter-accuracy": "fail_then_wait"}, TMPDIR=str(scratch)
+    ) as process:
         while not (desk.root / "waiting").exists() and process.poll() is None:
             time.sleep(0.05)
         send(process.pid, number)
@@ -154,7 +158,7 @@ def test_a_seed_workloads_queries_are_mixed_in(desk):
     rules = "groups: [{name: g, rules: [{record: r, expr: 'max(mine_alone)'}]}]"
     (desk.root / "rules.yml").write_text(rules)
     arguments = "run --cases 8 --workers 1 --seed-workload rules.yml"
-    desk.run(arguments, 2, {"added-query": "name_the_queries"})
+    desk.run(arguments, 2, {"tighter-accuracy": "name_the_queries"})
     assert "max(mine_alone)" in str(desk.summary("campaigns/001")["inconclusive"])
 
 
@@ -163,7 +167,9 @@ def test_engines_are_in_the_summary_and_end_with_a_killed_checker(desk):
     os.mkfifo(desk.root / "alive")
     reader = os.open(desk.root / "alive", os.O_RDONLY | os.O_NONBLOCK)
     arguments = "run --cases 2 --workers 1 --focus workloads --shrink-time 0 --out out"
-    output = desk.run(arguments, 1, {"added-query": "ask_engines_then_die"}, TMPDIR=str(scratch))
+    output = desk.run(
+        arguments, 1, {"tighter-accuracy": "ask_engines_then_die"}, TMPDIR=str(scratch)
+    )
     assert "Compared 4 results, 75% of them not empty." in output
     assert "Engines that ran: Present (1 check)." in output
     assert "Engines that were absent: Absent (it is not on PATH)." in output
