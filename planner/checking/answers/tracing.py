@@ -39,7 +39,7 @@ def trace(
         terms = Computation.direct(read.result).contract(estimator)
         operator = read.result.operator
         # `ts_of_last_over_time` takes estimates, and gives the exact time of one.
-        gives_times = isinstance(operator, op.Call) and operator.definition.clock is Clock.STEP
+        gives_times = isinstance(operator, op.Function) and operator.definition.clock is Clock.STEP
         hands_on = read.result not in estimated and not gives_times
         return [hands_on and ErrorKind.RANK in carry for carry in terms.carries]
 
